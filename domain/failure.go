@@ -1,0 +1,21 @@
+package domain
+
+// Failure names why a run gave no result. The names are stored in events and shown in history.
+type Failure string
+
+// The ways in which a run can fail.
+const (
+	FailureException      Failure = "exception"        // the handler threw or returned an error
+	FailureExit           Failure = "nonzero_exit"     // the guest exited with a code other than 0
+	FailureTrap           Failure = "trap"             // unreachable, a bad memory access, a division by zero
+	FailureTimeout        Failure = "timeout"          // the deadline passed
+	FailureOutOfMemory    Failure = "out_of_memory"    // the guest wanted more than its memory limit
+	FailureStackOverflow  Failure = "stack_overflow"   // calls nested too deeply
+	FailureNeverSettled   Failure = "never_settled"    // the guest waits for something that cannot happen
+	FailureResultTooLarge Failure = "result_too_large" // the result is over its limit
+	FailureInvalidResult  Failure = "invalid_result"   // the result is not JSON, or not of the declared format
+	FailureBadHostCall    Failure = "bad_host_call"    // the guest broke the host-call contract
+	FailureInvalidModule  Failure = "invalid_module"   // the module cannot be loaded or started
+	FailureSandboxCrashed Failure = "sandbox_crashed"  // the run took the sandbox process down
+	FailureDiverged       Failure = "diverged"         // a rerun asked for something that was not recorded
+)

@@ -1,0 +1,73 @@
+// Package executor is the seam between the server, which holds the keys and the log, and whatever runs
+// guest code: the sandbox process or a remote worker.
+package executor
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/hookwell/hookwell/domain"
+)
+
+// Executor runs exports. It is safe for concurrent use.
+type Executor interface {
+	// Check compiles and starts the program under caps, so that a bad one is refused at publish.
+	// A fault of the program's is a *RefusedError.
+	Check(ctx context.Context, program domain.Program) error
+
+	// Execute runs the export to its end. What the guest does wrong is in the Outcome; an error means that
+	// there is no outcome, because ctx ended or the executor was closed. A run that is cut short through no
+	// fault of its own is started again here, after host.Reset.
+	Execute(ctx context.Context, run *Run, host Host) (Outcome, error)
+}
+
+// Modules finds a module or script by its hex SHA-256.
+type Modules interface {
+	Get(hash string) ([]byte, error)
+}
+
+// ErrClosed is returned by an executor that has been shut down.
+var ErrClosed = errors.New("the executor is closed")
+
+// RefusedError says why a program cannot be published.
+type RefusedError struct{ Reason string }
+
+func (e *RefusedError) Error() string { return e.Reason }
+
+// The limits of a run.
+const (
+	DefaultTimeout = 90 * time.Second
+	MaxMemoryBytes = 128 << 20
+	MaxResultBytes = 1 << 20
+	MaxLogBytes    = 64 << 10
+	MaxModuleBytes = 64 << 20
+)
+
+// Run is one call of an export.
+type Run struct {
+	// Package is the package's id. Processor time and memory are shared fairly between packages.
+	Package string
+	Program domain.Program
+	Input   domain.Input
+	// Timeout counts from when the guest starts, not from when the run was handed over.
+	Timeout time.Duration
+	// Record asks for Outcome.Recording.
+	Record bool
+	// Replay is an earlier Outcome.Recording. The clock, randomness and host-call answers come from it,
+	// and the Host is never called.
+	Replay []byte
+}
+
+// Outcome is how a run ended.
+type Outcome struct {
+	// Result is valid JSON, unless Failure is set.
+	Result  []byte
+	Failure domain.Failure
+	// Detail explains Failure to the owner. It may hold the guest's text, so it is kept with the logs.
+	Detail    string
+	Logs      []byte
+	Fuel      uint64
+	Duration  time.Duration
+	Recording []byte
+}

@@ -1,0 +1,46 @@
+package executor
+
+import "context"
+
+// Host answers the host calls of one run. It lives in the server.
+type Host interface {
+	// Call may be entered by several goroutines at once, and must return when ctx ends.
+	Call(ctx context.Context, call Call) Reply
+	// Reset forgets the run's writes and locks, because the run is about to start again.
+	// No call of the abandoned attempt is in flight or made later.
+	Reset()
+}
+
+// Call is a guest's request: a small JSON object, and bytes that need no escaping.
+type Call struct {
+	Op   string
+	Args []byte
+	Body []byte
+}
+
+// Reply answers a Call. A refusal or failure is in Error, which the guest may catch.
+type Reply struct {
+	Error string
+	Meta  []byte
+	Body  []byte
+}
+
+// The host calls, with their Args and Body, then their Reply's Meta and Body.
+const (
+	// OpFetch: {"method","url","headers":[[name,value]…]} and the request body;
+	// {"status","url","headers":[[name,value]…]} and the response body.
+	OpFetch = "fetch"
+	// OpStorageGet: {"key"}; {"found":bool} and the value.
+	OpStorageGet = "storage.get"
+	// OpStorageSet: {"key"} and the value; {}.
+	OpStorageSet = "storage.set"
+	// OpStorageDelete: {"key"}; {"found":bool}.
+	OpStorageDelete = "storage.delete"
+	// OpStorageList: {"prefix","after","limit"}; {"keys":[…],"more":bool}, in byte order.
+	OpStorageList = "storage.list"
+	// OpTool: {"name"} and the tool's JSON input; {} and its JSON output. Only MCP's execute grants it.
+	OpTool = "tool"
+)
+
+// MaxCallBytes bounds Args and Body together, and likewise a Reply.
+const MaxCallBytes = 8 << 20
