@@ -1,0 +1,172 @@
+package fetch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/hookwell/hookwell/domain/scrub"
+)
+
+// Session makes the fetches of one run. It is safe for concurrent use.
+type Session struct {
+	client    *Client
+	packageID string
+	grants    Grants
+	count     atomic.Int64
+	turns     chan struct{}
+
+	mu sync.Mutex
+	// sent names the secrets that the run has used, by value. A later answer may quote an earlier request.
+	sent     map[string]string
+	scrubber atomic.Pointer[scrub.Scrubber]
+}
+
+// Session starts the fetches of a run.
+func (c *Client) Session(packageID string, grants Grants) *Session {
+	return &Session{
+		client: c, packageID: packageID, grants: grants,
+		turns: make(chan struct{}, MaxInFlight), sent: map[string]string{},
+	}
+}
+
+// Do makes a request and follows its redirects. The error's text is fit for the guest.
+func (s *Session) Do(ctx context.Context, request Request) (Response, error) {
+	response, err := s.do(ctx, &request)
+	if err == nil {
+		return response, nil
+	}
+	if denied, ok := errors.AsType[denial](err); ok {
+		return Response{}, errors.New("fetch denied: " + s.scrubber.Load().String(denied.Error()))
+	}
+	return Response{}, errors.New("fetch failed: " + s.scrubber.Load().String(err.Error()))
+}
+
+func (s *Session) do(ctx context.Context, request *Request) (Response, error) {
+	if s.count.Add(1) > MaxPerRun {
+		return Response{}, fmt.Errorf("a run may make %d fetches", MaxPerRun)
+	}
+	if err := request.normalise(); err != nil {
+		return Response{}, err
+	}
+	to, err := parseTarget(request.URL)
+	if err != nil {
+		return Response{}, err
+	}
+	held := &allowance{client: s.client, packageID: s.packageID}
+	defer held.release()
+	if err := held.take(len(request.Body)); err != nil {
+		return Response{}, err
+	}
+	select {
+	case s.turns <- struct{}{}:
+		defer func() { <-s.turns }()
+	case <-ctx.Done():
+		return Response{}, ctx.Err()
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, Timeout, fmt.Errorf("no whole answer in %v", Timeout))
+	defer cancel()
+
+	for redirects := 0; ; redirects++ {
+		answer, err := s.send(ctx, request, to, redirects > 0, held)
+		if err != nil {
+			return Response{}, err
+		}
+		if !isRedirect(answer) || request.Redirect == "manual" {
+			defer answer.Body.Close()
+			return s.read(answer, to, held)
+		}
+		answer.Body.Close()
+		if request.Redirect == "error" {
+			return Response{}, errors.New("the answer is a redirect")
+		}
+		if redirects == MaxRedirects {
+			return Response{}, fmt.Errorf("more than %d redirects", MaxRedirects)
+		}
+		if to, err = s.redirect(request, to, answer); err != nil {
+			return Response{}, err
+		}
+	}
+}
+
+// send makes one hop. Every rule is applied to every hop.
+func (s *Session) send(ctx context.Context, request *Request, to target, redirected bool, held *allowance) (*http.Response, error) {
+	way := route{packageName: s.grants.Name(), hosts: s.grants.Hosts()}
+	if !to.in(way.hosts) {
+		return nil, denial(fmt.Sprintf("%s is not an allowed host: hookwell package allow %s %s",
+			to.url.Host, way.packageName, to.url.Host))
+	}
+	// A Location is another server's text, so its placeholders are not filled.
+	fill := filler{session: s, to: to}
+	if redirected {
+		fill.used, fill.err = s.secretsInLocation(to)
+	}
+	outgoing, err := fill.build(ctx, request, !redirected)
+	if err != nil {
+		return nil, err
+	}
+	if err := held.take(max(0, int(outgoing.ContentLength)-held.bytes)); err != nil {
+		return nil, err
+	}
+	if s.scrubber.Load() != nil {
+		// A secret could be read in pieces that the scrubber does not know.
+		for _, name := range []string{"Range", "If-Range", "Request-Range"} {
+			outgoing.Header.Del(name)
+		}
+	}
+	way.clearSecret = fill.used && to.url.Scheme != "https"
+	return s.client.pool(s.packageID, way).RoundTrip(outgoing)
+}
+
+func (s *Session) read(answer *http.Response, from target, held *allowance) (Response, error) {
+	body, err := io.ReadAll(io.TeeReader(io.LimitReader(answer.Body, MaxBodyBytes+1), held))
+	if err != nil {
+		return Response{}, err
+	}
+	scrubber := s.scrubber.Load()
+	if scrubber != nil && len(body) > 0 && isEncoded(answer.Header) {
+		return Response{}, errors.New("the response has an encoding that was not asked for, and cannot be checked for secrets")
+	}
+	response := Response{Status: answer.StatusCode, URL: scrubber.String(from.url.String()), Body: scrubber.Bytes(body)}
+	if max(len(body), len(response.Body)) > MaxBodyBytes {
+		return Response{}, fmt.Errorf("the response's body is over %d MiB", MaxBodyBytes>>20)
+	}
+	if len(response.Body) != len(body) {
+		answer.Header.Del("Content-Length")
+	}
+	for _, name := range slices.Sorted(maps.Keys(answer.Header)) {
+		shown := scrubber.String(strings.ToLower(name))
+		for _, value := range answer.Header[name] {
+			response.Headers = append(response.Headers, [2]string{shown, scrubber.String(value)})
+		}
+	}
+	return response, nil
+}
+
+// isEncoded reports whether the body is still compressed. The transport removes the header when it inflates.
+func isEncoded(header http.Header) bool {
+	return slices.ContainsFunc(header.Values("Content-Encoding"), func(v string) bool {
+		return v != "" && !strings.EqualFold(v, "identity")
+	})
+}
+
+func (s *Session) remember(name string, value []byte) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if _, ok := s.sent[string(value)]; ok {
+		return
+	}
+	s.sent[string(value)] = name
+	var values [][]byte
+	for value := range s.sent {
+		values = append(values, []byte(value))
+	}
+	s.scrubber.Store(scrub.New(values...))
+}
