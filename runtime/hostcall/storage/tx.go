@@ -1,0 +1,219 @@
+package storage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Change is a write that a transaction has made.
+type Change struct {
+	Key    string
+	Value  []byte
+	Delete bool
+}
+
+func (c Change) cost() int {
+	if c.Delete {
+		return 0
+	}
+	return Entry{c.Key, len(c.Value)}.cost()
+}
+
+// maxRememberedSpans bounds the locks that a second attempt takes one by one, as against all at once.
+const maxRememberedSpans = 16
+
+// Tx is one attempt at a run. The first touch of a key locks it, reads too: a read, a fetch and a write
+// then never have to be repeated. Its methods may be called concurrently, and take turns.
+type Tx struct {
+	store     *Store
+	packageID string
+
+	mu         sync.Mutex
+	space      *space // nil until the first touch
+	owner      owner
+	upFront    []span // to take with the first touch
+	retried    bool
+	deadlocked bool
+	changes    map[string]Change
+	written    int
+	growth     int
+}
+
+// Begin starts a transaction. It must be ended with Committed, Abort or Retry.
+func (s *Store) Begin(packageID string) *Tx { return &Tx{store: s, packageID: packageID} }
+
+// Get returns a key's value.
+func (t *Tx) Get(ctx context.Context, key string) (value []byte, found bool, err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if err := t.lock(ctx, span{key: key}); err != nil {
+		return nil, false, err
+	}
+	if change, ok := t.changes[key]; ok {
+		return change.Value, !change.Delete, nil
+	}
+	if t.space.cost(key) == 0 {
+		return nil, false, nil
+	}
+	value, err = t.store.backend.Value(t.packageID, key)
+	return value, err == nil, err
+}
+
+// Set gives a key a value, which it keeps and the caller must not change.
+func (t *Tx) Set(ctx context.Context, key string, value []byte) error {
+	if len(value) > MaxValueBytes {
+		return fmt.Errorf("a value may be %d bytes, and this one is %d", MaxValueBytes, len(value))
+	}
+	_, err := t.write(ctx, Change{Key: key, Value: value})
+	return err
+}
+
+// Delete removes a key, and reports whether it was there.
+func (t *Tx) Delete(ctx context.Context, key string) (found bool, err error) {
+	return t.write(ctx, Change{Key: key, Delete: true})
+}
+
+func (t *Tx) write(ctx context.Context, change Change) (found bool, err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if err := t.lock(ctx, span{key: change.Key}); err != nil {
+		return false, err
+	}
+	earlier, rewritten := t.changes[change.Key]
+	oldCost := earlier.cost()
+	if !rewritten {
+		oldCost = t.space.cost(change.Key)
+		if len(t.changes) == MaxKeysPerRun {
+			return false, errTooManyKeys
+		}
+	}
+	if change.Delete && oldCost == 0 {
+		return false, nil
+	}
+	written := t.written - len(earlier.Value) + len(change.Value)
+	if written > MaxWriteBytes {
+		return false, fmt.Errorf("a run may write %d MiB", MaxWriteBytes>>20)
+	}
+	growth := t.growth - oldCost + change.cost()
+	if !t.space.reserve(t.growth, growth) {
+		return false, fmt.Errorf("the package's quota of %d MiB is used up", QuotaBytes>>20)
+	}
+	t.changes[change.Key], t.written, t.growth = change, written, growth
+	return oldCost > 0, nil
+}
+
+// List returns, in byte order, keys that have the prefix and come after a key. A limit of 0 means MaxListKeys.
+func (t *Tx) List(ctx context.Context, prefix, after string, limit int) (keys []string, more bool, err error) {
+	if limit < 0 {
+		return nil, false, errors.New("the limit may not be negative")
+	}
+	if limit == 0 || limit > MaxListKeys {
+		limit = MaxListKeys
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if err := t.lock(ctx, span{prefix, true}); err != nil {
+		return nil, false, err
+	}
+	keys = slices.DeleteFunc(t.space.keys(prefix, after, limit+1+len(t.changes)), func(key string) bool {
+		_, changed := t.changes[key]
+		return changed
+	})
+	for key, change := range t.changes {
+		if !change.Delete && key > after && strings.HasPrefix(key, prefix) {
+			keys = append(keys, key)
+		}
+	}
+	slices.Sort(keys)
+	return keys[:min(limit, len(keys))], len(keys) > limit, nil
+}
+
+var errTooManyKeys = fmt.Errorf("a run may touch %d keys and list %d prefixes", MaxKeysPerRun, MaxPrefixesPerRun)
+
+func (t *Tx) lock(ctx context.Context, s span) (err error) {
+	if len(s.key) > MaxKeyBytes || s.key == "" && !s.prefix {
+		return fmt.Errorf("a key must be 1 to %d bytes", MaxKeyBytes)
+	}
+	if t.deadlocked {
+		return ErrDeadlock
+	}
+	if t.space == nil {
+		if t.space, err = t.store.open(t.packageID); err != nil {
+			return err
+		}
+		t.changes = map[string]Change{}
+	}
+	if t.space.locks.holds(&t.owner, s) {
+		return nil
+	}
+	if s.prefix && t.owner.prefixes >= MaxPrefixesPerRun || !s.prefix && len(t.owner.held)-t.owner.prefixes >= MaxKeysPerRun {
+		return errTooManyKeys
+	}
+	wanted := t.upFront
+	if !slices.ContainsFunc(wanted, func(other span) bool { return other.covers(s) }) {
+		wanted = append(slices.Clip(wanted), s)
+	}
+	switch err = t.space.locks.acquire(ctx, &t.owner, wanted); {
+	case err == nil:
+		t.upFront = nil
+	case errors.Is(err, ErrDeadlock):
+		t.deadlocked, t.upFront = true, append(wanted, t.owner.held...)
+	}
+	return err
+}
+
+// Deadlocked reports whether a call has returned ErrDeadlock.
+func (t *Tx) Deadlocked() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.deadlocked
+}
+
+// Retry aborts a deadlocked transaction and begins its next attempt. The second attempt takes together all
+// that the first touched. The third takes the whole package, and so cannot deadlock.
+func (t *Tx) Retry() *Tx {
+	t.Abort()
+	next := &Tx{store: t.store, packageID: t.packageID, upFront: t.upFront, retried: true}
+	if t.retried || len(next.upFront) > maxRememberedSpans {
+		next.upFront = []span{{prefix: true}}
+	}
+	return next
+}
+
+// Changes returns the writes to commit to the backend.
+func (t *Tx) Changes() []Change {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if len(t.changes) == 0 {
+		return nil
+	}
+	t.space.mu.Lock()
+	defer t.space.mu.Unlock()
+	if t.space.dropped {
+		return nil
+	}
+	return slices.Collect(maps.Values(t.changes))
+}
+
+// Committed ends the transaction, whose Changes are now in the backend.
+func (t *Tx) Committed() { t.end(t.Changes()) }
+
+// Abort ends the transaction and forgets its writes. After the end it does nothing.
+func (t *Tx) Abort() { t.end(nil) }
+
+func (t *Tx) end(committed []Change) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.space == nil {
+		return
+	}
+	t.space.settle(t.growth, committed)
+	t.space.locks.release(&t.owner)
+	t.store.close(t.space)
+	t.space, t.changes, t.written, t.growth = nil, nil, 0, 0
+}
