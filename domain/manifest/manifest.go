@@ -1,0 +1,80 @@
+// Package manifest reads and checks a package's package.json. It does no I/O.
+package manifest
+
+import (
+	"regexp"
+
+	"github.com/hookwell/hookwell/domain/sender"
+)
+
+// The values of a webhook's responseMode, inputMode and responseFormat.
+const (
+	Ack  = "ack"
+	Sync = "sync"
+
+	Request = "request"
+	Params  = "params"
+
+	FormatJSON     = "json"
+	FormatEnvelope = "envelope"
+	FormatHTTP     = "http"
+)
+
+// The limits of a manifest.
+const (
+	MaxBytes    = 4 << 20
+	MaxWebhooks = 1000
+)
+
+// Manifest is a package.json that has no fault.
+type Manifest struct {
+	Name        string            `json:"name"`
+	ID          string            `json:"id"` // the package's segment of a URL
+	Description string            `json:"description,omitzero"`
+	Exports     map[string]string `json:"exports,omitempty"` // from "./x" to a path inside the package, with slashes
+	Hosts       []string          `json:"hosts,omitempty"`   // those that the package asks to fetch from, as written
+	Webhooks    []Webhook         `json:"webhooks,omitempty"`
+}
+
+// Webhook is one declaration, with its defaults filled in. Its JSON is a valid manifest entry; it is stored in events
+// and shown to agents, so no name ever changes its meaning.
+type Webhook struct {
+	Name               string               `json:"name"`
+	Export             string               `json:"export"` // a key of Manifest.Exports
+	Description        string               `json:"description,omitzero"`
+	ResponseMode       string               `json:"responseMode"`
+	InputMode          string               `json:"inputMode"`
+	ResponseFormat     string               `json:"responseFormat"`
+	RateLimitPerMinute int                  `json:"rateLimitPerMinute"`
+	Concurrency        int                  `json:"concurrency,omitzero"` // 0 when not set
+	RetainDays         int                  `json:"retainDays,omitzero"`
+	Retry              Retry                `json:"retry"`
+	AckStatus          int                  `json:"ackStatus,omitzero"` // 0 when not set; Sender().AckStatus() decides
+	Headers            []string             `json:"headers,omitempty"`
+	Verification       *sender.Verification `json:"verification,omitzero"`
+	Replay             *sender.Replay       `json:"replay,omitzero"`
+}
+
+// Retry says how often an ack delivery is run before it counts as failed.
+type Retry struct {
+	MaxAttempts int `json:"maxAttempts"`
+}
+
+// Sender compiles what the webhook says of its sender. It is never nil. Keep the result: compiling is not cheap.
+func (w *Webhook) Sender() *sender.Sender { return sender.New(w.declaration()) }
+
+func (w *Webhook) declaration() sender.Declaration {
+	return sender.Declaration{Verification: w.Verification, Replay: w.Replay, Headers: w.Headers, AckStatus: w.AckStatus}
+}
+
+var (
+	secretName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}$`)
+	// secretValue matches what senders' secrets look like, so that one pasted for a name is not stored in the log.
+	secretValue = regexp.MustCompile(`^((whsec|whpk|whsk|pdl_ntfset|lin_wh|shpss)_[A-Za-z0-9_]{20,}|[0-9a-fA-F]{32,})$`)
+)
+
+// IsSecretName reports whether a secret may have this name: up to 128 letters, digits, _, . and -, starting with
+// neither of the last two, and not in the form of a well-known secret's value.
+func IsSecretName(name string) bool {
+	return secretName.MatchString(name) && !secretValue.MatchString(name)
+}

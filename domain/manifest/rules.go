@@ -1,0 +1,176 @@
+package manifest
+
+import (
+	"regexp"
+	"slices"
+
+	"github.com/hookwell/hookwell/domain/sender"
+)
+
+// A rule is the form of one JSON value. The validator walks these, and the JSON Schema is printed from them.
+type rule struct {
+	key      string // in the object that holds it
+	about    string
+	kind     string // a JSON Schema type
+	required bool
+	fallback any // the default, for the schema
+
+	min, max int // of an integer; max is also the most characters of a string or items of an array
+	choices  []string
+	numbers  []int
+	pattern  *regexp.Regexp
+	form     string // the pattern in words
+	isSecret bool   // the string names a secret, and so may be one by mistake
+
+	item   *rule
+	fields []rule
+	open   bool // unknown keys are ignored
+}
+
+const (
+	kindString  = "string"
+	kindInteger = "integer"
+	kindBoolean = "boolean"
+	kindArray   = "array"
+	kindObject  = "object"
+
+	defaultRateLimit = 60
+	maxText          = 256
+	maxDescription   = 4096
+)
+
+func whole(pattern string) *regexp.Regexp { return regexp.MustCompile("^" + pattern + "$") }
+
+func text(key, about string, most int, pattern, form string) rule {
+	return rule{key: key, about: about, kind: kindString, max: most, pattern: whole(pattern), form: form}
+}
+
+func choice(key, about string, fallback any, choices ...string) rule {
+	return rule{key: key, about: about, kind: kindString, max: maxText, fallback: fallback, choices: choices}
+}
+
+func integer(key, about string, fallback any, least, most int) rule {
+	return rule{key: key, about: about, kind: kindInteger, fallback: fallback, min: least, max: most}
+}
+
+func required(r rule) rule {
+	r.required = true
+	return r
+}
+
+func headerName(key, about string) rule {
+	return text(key, about, maxText, sender.HeaderPattern, `a header's name, such as "x-signature"`)
+}
+
+func pointer(key, about string) rule {
+	return text(key, about, maxText, sender.PointerPattern, `a JSON Pointer, such as "/event/id"`)
+}
+
+func prefix(key, about string) rule {
+	return text(key, about, maxText, `[ -~]*`, "printable ASCII")
+}
+
+func nameOfSecret(key, about string) rule {
+	return rule{key: key, about: about, kind: kindString, max: maxText, pattern: secretName, isSecret: true}
+}
+
+func description(about string) rule {
+	return rule{key: "description", about: about, kind: kindString, max: maxDescription}
+}
+
+func idRule() rule {
+	return text("id", "The package's segment of its URLs. The default is the name without its scope.", 214,
+		`[a-z0-9][a-z0-9._-]*`, `lower-case letters, digits, "-", "_" and ".", such as "sentry-bridge"`)
+}
+
+// manifestRule covers all but "exports", whose form is npm's.
+func manifestRule() rule {
+	host := text("", "", 300, `[^\x00-\x20\x7f-\x9f]+`, `a host's name, such as "api.example.com"`)
+	webhook := webhookRule()
+	return rule{kind: kindObject, open: true, fields: []rule{
+		text("name", "The package's name.", 214, `(@[A-Za-z0-9][A-Za-z0-9._-]*/)?[A-Za-z0-9][A-Za-z0-9._-]*`,
+			`a package's name, such as "@you/sentry-bridge"`),
+		description("What the package does."),
+		{key: "kody", about: "What Hookwell reads.", kind: kindObject, open: true, fields: []rule{
+			idRule(),
+			description("What the package does. It is shown in place of the top-level description."),
+			{key: "hosts", about: "The hosts that the package asks to fetch from.", kind: kindArray, max: 100, item: &host},
+			{key: "webhooks", about: "The package's webhooks.", kind: kindArray, max: MaxWebhooks, item: &webhook},
+		}},
+	}}
+}
+
+func webhookRule() rule {
+	extraHeader := text("", "", maxText, sender.HeaderPattern+`\*?`, `a header's name, or its start and "*"`)
+	return rule{kind: kindObject, fields: []rule{
+		required(text("name", "The webhook's segment of its URL, unique in the package.", 128, `[a-z0-9]+(-[a-z0-9]+)*`,
+			`lower-case letters and digits in groups joined by "-", such as "message-created"`)),
+		required(text("export", `The key of "exports" that runs. "x" means "./x".`, maxText, `[^*\x00-\x1f]+`,
+			`one key of "exports", with no wildcard`)),
+		description("What the webhook is for."),
+		choice("responseMode", "ack answers once the delivery is stored; sync waits for the result.", Ack, Ack, Sync),
+		choice("inputMode", "request hands over {webhook, request}; params, the body's object.", Request, Request, Params),
+		choice("responseFormat", "How a sync result is sent.", FormatJSON, FormatJSON, FormatEnvelope, FormatHTTP),
+		integer("rateLimitPerMinute", "The most deliveries in any 60 seconds.", defaultRateLimit, 1, 600),
+		integer("concurrency", "The most runs at once. 1 runs deliveries in the order they arrived.", nil, 1, 1000),
+		integer("retainDays", "How long bodies are kept, encrypted, for retries and reruns.", 0, 0, 3650),
+		{key: "retry", about: "Runs a failed ack delivery again, with exponential backoff.", kind: kindObject, fields: []rule{
+			integer("maxAttempts", "The most runs of one delivery, the first included.", 1, 1, 100),
+		}},
+		{
+			key: "ackStatus", about: "The status of an ack answer. The default is the preset's, or else 202.",
+			kind: kindInteger, min: 200, max: 204, numbers: []int{200, 201, 202, 204},
+		},
+		{key: "headers", about: "More request headers for the export.", kind: kindArray, max: 64, item: &extraHeader},
+		verificationRule(),
+		replayRule(),
+	}}
+}
+
+func verificationRule() rule {
+	return rule{key: "verification", about: "How the sender signs its requests.", kind: kindObject, fields: []rule{
+		required(choice("type", "A sender's preset, or an algorithm.", nil,
+			slices.Concat(sender.Algorithms(), sender.Presets())...)),
+		required(nameOfSecret("secretName", "The name of a stored secret; never its value.")),
+		headerName("header", "The header that holds the signature or token."),
+		pointer("field", "Where in a JSON body the signature is, for a sender that uses no header."),
+		choice("encoding", "How the signature is written.", "hex", sender.Encodings()...),
+		prefix("prefix", `The text before each signature, such as "sha256=".`),
+		{
+			key: "signedPayload", kind: kindString, max: 1024, fallback: "body",
+			about: `What is signed: "body", "timestamp.body", or a template such as "v0:{timestamp}:{body}".`,
+		},
+		choice("keyEncoding", "How the secret's text becomes the key.", nil, sender.KeyEncodings()...),
+		nameOfSecret("verifyTokenSecretName", "For meta and websub: the secret that hub.verify_token must equal."),
+	}}
+}
+
+func replayRule() rule {
+	return rule{key: "replay", about: "How old and repeated requests are told.", kind: kindObject, fields: []rule{
+		headerName("timestampHeader", "The header that holds the time of sending."),
+		pointer("timestampField", "Where in a JSON body the time of sending is."),
+		choice("timestampFormat", "How the time is written.", nil, sender.TimestampFormats()...),
+		prefix("timestampPrefix", `The text before a time that is one item of a list, such as "ts=".`),
+		integer("toleranceSeconds", "How far the time may be from the server's, either way.", 300, 1, 86400),
+		headerName("deliveryIdHeader", "The header that holds the sender's id for the delivery."),
+		pointer("deliveryIdField", "Where in a JSON body the sender's id for the delivery is."),
+		{key: "ignoreDeliveryId", about: "Do not use the preset's delivery id.", kind: kindBoolean, fallback: false},
+	}}
+}
+
+func (r *rule) keys() []string {
+	keys := make([]string, len(r.fields))
+	for i := range r.fields {
+		keys[i] = r.fields[i].key
+	}
+	return keys
+}
+
+func (r *rule) field(key string) *rule {
+	for i := range r.fields {
+		if r.fields[i].key == key {
+			return &r.fields[i]
+		}
+	}
+	return nil
+}
