@@ -17,5 +17,7 @@ const (
 	FailureBadHostCall    Failure = "bad_host_call"    // the guest broke the host-call contract
 	FailureInvalidModule  Failure = "invalid_module"   // the module cannot be loaded or started
 	FailureSandboxCrashed Failure = "sandbox_crashed"  // the run took the sandbox process down
+	FailurePackageRemoved Failure = "package_removed"  // the package was removed while the delivery was queued
+	FailureUnreadable     Failure = "unreadable"       // what was stored of the delivery is damaged
 	FailureDiverged       Failure = "diverged"         // a rerun asked for something that was not recorded
 )

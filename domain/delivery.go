@@ -1,0 +1,114 @@
+package domain
+
+import (
+	"strconv"
+	"strings"
+	"time"
+)
+
+// MaxBodyBytes is the largest body that a delivery may have, as sent and as inflated.
+const MaxBodyBytes = 1 << 20
+
+// How long what a run leaves is kept.
+const (
+	ResultRetention = LedgerRetention
+	LogRetention    = 30 * 24 * time.Hour
+)
+
+// DeliveryID names a delivery by the position of its first event.
+func DeliveryID(position uint64) string { return "dlv_" + strconv.FormatUint(position, 10) }
+
+// ParseDeliveryID undoes DeliveryID.
+func ParseDeliveryID(id string) (uint64, error) {
+	digits, ok := strings.CutPrefix(strings.ToLower(id), "dlv_")
+	position, err := strconv.ParseUint(digits, 10, 64)
+	if !ok || err != nil {
+		return 0, Invalid("%.40q is not a delivery id, such as dlv_42", id)
+	}
+	return position, nil
+}
+
+// DeliveryReceived accepts a delivery. Unless it repeats a key, it is queued until a RunFinished ends it.
+type DeliveryReceived struct {
+	fact
+	Target
+	// Generation is the URL that it came to, and Version the package version that runs it.
+	Generation int    `json:"generation"`
+	Version    int    `json:"version"`
+	Bytes      int    `json:"bytes"`
+	Digest     string `json:"digest"`
+	Claim
+	// Status is the answer, where that does not wait for the run.
+	Status int `json:"status,omitzero"`
+	// DuplicateOf is the delivery that holds the key. Mismatch says that its payload was another.
+	DuplicateOf uint64 `json:"duplicate_of,omitzero"`
+	Mismatch    bool   `json:"mismatch,omitzero"`
+}
+
+// DeliveryRejected records a request to a working URL that was refused.
+type DeliveryRejected struct {
+	fact
+	Target
+	Bytes  int    `json:"bytes"`
+	Status int    `json:"status"`
+	Reason string `json:"reason"`
+	// Detail is plain words for the owner. It quotes nothing of the request.
+	Detail string `json:"detail,omitempty"`
+}
+
+// DeliveriesThrottled counts requests that got a 429. Those of one webhook and minute are one row of history.
+type DeliveriesThrottled struct {
+	fact
+	Target
+	// Added is how many there were since the last such event, and Count the row's total so far.
+	Added int `json:"added"`
+	Count int `json:"count"`
+	// Row is the position of the minute's first such event, unless this is it.
+	Row uint64 `json:"row,omitzero"`
+}
+
+// HandshakeAnswered records a sender's challenge, which the server answered without a run.
+type HandshakeAnswered struct {
+	fact
+	Target
+	Bytes  int  `json:"bytes"`
+	Status int  `json:"status"`
+	Signed bool `json:"signed"`
+}
+
+// RunFinished ends one attempt at a delivery and, unless RetryAt is set, the delivery.
+type RunFinished struct {
+	fact
+	Target
+	Delivery uint64 `json:"delivery"`
+	Attempt  int    `json:"attempt"`
+	Version  int    `json:"version"`
+	Claim
+	Failure      Failure `json:"failure,omitempty"`
+	ResultDigest string  `json:"result_digest,omitempty"`
+	// Status is the answer that a sync caller gets.
+	Status  int       `json:"status,omitzero"`
+	Fuel    uint64    `json:"fuel"`
+	Micros  int64     `json:"micros"`
+	RetryAt time.Time `json:"retry_at,omitzero"`
+	// KeptUntil is when the body and the run's recording expire, for a webhook with retainDays.
+	KeptUntil time.Time `json:"kept_until,omitzero"`
+}
+
+// DeliveryRequeued queues another attempt: when its backoff is over or, if Manual, because the owner
+// retried a delivery that had ended in failure.
+type DeliveryRequeued struct {
+	fact
+	Target
+	Delivery uint64 `json:"delivery"`
+	Attempt  int    `json:"attempt"`
+	// Version runs it: the same as before or, if Manual, the current one, which may hold the fix.
+	Version int `json:"version"`
+	Claim
+	Manual bool `json:"manual,omitzero"`
+}
+
+// RetryDelay is the wait after a failed attempt: one second, doubling, up to an hour.
+func RetryDelay(attempt int) time.Duration {
+	return min(time.Second<<min(attempt-1, 12), time.Hour)
+}

@@ -1,0 +1,117 @@
+package eventstore
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"maps"
+	"time"
+)
+
+const (
+	// eraseInterval divides the hour, so that a pass falls just after each hour's key has expired.
+	eraseInterval = 20 * time.Minute
+	// resealRows is how many held rows one command reseals.
+	resealRows = 1024
+)
+
+func (s *Store) eraseRegularly() {
+	// The first pass comes soon, or a server that restarts often would never have one.
+	for wait := 10 * time.Second; ; {
+		select {
+		case <-time.After(wait):
+		case <-s.stop:
+			return
+		}
+		if err := s.Erase(); err != nil && !errors.Is(err, ErrClosed) {
+			s.options.Logger.Error("cannot destroy old keys", "error", err)
+		}
+		now := s.Now()
+		wait = now.Truncate(eraseInterval).Add(eraseInterval).Sub(now)
+	}
+}
+
+// Erase destroys the keys of every held row that has been dropped and every kept row that has expired.
+// The store calls it three times an hour.
+//
+// A key is saved before a row uses it, and destroyed only when no row that is still wanted does,
+// so a crash at any point loses nothing.
+func (s *Store) Erase() error {
+	v := s.Vault
+	v.upkeep.Lock()
+	defer v.upkeep.Unlock()
+
+	ring := v.ring
+	ring.Generation++
+	ring.Held = maps.Clone(ring.Held)
+	ring.Held[ring.Generation] = newKey()
+	if err := v.replace(ring); err != nil {
+		return err
+	}
+	if err := s.resealHeld(ring.Generation); err != nil {
+		return err
+	}
+
+	hour, key := v.hours.key(hourOf(s.Now()))
+	if hour != ring.Hour {
+		err := s.Submit(func(tx *Tx) error {
+			tx.DeleteRange(keptTable.Key(), hourKey(hourOf(tx.Now())))
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	ring.Held = map[uint32][]byte{ring.Generation: ring.Held[ring.Generation]}
+	ring.Hour, ring.HourKey = hour, key[:]
+	return v.replace(ring)
+}
+
+func (v *Vault) replace(ring keyRing) error {
+	if err := ring.save(v.options, v.master); err != nil {
+		return err
+	}
+	v.use(ring)
+	return nil
+}
+
+// resealHeld moves every held row to the key of that generation.
+func (s *Store) resealHeld(generation uint32) error {
+	for from := heldTable.Key(); from != nil; {
+		select {
+		case <-s.stop:
+			return ErrClosed
+		default:
+		}
+		var failure error
+		err := s.Submit(func(tx *Tx) error {
+			// The scan must see what earlier commands of this batch wrote and dropped, or it would bring a row back.
+			s.commit(tx)
+			from, failure = s.resealFrom(tx, from, generation)
+			return nil
+		})
+		if err = errors.Join(err, failure); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Store) resealFrom(tx *Tx, from Key, generation uint32) (next Key, failure error) {
+	rows := 0
+	err := s.Scan(from, heldTable.Key().End(), func(key Key, sealed []byte) bool {
+		if rows++; rows > resealRows {
+			next = bytes.Clone(key)
+			return false
+		}
+		if binary.BigEndian.Uint32(sealed) != generation {
+			var plain []byte
+			// Only the holder of upkeep changes the keys, and it is waiting for this command.
+			if plain, failure = s.Vault.openHeld(key, sealed); failure == nil {
+				tx.Hold(key, plain)
+			}
+		}
+		return failure == nil
+	})
+	return next, errors.Join(err, failure)
+}

@@ -1,0 +1,67 @@
+package eventstore
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/bloom"
+)
+
+// ErrInUse means that another process has the data directory open.
+var ErrInUse = errors.New("another Hookwell is using the data directory")
+
+func openPebble(o Options) (*pebble.DB, error) {
+	dir := o.FS.PathJoin(o.Dir, pebbleDir)
+	if err := makeDir(o.FS, dir); err != nil {
+		return nil, err
+	}
+	options := &pebble.Options{
+		FS:     o.FS,
+		Logger: pebbleLogger{o.Logger},
+		// Named, so that a newer Pebble never upgrades users' data unasked.
+		FormatMajorVersion: pebble.FormatValueSeparation,
+		// Most bodies are deleted before their memtable is flushed. Memtables are charged to the cache.
+		MemTableSize:                32 << 20,
+		MemTableStopWritesThreshold: 4,
+		CacheSize:                   128 << 20,
+		L0StopWritesThreshold:       64,
+		FlushDelayDeleteRange:       time.Minute,
+		EventListener: &pebble.EventListener{
+			BackgroundError: func(err error) { o.Logger.Error("storage error", "error", err) },
+			WriteStallBegin: func(info pebble.WriteStallBeginInfo) { o.Logger.Warn("writes are stalled", "reason", info.Reason) },
+		},
+	}
+	// Ledger look-ups are mostly misses.
+	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
+	// The bodies of a backlog are written once, and not again by each compaction.
+	options.Experimental.ValueSeparationPolicy = func() pebble.ValueSeparationPolicy {
+		return pebble.ValueSeparationPolicy{
+			Enabled: true, MinimumSize: 2 << 10, MaxBlobReferenceDepth: 64,
+			RewriteMinimumAge: 5 * time.Minute, TargetGarbageRatio: 0.3,
+		}
+	}
+	db, err := pebble.Open(dir, options)
+	if errors.Is(err, syscall.EAGAIN) {
+		return nil, fmt.Errorf("%w %s", ErrInUse, o.Dir)
+	}
+	return db, err
+}
+
+type pebbleLogger struct{ *slog.Logger }
+
+func (l pebbleLogger) Infof(format string, args ...any)  { l.Debug(fmt.Sprintf(format, args...)) }
+func (l pebbleLogger) Errorf(format string, args ...any) { l.Error(fmt.Sprintf(format, args...)) }
+
+// Fatalf must not return: Pebble would then report the failed commit as a success.
+func (l pebbleLogger) Fatalf(format string, args ...any) { die(fmt.Sprintf(format, args...)) }
+
+// die ends the process after a failed write, when only recovery from the disk can tell what is stored.
+func die(cause any) {
+	fmt.Fprintln(os.Stderr, "hookwell: the event store cannot go on:", cause)
+	os.Exit(1)
+}

@@ -1,0 +1,100 @@
+package eventstore
+
+import (
+	"bytes"
+	"errors"
+
+	"github.com/cockroachdb/pebble/v2"
+)
+
+// Rows reads the tables. A row that the writer put is visible a moment before it is durable, so look only
+// for rows that a durable event, or a lock held until the commit, says are there.
+type Rows struct{ reader pebble.Reader }
+
+// Snapshot returns the rows as they are now. Release it soon: it holds back compactions.
+func (s *Store) Snapshot() (rows Rows, release func()) {
+	snapshot := s.db.NewSnapshot()
+	return Rows{snapshot}, func() { snapshot.Close() }
+}
+
+// Get returns a copy of a row's value.
+func (r Rows) Get(key Key) (value []byte, found bool, err error) {
+	found, err = r.view(key, func(borrowed []byte) error {
+		value = bytes.Clone(borrowed)
+		return nil
+	})
+	return value, found, err
+}
+
+// view lends a row's value to use.
+func (r Rows) view(key Key, use func(value []byte) error) (found bool, err error) {
+	value, closer, err := r.reader.Get(key)
+	if errors.Is(err, pebble.ErrNotFound) {
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	defer closer.Close()
+	return true, use(value)
+}
+
+// Visit is given each row of a scan, borrowed until it returns, and says whether to go on.
+type Visit func(key Key, value []byte) bool
+
+// Scan visits the rows with from <= key < to, in order.
+func (r Rows) Scan(from, to Key, visit Visit) error {
+	return r.scan(from, to, (*pebble.Iterator).First, (*pebble.Iterator).Next, visit)
+}
+
+// ScanBack is Scan in reverse order.
+func (r Rows) ScanBack(from, to Key, visit Visit) error {
+	return r.scan(from, to, (*pebble.Iterator).Last, (*pebble.Iterator).Prev, visit)
+}
+
+func (r Rows) scan(from, to Key, start, step func(*pebble.Iterator) bool, visit Visit) error {
+	if bytes.Compare(from, to) >= 0 {
+		return nil
+	}
+	rows, err := r.reader.NewIter(&pebble.IterOptions{LowerBound: from, UpperBound: to})
+	if err != nil {
+		return err
+	}
+	for more := start(rows); more; more = step(rows) {
+		value, err := rows.ValueAndErr()
+		if err != nil || !visit(rows.Key(), value) {
+			break
+		}
+	}
+	return rows.Close() // reports any error of the scan
+}
+
+// Batch collects writes that commit together.
+type Batch struct{ batch *pebble.Batch }
+
+// Pebble's batches fail only when they are indexed, and ours are not.
+
+// Set writes a row.
+func (b Batch) Set(key Key, value []byte) { _ = b.batch.Set(key, value, nil) }
+
+// Delete removes a row.
+func (b Batch) Delete(key Key) { _ = b.batch.Delete(key, nil) }
+
+// DeleteOnce removes a row that has been set exactly once since it was last removed. It leaves no tombstone
+// for later scans to wade through.
+func (b Batch) DeleteOnce(key Key) { _ = b.batch.SingleDelete(key, nil) }
+
+// DeleteRange removes the rows with from <= key < to.
+func (b Batch) DeleteRange(from, to Key) { _ = b.batch.DeleteRange(from, to, nil) }
+
+func (b Batch) commit(options *pebble.WriteOptions) {
+	// Pebble panics on some write errors with a lock held. If a caller recovered, all later writes would hang.
+	defer func() {
+		if cause := recover(); cause != nil {
+			die(cause)
+		}
+	}()
+	if err := b.batch.Commit(options); err != nil {
+		die(err)
+	}
+}

@@ -1,0 +1,155 @@
+// Package eventstore keeps the event log and, in the same Pebble database, the vault of what must be
+// erasable and the projections' rows.
+//
+// One goroutine writes the log. It commits all that is waiting in one synced batch and only then moves
+// the durable mark, past which nobody reads.
+package eventstore
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/vfs"
+)
+
+// Format is the version of the data directory's layout.
+const Format = 1
+
+// The entries of the data directory.
+const (
+	formatFile = "FORMAT"
+	pebbleDir  = "log"
+	keysDir    = "keys"
+	modulesDir = "modules"
+)
+
+// Options configure a store. Only Dir is required.
+type Options struct {
+	Dir string
+	FS  vfs.FS
+	// MasterKey is the 32-byte key that seals the key ring. Without it, one is kept in the data directory.
+	MasterKey []byte
+	// DiskReserve is the free space, in bytes, below which Room refuses. The default is DefaultDiskReserve.
+	DiskReserve uint64
+	Now         func() time.Time
+	Logger      *slog.Logger
+}
+
+// Store is an open data directory.
+type Store struct {
+	Rows
+	Vault   *Vault
+	Modules *Modules
+
+	options Options
+	db      *pebble.DB
+	log     log
+	writer  writer
+	disk    diskGauge
+
+	stop       chan struct{}
+	background sync.WaitGroup
+}
+
+// Open opens the data directory, and creates it if need be.
+func Open(options Options) (*Store, error) {
+	options.fillDefaults()
+	if err := checkFormat(options.FS, options.Dir); err != nil {
+		return nil, err
+	}
+	db, err := openPebble(options)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{Rows: Rows{db}, options: options, db: db, stop: make(chan struct{})}
+	if err := s.start(); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return s, nil
+}
+
+func (o *Options) fillDefaults() {
+	if o.FS == nil {
+		o.FS = vfs.Default
+	}
+	if o.Now == nil {
+		o.Now = time.Now
+	}
+	if o.Logger == nil {
+		o.Logger = slog.New(slog.DiscardHandler)
+	}
+	if o.DiskReserve == 0 {
+		o.DiskReserve = DefaultDiskReserve
+	}
+}
+
+func (s *Store) start() error {
+	last, err := s.openLog()
+	if err != nil {
+		return err
+	}
+	if s.Vault, err = openVault(s.options, last.Position == 0); err != nil {
+		return err
+	}
+	if s.Modules, err = openModules(s.options); err != nil {
+		return err
+	}
+	s.measureDisk()
+	s.startWriter(last)
+	s.background.Go(func() { s.every(diskInterval, s.measureDisk) })
+	s.background.Go(s.eraseRegularly)
+	return nil
+}
+
+// Now reads the store's clock.
+func (s *Store) Now() time.Time { return s.options.Now() }
+
+// Close commits what has been submitted and closes the store. All readers must have ended.
+func (s *Store) Close() error {
+	close(s.stop)
+	s.background.Wait()
+	s.stopWriter()
+	return s.db.Close()
+}
+
+func (s *Store) every(interval time.Duration, do func()) {
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			do()
+		case <-s.stop:
+			return
+		}
+	}
+}
+
+func checkFormat(disk vfs.FS, dir string) error {
+	if err := makeDir(disk, dir); err != nil {
+		return err
+	}
+	path := disk.PathJoin(dir, formatFile)
+	text, err := readFile(disk, path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return writeFile(disk, path, fmt.Appendf(nil, "%d\n", Format))
+	}
+	if err != nil {
+		return err
+	}
+	format, err := strconv.Atoi(strings.TrimSpace(string(text)))
+	if err != nil {
+		return fmt.Errorf("%s does not hold a format number: is %s a Hookwell data directory?", path, dir)
+	}
+	if format > Format {
+		return fmt.Errorf("%s has data format %d, and this Hookwell reads up to format %d: use a newer Hookwell", dir, format, Format)
+	}
+	return nil
+}

@@ -1,0 +1,144 @@
+package eventstore
+
+import (
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/hookwell/hookwell/domain"
+)
+
+const (
+	// maxWaiting bounds the queue in front of the writer. Past it, Submit blocks.
+	maxWaiting = 4096
+	// maxBatchBytes is the size at which a batch takes no more commands.
+	maxBatchBytes = 4 << 20
+	// maxClockHold is the largest step back of the clock over which event times are held still. A larger one
+	// is followed, or a clock that was once wrong would stop the rate windows until it had caught up.
+	maxClockHold = time.Minute
+)
+
+// ErrClosed is the error of a store that is shutting down.
+var ErrClosed = domain.Errorf(domain.CodeUnavailable, "the server is shutting down")
+
+type writer struct {
+	mu       sync.RWMutex // held to send on commands, and to close it
+	closed   bool
+	commands chan *command
+	ended    chan struct{}
+}
+
+type command struct {
+	decide func(*Tx) error
+	done   chan error
+	err    error
+}
+
+// Tx is the writer's open batch. It is valid only inside the function given to Submit.
+type Tx struct {
+	Batch
+	store    *Store
+	now      time.Time
+	position uint64
+	events   []*domain.Event
+	observe  func(*domain.Event)
+}
+
+// Now returns the time that the batch's events get.
+func (tx *Tx) Now() time.Time { return tx.now }
+
+// Append adds an event to the log.
+func (tx *Tx) Append(account, actor string, data domain.EventData) *domain.Event {
+	e, err := domain.NewEvent(tx.position+1, tx.now, account, actor, data)
+	if err != nil {
+		panic(fmt.Sprintf("cannot encode %T: %v", data, err))
+	}
+	tx.position++
+	tx.Set(eventKey(e.Position), e.Line)
+	tx.events = append(tx.events, e)
+	tx.observe(e)
+	return e
+}
+
+// Submit runs decide on the writer's goroutine, after every earlier command, and returns once all that it
+// saw and wrote is durable. decide must be quick. It may refuse with an error only before its first write.
+func (s *Store) Submit(decide func(*Tx) error) error {
+	c := &command{decide: decide, done: make(chan error, 1)}
+	s.writer.mu.RLock()
+	if s.writer.closed {
+		s.writer.mu.RUnlock()
+		return ErrClosed
+	}
+	s.writer.commands <- c
+	s.writer.mu.RUnlock()
+	return <-c.done
+}
+
+// Observe has the writer call observe with each event as it is appended, before it is durable.
+func (s *Store) Observe(observe func(*domain.Event)) error {
+	return s.Submit(func(tx *Tx) error {
+		tx.observe = observe
+		return nil
+	})
+}
+
+func (s *Store) startWriter(last *domain.Event) {
+	s.writer.commands, s.writer.ended = make(chan *command, maxWaiting), make(chan struct{})
+	tx := &Tx{
+		Batch: Batch{s.db.NewBatch(pebble.WithMaxRetainedSizeBytes(2 * maxBatchBytes))},
+		store: s, now: last.Time, position: last.Position, observe: func(*domain.Event) {},
+	}
+	go func() {
+		defer close(s.writer.ended)
+		defer tx.batch.Close()
+		var taken []*command
+		for first := range s.writer.commands {
+			taken = s.decideWaiting(tx, first, taken[:0])
+			s.commit(tx)
+			for _, c := range taken {
+				c.done <- c.err
+			}
+			clear(taken)
+		}
+	}()
+}
+
+func (s *Store) decideWaiting(tx *Tx, next *command, taken []*command) []*command {
+	if now := s.Now().UTC().Truncate(time.Millisecond); now.After(tx.now) || tx.now.Sub(now) > maxClockHold {
+		tx.now = now
+	}
+	for {
+		writes := tx.batch.Count()
+		if next.err = next.decide(tx); next.err != nil && tx.batch.Count() != writes {
+			panic(fmt.Sprint("a command wrote and then failed: ", next.err))
+		}
+		taken = append(taken, next)
+		if len(s.writer.commands) == 0 || len(taken) == maxWaiting || tx.batch.Len() >= maxBatchBytes {
+			return taken
+		}
+		next = <-s.writer.commands
+	}
+}
+
+func (s *Store) commit(tx *Tx) {
+	if tx.batch.Empty() {
+		return
+	}
+	tx.commit(pebble.Sync)
+	tx.batch.Reset()
+	if len(tx.events) > 0 {
+		s.log.publish(tx.events)
+		clear(tx.events)
+		tx.events = tx.events[:0]
+	}
+}
+
+func (s *Store) stopWriter() {
+	s.writer.mu.Lock()
+	s.writer.closed = true
+	close(s.writer.commands)
+	s.writer.mu.Unlock()
+	<-s.writer.ended
+}

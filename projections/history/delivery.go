@@ -1,0 +1,99 @@
+package history
+
+import (
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/eventstore"
+)
+
+// Delivery is a row of history.
+type Delivery struct {
+	ID          string         `json:"id"`
+	PackageID   string         `json:"package_id"`
+	WebhookName string         `json:"webhook_name"`
+	ReceivedAt  time.Time      `json:"received_at"`
+	Outcome     domain.Outcome `json:"outcome"`
+	// HTTPStatus is the answer to the sender. A sync delivery has none until its run ends.
+	HTTPStatus *int `json:"http_status"`
+	// Error is the name of the rejection's reason or of the run's failure.
+	Error        *string `json:"error"`
+	PayloadBytes int     `json:"payload_bytes"`
+	// Detail explains a rejection in plain words.
+	Detail string `json:"detail,omitempty"`
+	// Count is how many requests a rate_limited row stands for.
+	Count       int    `json:"count,omitzero"`
+	DuplicateOf string `json:"duplicate_of,omitempty"`
+	// Version is the package version of its latest run.
+	Version int `json:"version,omitzero"`
+	// Attempt, Fuel and Micros are those of the latest run.
+	Attempt int       `json:"attempt,omitzero"`
+	Fuel    uint64    `json:"fuel,omitzero"`
+	Micros  int64     `json:"micros,omitzero"`
+	RetryAt time.Time `json:"retry_at,omitzero"`
+
+	// First and Last are its first and latest events.
+	First *domain.Event `json:"-"`
+	Last  *domain.Event `json:"-"`
+}
+
+// Delivery returns the delivery that starts at a position, or nil.
+func (h *History) Delivery(position uint64) (*Delivery, error) {
+	first, err := h.store.Event(position)
+	if errors.Is(err, eventstore.ErrNoEvent) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	step, is := domain.StepOf(first)
+	if !is || step.Delivery != position {
+		return nil, nil
+	}
+	d := &Delivery{ID: domain.DeliveryID(position), PackageID: step.Package, WebhookName: step.Webhook, ReceivedAt: first.Time, First: first}
+	d.apply(first)
+	latest, err := h.eventsUnder(timelineKey(position), 0, 1)
+	if len(latest) > 0 {
+		d.apply(latest[0])
+	}
+	return d, err
+}
+
+func (d *Delivery) apply(e *domain.Event) {
+	step, _ := domain.StepOf(e)
+	d.Outcome, d.Last = step.To, e
+	switch data := e.Data.(type) {
+	case *domain.DeliveryReceived:
+		d.HTTPStatus, d.PayloadBytes, d.Version = nullable(data.Status), data.Bytes, data.Version
+		if data.DuplicateOf != 0 {
+			d.DuplicateOf = domain.DeliveryID(data.DuplicateOf)
+		}
+		if data.Mismatch {
+			d.Error = nullable(domain.ReasonMismatch)
+		}
+	case *domain.DeliveryRejected:
+		d.HTTPStatus, d.PayloadBytes, d.Error, d.Detail = nullable(data.Status), data.Bytes, nullable(data.Reason), data.Detail
+	case *domain.DeliveriesThrottled:
+		d.HTTPStatus, d.Error, d.Count = nullable(http.StatusTooManyRequests), nullable(string(domain.RateLimited)), data.Count
+	case *domain.HandshakeAnswered:
+		d.HTTPStatus, d.PayloadBytes = nullable(data.Status), data.Bytes
+	case *domain.RunFinished:
+		d.Error, d.Attempt, d.Fuel, d.Micros, d.RetryAt = nullable(string(data.Failure)), data.Attempt, data.Fuel, data.Micros, data.RetryAt
+		d.Version = data.Version
+		if d.HTTPStatus == nil {
+			d.HTTPStatus = nullable(data.Status)
+		}
+	case *domain.DeliveryRequeued:
+		d.Attempt, d.Version = data.Attempt, data.Version
+	}
+}
+
+func nullable[T comparable](value T) *T {
+	var zero T
+	if value == zero {
+		return nil
+	}
+	return &value
+}

@@ -1,0 +1,136 @@
+package history
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/eventstore"
+)
+
+// maxTimeline bounds the events that Timeline returns.
+const maxTimeline = 1000
+
+// Query selects deliveries. Scope and Limit are required.
+type Query struct {
+	Scope    string
+	Outcomes []domain.Outcome
+	// Since is inclusive and Until is not.
+	Since, Until time.Time
+	// Before continues a listing, from the position of the last delivery seen.
+	Before uint64
+	Limit  int
+}
+
+// List returns deliveries, newest first, and whether there are more.
+func (h *History) List(q Query) (deliveries []*Delivery, more bool, err error) {
+	positions, more, err := h.Positions(q)
+	if err != nil {
+		return nil, false, err
+	}
+	deliveries = make([]*Delivery, len(positions))
+	for i, position := range positions {
+		if deliveries[i], err = h.Delivery(position); err != nil {
+			return nil, false, err
+		}
+	}
+	return deliveries, more, nil
+}
+
+// Positions is List without reading the deliveries.
+func (h *History) Positions(q Query) (positions []uint64, more bool, err error) {
+	from, to, err := h.bounds(q)
+	if err != nil {
+		return nil, false, err
+	}
+	if len(q.Outcomes) == 0 {
+		q.Outcomes = domain.Outcomes()
+	}
+	// One view of all the indexes, or a delivery that is moving between two could be in neither.
+	rows, release := h.store.Snapshot()
+	defer release()
+	for _, outcome := range q.Outcomes {
+		newest, err := newestUnder(rows, indexKey(q.Scope, outcome), from, to, q.Limit+1)
+		if err != nil {
+			return nil, false, err
+		}
+		positions = append(positions, newest...)
+	}
+	slices.Sort(positions)
+	positions = slices.Compact(positions)
+	slices.Reverse(positions)
+	return positions[:min(q.Limit, len(positions))], len(positions) > q.Limit, nil
+}
+
+func (h *History) bounds(q Query) (from, to uint64, err error) {
+	to = cmp.Or(q.Before, math.MaxUint64)
+	if !q.Until.IsZero() {
+		until, err := h.store.PositionAt(q.Until)
+		if err != nil {
+			return 0, 0, err
+		}
+		to = min(to, until)
+	}
+	if !q.Since.IsZero() {
+		from, err = h.store.PositionAt(q.Since)
+	}
+	return from, to, err
+}
+
+// Timeline returns a delivery's events, oldest first.
+func (h *History) Timeline(d *Delivery) ([]*domain.Event, error) {
+	events, err := h.eventsUnder(timelineKey(d.First.Position), 0, maxTimeline)
+	events = append(events, d.First)
+	slices.Reverse(events)
+	return events, err
+}
+
+// Actions returns an account's owner actions, newest first. A before of 0 starts at the newest.
+func (h *History) Actions(account string, before uint64, limit int) ([]*domain.Event, error) {
+	return h.eventsUnder(actionsKey(account), before, limit)
+}
+
+// Count is how many requests reached an outcome in one hour.
+type Count struct {
+	Hour    time.Time
+	Outcome domain.Outcome
+	Count   uint64
+}
+
+// Counts returns the counts of an account or a package, oldest first. There are none of Queued.
+func (h *History) Counts(scope string, since, until time.Time) ([]Count, error) {
+	var counts []Count
+	from := countsKey(scope, since.Truncate(time.Hour))
+	err := h.store.Scan(from, countsKey(scope, until), func(key eventstore.Key, value []byte) bool {
+		hour, rest := key[len(from)-8:].CutNumber()
+		outcome, _ := rest.CutText()
+		counts = append(counts, Count{time.Unix(int64(hour), 0).UTC(), domain.Outcome(outcome), eventstore.Key(value).LastNumber()})
+		return true
+	})
+	return counts, err
+}
+
+// eventsUnder reads the events that the rows under a prefix point to, newest first.
+func (h *History) eventsUnder(prefix eventstore.Key, before uint64, limit int) ([]*domain.Event, error) {
+	positions, err := newestUnder(h.store.Rows, prefix, 0, cmp.Or(before, math.MaxUint64), limit)
+	if err != nil {
+		return nil, err
+	}
+	events := make([]*domain.Event, len(positions))
+	for i, position := range positions {
+		if events[i], err = h.store.Event(position); err != nil {
+			return nil, err
+		}
+	}
+	return events, nil
+}
+
+func newestUnder(rows eventstore.Rows, prefix eventstore.Key, from, to uint64, limit int) (positions []uint64, err error) {
+	err = rows.ScanBack(prefix.Number(from), prefix.Number(to), func(key eventstore.Key, _ []byte) bool {
+		positions = append(positions, key.LastNumber())
+		return len(positions) < limit
+	})
+	return positions, err
+}

@@ -1,0 +1,57 @@
+// Package ratestate projects the recent places taken in rate windows, so that limits survive a restart.
+// Rows are in time order: writing them needs no read, and each minute drops the old ones with one write.
+package ratestate
+
+import (
+	"time"
+
+	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/eventstore"
+)
+
+// RateState is the projection.
+type RateState struct {
+	rows eventstore.Rows
+	// pruned is the minute in which old rows were last dropped. Dropping them again changes nothing.
+	pruned time.Time
+}
+
+// New returns the projection.
+func New(rows eventstore.Rows) *RateState { return &RateState{rows: rows} }
+
+// Name implements eventstore.Projection.
+func (*RateState) Name() string { return "ratestate" }
+
+// Table implements eventstore.Projection.
+func (*RateState) Table() eventstore.Table { return eventstore.RateTable }
+
+func timeKey(t time.Time) eventstore.Key {
+	return eventstore.RateTable.Key().Number(uint64(t.UnixMilli()))
+}
+
+// Apply implements eventstore.Projection.
+func (r *RateState) Apply(batch eventstore.Batch, events []*domain.Event) error {
+	for _, e := range events {
+		key, spends := domain.RateSpend(e.Data)
+		if !spends {
+			continue
+		}
+		if minute := e.Time.Truncate(domain.RatePeriod); !minute.Equal(r.pruned) {
+			batch.DeleteRange(eventstore.RateTable.Key(), timeKey(minute.Add(-domain.RatePeriod)))
+			r.pruned = minute
+		}
+		batch.Set(timeKey(e.Time).Number(e.Position), append([]byte{byte(key.Lane)}, key.Handle...))
+	}
+	return nil
+}
+
+// Load returns the windows as they are now.
+func (r *RateState) Load(now time.Time) (domain.Rates, error) {
+	rates := domain.Rates{}
+	err := r.rows.Scan(timeKey(now.Add(-domain.RatePeriod)), eventstore.RateTable.Key().End(), func(key eventstore.Key, value []byte) bool {
+		at, _ := key[1:].CutNumber()
+		rates.Spend(domain.RateKey{Handle: string(value[1:]), Lane: domain.Lane(value[0])}, time.UnixMilli(int64(at)))
+		return true
+	})
+	return rates, err
+}
