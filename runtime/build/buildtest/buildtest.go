@@ -1,0 +1,104 @@
+// Package buildtest gives tests the JavaScript engine, npm packages and built packages. Only tests import it.
+package buildtest
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/domain/testkit"
+	"github.com/hookwell/hookwell/runtime/build"
+	"github.com/hookwell/hookwell/runtime/build/jsengine"
+)
+
+// NeedEngine returns the JavaScript engine, or skips a test that cannot have it.
+func NeedEngine(t testing.TB) []byte {
+	t.Helper()
+	wasm, err := jsengine.Load(t.Context(), "")
+	if errors.Is(err, jsengine.ErrMissing) {
+		testkit.Lacks(t, "the JavaScript engine: "+err.Error())
+	}
+	testkit.OK(t, err)
+	return wasm
+}
+
+// Manifest is that of a package whose one sync webhook, "hook", runs the export "./hook" in target.
+func Manifest(target string) string {
+	return fmt.Sprintf(`{"name":"@test/example","exports":{"./hook":%q},
+		"kody":{"webhooks":[{"name":"hook","export":"./hook","responseMode":"sync"}]}}`, target)
+}
+
+// TypeScript builds the package of Manifest from the source of its src/hook.ts.
+func TypeScript(t testing.TB, source string) (*build.Package, domain.Program) {
+	t.Helper()
+	NeedEngine(t)
+	files := map[string][]byte{"package.json": []byte(Manifest("./src/hook.ts")), "src/hook.ts": []byte(source)}
+	pkg, err := build.Files(t.Context(), files, build.Options{})
+	testkit.OK(t, err)
+	return pkg, pkg.Programs["./hook"]
+}
+
+// Write puts files, by their slash-separated paths, into a new directory, and returns it.
+func Write(t testing.TB, files map[string]string) string {
+	t.Helper()
+	dir := t.TempDir()
+	for name, content := range files {
+		path := filepath.Join(dir, name)
+		testkit.OK(t, os.MkdirAll(filepath.Dir(path), 0o700))
+		testkit.OK(t, os.WriteFile(path, []byte(content), 0o600))
+	}
+	return dir
+}
+
+// NodeModules returns a node_modules with the packages of testdata/npm/package.json. They are installed once,
+// into the user's cache.
+func NodeModules(t testing.TB) string {
+	t.Helper()
+	npm := testkit.Need(t, "npm")
+	pins, err := os.ReadFile(testkit.Path("testdata", "npm", "package.json"))
+	testkit.OK(t, err)
+	cache, err := os.UserCacheDir()
+	testkit.OK(t, err)
+	dir := filepath.Join(cache, "hookwell", fmt.Sprintf("test-npm-%.8x", sha256.Sum256(pins)))
+	modules := filepath.Join(dir, "node_modules")
+	if _, err := os.Stat(modules); err == nil {
+		return modules
+	}
+	testkit.OK(t, os.MkdirAll(filepath.Dir(dir), 0o700))
+	temp, err := os.MkdirTemp(filepath.Dir(dir), "install-")
+	testkit.OK(t, err)
+	defer os.RemoveAll(temp)
+	testkit.OK(t, os.WriteFile(filepath.Join(temp, "package.json"), pins, 0o600))
+	install := exec.Command(npm, "install", "--ignore-scripts", "--no-package-lock", "--no-audit", "--no-fund")
+	install.Dir = temp
+	if output, err := install.CombinedOutput(); err != nil {
+		testkit.Lacks(t, "the npm packages of testdata/npm: "+string(output))
+	}
+	_ = os.Rename(temp, dir) // It fails if another package's tests got there first.
+	return modules
+}
+
+// WithNpm copies a package of testdata/packages into a new directory, and installs npm packages beside it.
+func WithNpm(t testing.TB, name string, packages ...string) string {
+	t.Helper()
+	modules, dir := NodeModules(t), t.TempDir()
+	testkit.OK(t, os.CopyFS(dir, os.DirFS(testkit.Path("testdata", "packages", name))))
+	for _, pkg := range packages {
+		testkit.OK(t, os.CopyFS(filepath.Join(dir, "node_modules", pkg), os.DirFS(filepath.Join(modules, pkg))))
+	}
+	return dir
+}
+
+// TypeCheck runs tsc in a directory with a tsconfig.json.
+func TypeCheck(t testing.TB, dir string) {
+	t.Helper()
+	tsc := filepath.Join(NodeModules(t), ".bin", "tsc")
+	if output, err := exec.Command(tsc, "--noEmit", "--project", dir).CombinedOutput(); err != nil {
+		t.Errorf("tsc in %s: %v\n%s", dir, err, output)
+	}
+}

@@ -1,0 +1,118 @@
+package bundle_test
+
+import (
+	"encoding/base64"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/hookwell/hookwell/domain/testkit"
+	"github.com/hookwell/hookwell/runtime/build/buildtest"
+	"github.com/hookwell/hookwell/runtime/build/bundle"
+)
+
+const right, wrong = `export default "RIGHT"`, `export default "WRONG"`
+
+func importing(spec string) string { return `import x from "` + spec + `"; export default () => x` }
+
+func bundleDir(t *testing.T, dir string) (string, error) {
+	root, err := os.OpenRoot(dir)
+	testkit.OK(t, err)
+	defer root.Close()
+	script, err := bundle.Export(t.Context(), bundle.Disk{Root: root}, "src/hook.ts", "example")
+	return string(script), err
+}
+
+func TestResolves(t *testing.T) {
+	const a = "node_modules/a/"
+	for name, test := range map[string]struct {
+		spec  string
+		files map[string]string
+	}{
+		"no extension":   {"./b", map[string]string{"src/b.ts": right, "src/b.js": wrong}},
+		"compiled name":  {"../b.js", map[string]string{"b.ts": right}},
+		"index":          {"./b", map[string]string{"src/b/index.ts": right}},
+		"JSON with BOM":  {"./b.json", map[string]string{"src/b.json": "\ufeff\"RIGHT\""}},
+		"main":           {"a", map[string]string{a + "package.json": `{"main":"lib"}`, a + "lib/index.js": `module.exports = "RIGHT"`}},
+		"module":         {"a", map[string]string{a + "package.json": `{"main":"c.js","module":"m.js"}`, a + "m.js": right, a + "c.js": wrong}},
+		"scoped subpath": {"@s/a/b", map[string]string{"node_modules/@s/a/b.js": right}},
+		"nested copy":    {"a", map[string]string{a + "index.js": `export {default} from "b"`, a + "node_modules/b/index.js": right, "node_modules/b/index.js": wrong}},
+		"conditions":     {"a", map[string]string{a + "package.json": `{"exports":{"node":"./n.js","require":"./n.js","import":{"types":"./n.js","default":"./m.js"}}}`, a + "m.js": right, a + "n.js": wrong}},
+		"pattern":        {"a/x/y", map[string]string{a + "package.json": `{"exports":{"./*":"./n.js","./x/*":["./lib/*.js"]}}`, a + "lib/y.js": right, a + "n.js": wrong}},
+		"imports":        {"#b", map[string]string{"package.json": `{"imports":{"#*":"./lib/*.ts"}}`, "lib/b.ts": right}},
+		"tsconfig paths": {"@/b", map[string]string{"tsconfig.json": `{/* c */"compilerOptions":{"paths":{"@/*":["./lib/*"],}}}`, "lib/b.ts": right}},
+		"browser field":  {"a", map[string]string{a + "package.json": `{"browser":{"./index.js":"./web.js","fs":false}}`, a + "index.js": wrong, a + "web.js": `import "fs";` + right}},
+		"probe for Node": {"a", map[string]string{a + "index.js": `try { require("fs") } catch {}; module.exports = "RIGHT"`}},
+		"side effects":   {"a", map[string]string{a + "package.json": `{"sideEffects":false}`, a + "index.js": `export * from "./u"; export {default} from "./m"`, a + "m.js": right, a + "u.js": `export const u = console.log("WRONG")`}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			test.files["src/hook.ts"] = importing(test.spec)
+			script, err := bundleDir(t, buildtest.Write(t, test.files))
+			if err != nil || !strings.Contains(script, "RIGHT") || strings.Contains(script, "WRONG") {
+				t.Errorf("got %v\n%s", err, script)
+			}
+		})
+	}
+}
+
+func TestFollowsLinksAsPnpmMakesThem(t *testing.T) {
+	dir := buildtest.Write(t, map[string]string{
+		"src/hook.ts": importing("a"),
+		"node_modules/.pnpm/a@1/node_modules/a/index.js": `export {default} from "b"`,
+		"node_modules/.pnpm/b@1/node_modules/b/index.js": right,
+	})
+	testkit.OK(t, os.Symlink(".pnpm/a@1/node_modules/a", filepath.Join(dir, "node_modules/a")))
+	testkit.OK(t, os.Symlink("../../b@1/node_modules/b", filepath.Join(dir, "node_modules/.pnpm/a@1/node_modules/b")))
+	if script, err := bundleDir(t, dir); !strings.Contains(script, "RIGHT") {
+		t.Errorf("got %v\n%s", err, script)
+	}
+}
+
+func TestNamesTheImportAtFault(t *testing.T) {
+	for source, want := range map[string]string{
+		importing("node:fs"):                            `src/hook.ts:1:15: "node:fs" is a Node built-in`,
+		importing("fs/promises"):                        `"fs/promises" is a Node built-in`,
+		`export default require("crypto")`:              `"crypto" is a Node built-in`,
+		importing("zod/mini"):                           "npm install zod",
+		importing("https://example.com/a.js"):           `cannot import "https://example.com/a.js"`,
+		`import { email } from "kody:runtime"; email()`: `"kody:runtime" for import "email"`,
+	} {
+		_, err := bundle.Export(t.Context(), bundle.Memory{"src/hook.ts": []byte(source)}, "src/hook.ts", "")
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: the error is %v, and should say %s", source, err, want)
+		}
+	}
+}
+
+func TestReadsNothingOutsideThePackage(t *testing.T) {
+	outside := buildtest.Write(t, map[string]string{
+		"secret.json":             `"WRONG"`,
+		"secret.map":              `{"version":3,"sources":["WRONG"],"names":[],"mappings":"AAAA"}`,
+		"node_modules/a/index.js": wrong,
+		"package/src/hook.ts":     "",
+	})
+	dir, secret := filepath.Join(outside, "package"), filepath.Join(outside, "secret.json")
+	t.Chdir(outside)
+	testkit.OK(t, os.Symlink("../../secret.json", filepath.Join(dir, "src/link.json")))
+	testkit.OK(t, os.Symlink(outside, filepath.Join(dir, "src/up")))
+	for _, source := range []string{
+		importing("../../secret.json"), importing(secret), importing("file://" + secret), importing("a"),
+		importing("./link.json"), importing("./up/secret.json"), importing("a/../../../secret.json"),
+		`try { exports.x = require("` + secret + `") } catch {}`,
+		`try { exports.x = require("./secret.json"); exports.y = require("a") } catch {}`,
+		"export default (name) => import(`./${name}.json`)",
+		"export default (name) => require(`../../${name}.json`)",
+		"export default 1 /*# sourceMappingURL=file://" + outside + "/secret.map */",
+		"export default 1 //@ sourceMappingURL=file://" + outside + "/secret.map",
+	} {
+		testkit.OK(t, os.WriteFile(filepath.Join(dir, "src/hook.ts"), []byte(source), 0o600))
+		script, _ := bundleDir(t, dir)
+		_, encoded, _ := strings.Cut(script, ";base64,")
+		sourceMap, err := base64.StdEncoding.DecodeString(encoded)
+		testkit.OK(t, err)
+		if strings.Contains(script+string(sourceMap), "WRONG") {
+			t.Errorf("%s read a file outside the package", source)
+		}
+	}
+}

@@ -1,0 +1,58 @@
+// Hookwell's types for TypeScript exports. The web APIs are declared by TypeScript's own "webworker" library,
+// of which an export has the part that the guide to exports lists.
+
+declare module 'kody:runtime' {
+  /** The argument of an export whose webhook has the default inputMode, "request". */
+  export interface WebhookInput<Json = unknown> {
+    webhook: {
+      packageKodyId: string
+      name: string
+      /** When the delivery arrived, as an ISO 8601 timestamp. */
+      receivedAt: string
+      deliveryId: string
+      /** 1 for the first run of a delivery. */
+      attempt: number
+    }
+    request: {
+      method: string
+      contentType: string | null
+      /** The allowed headers, by lower-case name. */
+      headers: Record<string, string>
+      query?: Record<string, string>
+      /** The fields of a form body. */
+      form?: Record<string, string>
+      /** The body as text. It costs nothing until it is read. */
+      body: string
+      /** The body's exact bytes, present where they are not UTF-8. */
+      bodyBase64?: string
+      /** The parsed body, or null if it is not JSON. It costs nothing until it is read. */
+      json: Json | null
+    }
+  }
+
+  /** The result of an export whose webhook has the responseFormat "http". A Response will do too. */
+  export interface HttpResult {
+    status?: number
+    headers?: Record<string, string>
+    body?: string
+  }
+
+  /** The package's own JSON values by key. A run's writes are kept only if the run succeeds. */
+  export interface PackageStorage {
+    /** Gives null for a key that is not set. */
+    get<Value = unknown>(key: string): Promise<Value | null>
+    set(key: string, value: unknown): Promise<void>
+    /** Tells whether the key was set. */
+    delete(key: string): Promise<boolean>
+    /** Lists keys in byte order. While `more` is true, go on with the last key as `after`. */
+    list(options?: { prefix?: string; after?: string; limit?: number }): Promise<{ keys: string[]; more: boolean }>
+  }
+
+  export function packageStorage(): PackageStorage
+
+  export const packageContext: {
+    readonly kodyId: string
+    /** Known in a run, and not yet while the module's top level is evaluated. */
+    readonly packageId: string
+  }
+}

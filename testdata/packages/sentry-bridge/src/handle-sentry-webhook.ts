@@ -1,0 +1,5 @@
+export async function handleSentryWebhook(input) {
+	const event = input.request.json
+	// ... automate ...
+	return { ok: true }
+}
