@@ -6,6 +6,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 )
 
 // The limits of storage.
@@ -23,6 +26,8 @@ const (
 
 	// maxIdleIndexBytes bounds the indexes kept in memory for packages that no run is using.
 	maxIdleIndexBytes = 64 << 20
+	// maxRememberedClears is far more packages than are removed in the time of one run.
+	maxRememberedClears = 4096
 )
 
 // Entry is a stored key and the size of its value.
@@ -50,7 +55,9 @@ type Usage struct {
 
 // Store hands out transactions. All writes to its Backend must come from them.
 type Store struct {
-	backend Backend
+	backend   Backend
+	clears    atomic.Uint64
+	clearedAt *lru.Cache[string, uint64] // the count of clears at each package's last
 
 	mu        sync.Mutex
 	spaces    map[string]*space
@@ -58,7 +65,10 @@ type Store struct {
 }
 
 // New returns a Store over backend.
-func New(backend Backend) *Store { return &Store{backend: backend, spaces: map[string]*space{}} }
+func New(backend Backend) *Store {
+	clearedAt, _ := lru.New[string, uint64](maxRememberedClears)
+	return &Store{backend: backend, clearedAt: clearedAt, spaces: map[string]*space{}}
+}
 
 // space is one package's storage. The backend cannot keep keys in order, as it cannot read them, so the
 // order is kept here.
@@ -71,16 +81,15 @@ type space struct {
 
 	mu       sync.Mutex
 	loaded   bool
-	dropped  bool
 	index    []Entry // by key
 	keyBytes int
 	used     int
 	reserved int // growth promised to open transactions
 }
 
-// open returns a package's space, loaded. It must be closed, unless there is an error.
-func (s *Store) open(packageID string) (*space, error) {
+func (s *Store) enter(packageID string) *space {
 	s.mu.Lock()
+	defer s.mu.Unlock()
 	sp := s.spaces[packageID]
 	if sp == nil {
 		sp = &space{id: packageID}
@@ -88,7 +97,12 @@ func (s *Store) open(packageID string) (*space, error) {
 	}
 	s.idleBytes -= sp.idleBytes
 	sp.users, sp.idleBytes = sp.users+1, 0
-	s.mu.Unlock()
+	return sp
+}
+
+// open returns a package's space, loaded. It must be closed, unless there is an error.
+func (s *Store) open(packageID string) (*space, error) {
+	sp := s.enter(packageID)
 	if err := sp.load(s.backend); err != nil {
 		s.close(sp)
 		return nil, err
@@ -99,7 +113,7 @@ func (s *Store) open(packageID string) (*space, error) {
 func (s *Store) close(sp *space) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if sp.users--; sp.users > 0 || s.spaces[sp.id] != sp {
+	if sp.users--; sp.users > 0 {
 		return
 	}
 	const entryOverhead, spaceOverhead = 32, 1024
@@ -128,20 +142,14 @@ func (s *Store) Usage(packageID string) (Usage, error) {
 	return Usage{Keys: len(sp.index), Bytes: sp.used, QuotaBytes: QuotaBytes}, nil
 }
 
-// Forget is for a package whose storage is being deleted. Its open transactions will write nothing.
-func (s *Store) Forget(packageID string) {
-	s.mu.Lock()
-	sp := s.spaces[packageID]
-	if sp == nil {
-		s.mu.Unlock()
-		return
-	}
-	s.idleBytes -= sp.idleBytes
-	delete(s.spaces, packageID)
-	s.mu.Unlock()
+// Clear is for a package whose rows are being deleted from the backend. Its transactions become Void.
+func (s *Store) Clear(packageID string) {
+	s.clearedAt.Add(packageID, s.clears.Add(1))
+	sp := s.enter(packageID)
+	defer s.close(sp)
 	sp.mu.Lock()
 	defer sp.mu.Unlock()
-	sp.dropped = true
+	sp.loaded, sp.index, sp.keyBytes, sp.used = true, nil, 0, 0
 }
 
 func (sp *space) load(backend Backend) error {

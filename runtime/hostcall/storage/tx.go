@@ -32,6 +32,7 @@ const maxRememberedSpans = 16
 type Tx struct {
 	store     *Store
 	packageID string
+	begunAt   uint64 // the store's count of clears
 
 	mu         sync.Mutex
 	space      *space // nil until the first touch
@@ -45,7 +46,9 @@ type Tx struct {
 }
 
 // Begin starts a transaction. It must be ended with Committed, Abort or Retry.
-func (s *Store) Begin(packageID string) *Tx { return &Tx{store: s, packageID: packageID} }
+func (s *Store) Begin(packageID string) *Tx {
+	return &Tx{store: s, packageID: packageID, begunAt: s.clears.Load()}
+}
 
 // Get returns a key's value.
 func (t *Tx) Get(ctx context.Context, key string) (value []byte, found bool, err error) {
@@ -178,7 +181,7 @@ func (t *Tx) Deadlocked() bool {
 // that the first touched. The third takes the whole package, and so cannot deadlock.
 func (t *Tx) Retry() *Tx {
 	t.Abort()
-	next := &Tx{store: t.store, packageID: t.packageID, upFront: t.upFront, retried: true}
+	next := &Tx{store: t.store, packageID: t.packageID, begunAt: t.begunAt, upFront: t.upFront, retried: true}
 	if t.retried || len(next.upFront) > maxRememberedSpans {
 		next.upFront = []span{{prefix: true}}
 	}
@@ -189,21 +192,23 @@ func (t *Tx) Retry() *Tx {
 func (t *Tx) Changes() []Change {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if len(t.changes) == 0 {
-		return nil
-	}
-	t.space.mu.Lock()
-	defer t.space.mu.Unlock()
-	if t.space.dropped {
+	if len(t.changes) == 0 || t.Void() {
 		return nil
 	}
 	return slices.Collect(maps.Values(t.changes))
 }
 
+// Void reports whether the package's storage has been cleared since the transaction began. Its changes
+// must then not be committed.
+func (t *Tx) Void() bool {
+	at, _ := t.store.clearedAt.Peek(t.packageID)
+	return at > t.begunAt
+}
+
 // Committed ends the transaction, whose Changes are now in the backend.
 func (t *Tx) Committed() { t.end(t.Changes()) }
 
-// Abort ends the transaction and forgets its writes. After the end it does nothing.
+// Abort forgets the transaction's writes and frees its locks. It can then be used again, as if new.
 func (t *Tx) Abort() { t.end(nil) }
 
 func (t *Tx) end(committed []Change) {
