@@ -22,6 +22,11 @@ type Driver interface {
 	Bind(in *Instance) (Guest, error)
 }
 
+// Patcher is a script Driver that checks its engine's module, and may change a copy of it, before it is metered.
+type Patcher interface {
+	Patch(module []byte) ([]byte, error)
+}
+
 // Guest is a driver's state for one instance. One goroutine uses it at a time.
 type Guest interface {
 	// Start prepares the program, after the engine has called _initialize. It has a simulated clock, and

@@ -35,7 +35,7 @@ func (p *program) execute(ctx context.Context, job *executor.Run, host executor.
 		var b boot
 		b, resumed = p.prepare(r, job)
 		r.begin(cmp.Or(job.Timeout, executor.DefaultTimeout))
-		began = true
+		began, r.pkg = true, job.Package
 		result, err := r.in.guest.Run(b.started, job.Input)
 		r.settle(err)
 		outcome.Result = r.keepResult(result)

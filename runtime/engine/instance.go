@@ -102,6 +102,9 @@ func (in *Instance) Bytes(pointer, length uint32) []byte {
 	return in.memory.mapping[pointer:end:end]
 }
 
+// Package returns the id of the run's package. It is empty while the program starts, which packages may share.
+func (in *Instance) Package() string { return in.run.pkg }
+
 // Log adds to the run's log. What is over the limit is dropped.
 func (in *Instance) Log(text []byte) { in.run.log(text) }
 

@@ -65,6 +65,11 @@ func (e *Engine) loadModule(key moduleKey) (*module, error) {
 	if len(original) > executor.MaxModuleBytes {
 		return nil, refusal(fmt.Errorf("it is over the limit of %d MiB", executor.MaxModuleBytes>>20))
 	}
+	if patcher, ok := e.config.Script.(Patcher); ok && key.scripted {
+		if original, err = patcher.Patch(original); err != nil {
+			return nil, refusal(err)
+		}
+	}
 	metered, err := meter.Rewrite(original)
 	if err != nil {
 		return nil, refusal(err)

@@ -24,6 +24,7 @@ const (
 type run struct {
 	engine *Engine
 	ctx    context.Context
+	pkg    string // set once the program has started
 	in     *Instance
 	seat   seat
 	world  world
