@@ -44,11 +44,11 @@ func (c *Calls) Run(ctx context.Context, exec executor.Executor, run *executor.R
 	h := &host{client: c.fetch, packageID: run.Package, grants: grants, store: c.storage, tx: c.storage.Begin(run.Package)}
 	outcome, err := h.attempt(ctx, exec, run)
 	// This ends: a third attempt holds the whole package.
-	for h.tx.Deadlocked() && ctx.Err() == nil {
+	for h.gaveWay.Load() && ctx.Err() == nil {
 		h.Reset()
 		outcome, err = h.attempt(ctx, exec, run)
 	}
-	if h.tx.Deadlocked() {
+	if h.gaveWay.Load() {
 		outcome, err = executor.Outcome{}, ctx.Err()
 	}
 	changes := h.tx.Changes()

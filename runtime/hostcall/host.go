@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -26,6 +27,7 @@ type host struct {
 
 	tx      *storage.Tx
 	abandon context.CancelFunc
+	gaveWay atomic.Bool // the attempt was abandoned to end a deadlock
 
 	mu      sync.Mutex
 	fetches *fetch.Session // nil until the first fetch
@@ -34,6 +36,7 @@ type host struct {
 func (h *host) attempt(ctx context.Context, exec executor.Executor, run *executor.Run) (executor.Outcome, error) {
 	ctx, h.abandon = context.WithCancel(ctx)
 	defer h.abandon()
+	h.gaveWay.Store(false)
 	return exec.Execute(ctx, run, h)
 }
 
@@ -68,7 +71,7 @@ func (h *host) serve(ctx context.Context, call executor.Call) (meta any, body []
 		if err := decodeArgs(call, &request); err != nil {
 			return nil, nil, err
 		}
-		if h.tx.Deadlocked() {
+		if h.gaveWay.Load() {
 			return nil, nil, storage.ErrDeadlock
 		}
 		response, err := h.session().Do(ctx, request)
@@ -76,6 +79,7 @@ func (h *host) serve(ctx context.Context, call executor.Call) (meta any, body []
 	case executor.OpStorageGet, executor.OpStorageSet, executor.OpStorageDelete, executor.OpStorageList:
 		meta, body, err = h.serveStorage(ctx, call)
 		if errors.Is(err, storage.ErrDeadlock) {
+			h.gaveWay.Store(true)
 			h.abandon()
 		}
 		if err != nil {
