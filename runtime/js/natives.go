@@ -1,0 +1,193 @@
+package js
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/base64"
+	"errors"
+	"fmt"
+
+	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/runtime/executor"
+)
+
+// A native is a function of the prelude's `host`. It gives a value, a utf8Text, a jsonText, a []byte for a
+// Uint8Array, or an error for a TypeError.
+type native func(*nativeCall) (any, error)
+
+type (
+	utf8Text []byte
+	jsonText []byte
+)
+
+const (
+	// maxNativeBytes bounds each argument, and with it the time and the host's memory that one call can take.
+	maxNativeBytes = 16 << 20
+	maxRandomBytes = 64 << 10
+	seedBytes      = 16
+)
+
+func natives() map[string]native {
+	return map[string]native{
+		"log": writeLog, "finish": finish, "fail": fail, "evaluate": evaluate, "call": startCall,
+		"seed": seed, "random": random, "digest": digest, "hmac": signHMAC, "parseURL": parseURL, "editURL": editURL,
+		"encode": encode, "encodingName": encodingName, "decode": decode, "wholeCharacters": wholeCharacters,
+		"json":      func(c *nativeCall) (any, error) { return c.requestJSON(), nil },
+		"body":      func(c *nativeCall) (any, error) { return c.requestBody(), nil },
+		"packageId": func(c *nativeCall) (any, error) { return utf8Text(c.in.Package()), nil },
+		"bodyBase64": func(c *nativeCall) (any, error) {
+			return utf8Text(base64.StdEncoding.AppendEncode(nil, c.input.Body)), nil
+		},
+	}
+}
+
+// nativeCall is the arguments of one call. One that cannot be read is empty, and the call then throws.
+type nativeCall struct {
+	*guest
+	count, list uint64
+	borrowed    []uint64 // C strings to give back
+	err         error
+}
+
+// onNativeCall is host_call(name, nameLength, this, argc, argv). Values are passed by address; 0 means thrown.
+func (g *guest) onNativeCall(stack []uint64) {
+	function := g.driver.natives[string(g.view(stack[0], int(min(stack[1], 64))))]
+	if function == nil {
+		g.in.Abort(domain.FailureBadHostCall, "the JavaScript engine called a function that does not exist")
+	}
+	c := nativeCall{guest: g, count: stack[3], list: stack[4]}
+	result, err := function(&c)
+	if c.err != nil {
+		err = c.err
+	}
+	val := exception
+	if err == nil {
+		val = g.valueOf(result)
+	} else if !errors.Is(err, errThrown) {
+		g.throw(err)
+	}
+	for _, text := range c.borrowed {
+		g.call("JS_FreeCString", g.context, text)
+	}
+	if stack[0] = 0; val != exception {
+		stack[0] = g.malloc(valueBytes)
+		g.store(stack[0], val)
+	}
+}
+
+func (g *guest) valueOf(result any) value {
+	switch result := result.(type) {
+	case value:
+		return result
+	case utf8Text:
+		return g.newString(result)
+	case jsonText:
+		return g.newFromJSON(result)
+	case []byte:
+		return g.newBytes(result)
+	}
+	return undefined
+}
+
+func (c *nativeCall) value(i uint64) value {
+	if i >= c.count {
+		return undefined
+	}
+	return c.load(c.load32(c.list + 4*i))
+}
+
+// contents returns the bytes of a Uint8Array, or of anything else as UTF-8, for as long as the call lasts.
+func (c *nativeCall) contents(i uint64) []byte {
+	const tagObject = 0xffffffff
+	var address uint64
+	switch val := c.value(i); {
+	case c.err != nil || val == undefined:
+		return nil
+	case val>>32 == tagObject:
+		address = c.address("JS_GetUint8Array", c.context, c.scratch, uint64(val))
+	default:
+		address = c.address("JS_ToCStringLen2", c.context, c.scratch, uint64(val), 0)
+		c.borrowed = append(c.borrowed, address)
+	}
+	if address == 0 {
+		c.err = errThrown
+		return nil
+	}
+	return c.view(address, int(c.load32(c.scratch)))
+}
+
+func (c *nativeCall) bytes(i uint64) []byte {
+	data := c.contents(i)
+	if len(data) > maxNativeBytes {
+		c.err = fmt.Errorf("the data is over the limit of %d MiB", maxNativeBytes>>20)
+		return nil
+	}
+	return data
+}
+
+func (c *nativeCall) text(i uint64) string { return string(c.bytes(i)) }
+
+// report returns the start of a text for the owner, with its stack traces mapped.
+func (c *nativeCall) report(i uint64) []byte {
+	text := c.contents(i)
+	return mapTraces(asText(bytes.Clone(text[:min(len(text), executor.MaxLogBytes)])), c.sources)
+}
+
+func writeLog(c *nativeCall) (any, error) {
+	if c.logged <= executor.MaxLogBytes {
+		line := append(c.report(0), '\n')
+		c.logged += len(line)
+		c.in.Log(line)
+	}
+	return undefined, nil
+}
+
+// finish takes the result where it is. The string is never given back, so it stays there.
+func finish(c *nativeCall) (any, error) {
+	if result := c.contents(0); c.err == nil && !c.finished {
+		c.result, c.finished, c.borrowed = result, true, nil
+	}
+	return undefined, nil
+}
+
+const unshowable = "something was thrown that cannot be shown"
+
+func fail(c *nativeCall) (any, error) {
+	failure := domain.Failure(c.text(0))
+	switch failure {
+	case domain.FailureOutOfMemory, domain.FailureStackOverflow, domain.FailureInvalidResult:
+	default:
+		failure = domain.FailureException
+	}
+	c.reportRejections()
+	c.in.Abort(failure, cmp.Or(string(c.report(1)), unshowable))
+	return nil, nil
+}
+
+func evaluate(c *nativeCall) (any, error) {
+	if c.value(1) == boolean(true) {
+		return c.eval(c.bytes(0), bundleFile, evalModule), nil
+	}
+	return c.eval(c.bytes(0), snippetFile, evalAsync), nil
+}
+
+func startCall(c *nativeCall) (any, error) {
+	call := executor.Call{Op: c.text(0), Args: c.bytes(1), Body: c.bytes(2)}
+	if c.err != nil || len(call.Args)+len(call.Body) > executor.MaxCallBytes {
+		return nil, fmt.Errorf("the request is over the limit of %d MiB", executor.MaxCallBytes>>20)
+	}
+	return integer(int(c.in.StartCall(call))), nil
+}
+
+func seed(c *nativeCall) (any, error) {
+	data := make([]byte, seedBytes)
+	c.in.Random(data)
+	return data, nil
+}
+
+func random(c *nativeCall) (any, error) {
+	data := make([]byte, min(max(c.value(0).int(), 0), maxRandomBytes))
+	c.in.Random(data)
+	c.drewSecrets = true
+	return data, nil
+}

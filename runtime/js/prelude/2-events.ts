@@ -1,0 +1,141 @@
+interface Timer {
+  id: number
+  due: number
+  every?: number
+  fire(): void
+}
+
+/** The waiting timers, soonest first. */
+const timers: Timer[] = []
+let lastTimerId = 0
+
+function schedule(timer: Timer): number {
+  timers.splice(timers.findLastIndex((other) => other.due <= timer.due) + 1, 0, timer)
+  return timer.id
+}
+
+function startTimer(callback: Function, delay: unknown, args: unknown[], repeats: boolean): number {
+  if (typeof callback !== 'function') throw new TypeError('A timer needs a function')
+  const ms = Math.max(Number(delay) | 0, repeats ? 1 : 0)
+  return schedule({ id: ++lastTimerId, due: now() + ms, every: repeats ? ms : undefined, fire: () => callback(...args) })
+}
+
+const setTimeout = (callback: Function, delay?: number, ...args: unknown[]) => startTimer(callback, delay, args, false)
+const setInterval = (callback: Function, delay?: number, ...args: unknown[]) => startTimer(callback, delay, args, true)
+
+function clearTimeout(id?: number): void {
+  const index = timers.findIndex((timer) => timer.id === id)
+  if (index >= 0) timers.splice(index, 1)
+}
+
+/** Returns the milliseconds until the next timer is due, or -1 if there is none. */
+function nextTimer(): number {
+  return timers.length ? Math.max(Math.ceil(timers[0].due - now()), 0) | 0 : -1
+}
+
+function fireTimer(): void {
+  const timer = timers.shift()!
+  if (timer.every) schedule({ ...timer, due: now() + timer.every })
+  timer.fire()
+}
+
+const performance = {
+  now,
+  // QuickJS's own is not a time of day.
+  get timeOrigin() {
+    return Date.now() - now()
+  },
+}
+
+type Listener = ((event: Event) => void) | { handleEvent(event: Event): void }
+
+class Event {
+  target: EventTarget | null = null
+  defaultPrevented = false
+  readonly cancelable: boolean
+
+  constructor(
+    readonly type: string,
+    init?: { cancelable?: boolean },
+  ) {
+    this.cancelable = !!init?.cancelable
+  }
+
+  preventDefault(): void {
+    this.defaultPrevented = this.cancelable
+  }
+}
+
+class EventTarget {
+  #listeners: { type: string; listener: Listener; once?: boolean }[] = []
+
+  addEventListener(type: string, listener: Listener | null, options?: { once?: boolean; signal?: AbortSignal }): void {
+    if (!listener || options?.signal?.aborted) return
+    if (this.#listeners.some((entry) => entry.type === type && entry.listener === listener)) return
+    this.#listeners.push({ type, listener, once: options?.once })
+    options?.signal?.addEventListener('abort', () => this.removeEventListener(type, listener))
+  }
+
+  removeEventListener(type: string, listener: Listener): void {
+    this.#listeners = this.#listeners.filter((entry) => entry.type !== type || entry.listener !== listener)
+  }
+
+  dispatchEvent(event: Event): boolean {
+    event.target = this
+    for (const { type, listener, once } of this.#listeners.filter((entry) => entry.type === event.type)) {
+      if (once) this.removeEventListener(type, listener)
+      if (typeof listener === 'function') listener.call(this, event)
+      else listener.handleEvent(event)
+    }
+    return !event.defaultPrevented
+  }
+}
+
+class AbortSignal extends EventTarget {
+  aborted = false
+  reason: unknown
+  onabort: ((event: Event) => void) | null = null
+
+  throwIfAborted(): void {
+    if (this.aborted) throw this.reason
+  }
+
+  static abort(reason?: unknown): AbortSignal {
+    const signal = new AbortSignal()
+    abort(signal, reason)
+    return signal
+  }
+
+  static timeout(ms: number): AbortSignal {
+    const signal = new AbortSignal()
+    setTimeout(() => abort(signal, new DOMException('The operation timed out', 'TimeoutError')), ms)
+    return signal
+  }
+
+  static any(sources: Iterable<AbortSignal>): AbortSignal {
+    const signal = new AbortSignal()
+    for (const source of sources) {
+      if (source.aborted) abort(signal, source.reason)
+      else source.addEventListener('abort', () => abort(signal, source.reason))
+    }
+    return signal
+  }
+}
+
+function abort(signal: AbortSignal, reason: unknown = new DOMException('The operation was aborted', 'AbortError')): void {
+  if (signal.aborted) return
+  signal.aborted = true
+  signal.reason = reason
+  const event = new Event('abort')
+  event.target = signal
+  signal.onabort?.(event)
+  signal.dispatchEvent(event)
+}
+
+class AbortController {
+  readonly signal = new AbortSignal()
+
+  abort(reason?: unknown): void {
+    abort(this.signal, reason)
+  }
+}
