@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"unicode/utf8"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -55,8 +56,8 @@ func (in Input) Argument() []byte {
 
 // IsJSON reports whether text is one JSON value, as JavaScript's JSON.parse would judge it.
 func IsJSON(text []byte) bool {
-	return utf8.Valid(text) && jsontext.Value(text).IsValid(lenientJSON...)
+	return utf8.Valid(text) && jsontext.Value(text).IsValid(AnyJSON)
 }
 
-// lenientJSON lets through what senders really produce: repeated names and escaped lone surrogates.
-var lenientJSON = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
+// AnyJSON lets through what senders and exports really produce: repeated names and escaped lone surrogates.
+var AnyJSON = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))

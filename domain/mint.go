@@ -8,6 +8,9 @@ import (
 // RotationOverlap is the longest that the previous URL works after a rotation.
 const RotationOverlap = 24 * time.Hour
 
+// URLDigestScope is the scope of the keyed digest of a URL's secret.
+const URLDigestScope = "url"
+
 // Target names a minted webhook in an event.
 type Target struct {
 	Package string `json:"package"`

@@ -3,7 +3,9 @@ package eventstore
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
+	"io/fs"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
@@ -22,13 +24,21 @@ func openModules(o Options) (*Modules, error) {
 	return m, removePartials(m.disk, m.dir)
 }
 
-// Put stores content durably and returns its name.
-func (m *Modules) Put(content []byte) (string, error) {
-	hash := hashOf(content)
-	if _, err := m.Get(hash); err == nil {
-		return hash, nil
+// Put stores content durably, and reports whether it had no file before.
+func (m *Modules) Put(content []byte) (isNew bool, err error) {
+	hash := ModuleHash(content)
+	if _, err = m.Get(hash); err == nil {
+		return false, nil
 	}
-	return hash, writeFile(m.disk, m.disk.PathJoin(m.dir, hash), content)
+	return errors.Is(err, fs.ErrNotExist), writeFile(m.disk, m.disk.PathJoin(m.dir, hash), content)
+}
+
+// Remove deletes what no event names.
+func (m *Modules) Remove(hashes ...string) (err error) {
+	for _, hash := range hashes {
+		err = errors.Join(err, m.disk.Remove(m.disk.PathJoin(m.dir, hash)))
+	}
+	return err
 }
 
 // Get returns the content with that name, after checking that it is unchanged.
@@ -40,13 +50,14 @@ func (m *Modules) Get(hash string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if hashOf(content) != hash {
+	if ModuleHash(content) != hash {
 		return nil, fmt.Errorf("module %s is damaged: publish its package again", hash)
 	}
 	return content, nil
 }
 
-func hashOf(content []byte) string {
+// ModuleHash returns the name under which content is stored.
+func ModuleHash(content []byte) string {
 	sum := sha256.Sum256(content)
 	return hex.EncodeToString(sum[:])
 }

@@ -1,0 +1,118 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/ingress/api"
+	"github.com/hookwell/hookwell/ingress/control"
+	"github.com/hookwell/hookwell/projections/history"
+)
+
+type deliveriesCmd struct {
+	Package string           `arg:"" optional:"" help:"The package. The default is all."`
+	Webhook string           `arg:"" optional:"" name:"name" help:"The webhook's name. The default is all."`
+	Limit   int              `help:"How many to list." default:"25"`
+	Outcome []domain.Outcome `help:"Only these outcomes: queued, delivered, failed, duplicate, rejected, rate_limited, handshake."`
+	periodFlags
+	Follow bool `short:"f" help:"Go on printing deliveries as they come, oldest first, with their logs."`
+	remote
+}
+
+func (c *deliveriesCmd) Run(ctx context.Context) error {
+	client, err := c.client()
+	if err != nil {
+		return err
+	}
+	if c.Limit < 1 {
+		return fmt.Errorf("--limit is %d, and must be 1 or more", c.Limit)
+	}
+	filter := control.DeliveryFilter{Package: c.Package, Webhook: c.Webhook, Outcomes: c.Outcome, Since: c.Since.Time, Until: c.Until.Time}
+	if c.Follow {
+		return follow(ctx, client, filter, c.Limit, c.JSON)
+	}
+	page, err := listDeliveries(ctx, client, filter, c.Limit, 0)
+	if err != nil {
+		return err
+	}
+	return c.print(page, func() { showDeliveries(page.Deliveries) })
+}
+
+// listDeliveries joins pages until it has limit deliveries, or has reached the one at position floor.
+func listDeliveries(ctx context.Context, client *api.Client, filter control.DeliveryFilter, limit int, floor uint64) (all control.Deliveries, err error) {
+	for size := control.DefaultPageSize; ; size = min(size*8, control.MaxPageSize) {
+		filter.Limit = min(limit-len(all.Deliveries), size)
+		page, err := api.ListDeliveries.Call(ctx, client, filter)
+		if err != nil {
+			return all, err
+		}
+		all.Deliveries, all.NextCursor = append(all.Deliveries, page.Deliveries...), page.NextCursor
+		if page.NextCursor == nil || len(all.Deliveries) == limit || positionOf(all.Deliveries[len(all.Deliveries)-1]) <= floor {
+			return all, nil
+		}
+		filter.Cursor = *page.NextCursor
+	}
+}
+
+func positionOf(d *history.Delivery) uint64 {
+	position, _ := domain.ParseDeliveryID(d.ID) // the server made the id
+	return position
+}
+
+func showDeliveries(deliveries []*history.Delivery) {
+	table(deliveries, "DELIVERY\tRECEIVED\tWEBHOOK\tOUTCOME\tSTATUS\tBYTES\tNOTE", "No deliveries yet: try one with `hookwell send PKG NAME`.",
+		func(d *history.Delivery) []any {
+			return []any{d.ID, d.ReceivedAt, d.WebhookName, d.Outcome, d.HTTPStatus, d.PayloadBytes, noteOf(d)}
+		})
+}
+
+// noteOf says in a few words why a delivery has its outcome.
+func noteOf(d *history.Delivery) string {
+	switch {
+	case d.Count > 0:
+		return fmt.Sprintf("%d in this minute", d.Count)
+	case d.Detail != "":
+		return *d.Error + ": " + d.Detail
+	case !d.RetryAt.IsZero():
+		return fmt.Sprintf("%s; attempt %d is due at %s", *d.Error, d.Attempt+1, cell(d.RetryAt))
+	case d.Error != nil:
+		return *d.Error
+	case d.DuplicateOf != "":
+		return "repeats " + d.DuplicateOf
+	}
+	return ""
+}
+
+type deliveryCmd struct {
+	ID string `arg:"" help:"The delivery's id."`
+	remote
+}
+
+func (c *deliveryCmd) Run(ctx context.Context) error {
+	return ask(ctx, &c.remote, api.ShowDelivery, control.DeliveryRef{ID: c.ID}, showDelivery)
+}
+
+func showDelivery(detail control.DeliveryDetail) {
+	d := detail.Delivery
+	line := fmt.Sprintf("%s  %s  %s  %s  %s", d.ID, cell(d.ReceivedAt), d.WebhookName, d.Outcome, cell(d.HTTPStatus))
+	if why := noteOf(d); why != "" {
+		line += "  " + why
+	}
+	say("%s", oneLine(line))
+	for _, run := range detail.Runs {
+		say("  attempt %d, version %d: %s, %d fuel", run.Attempt, run.Version, time.Duration(run.Micros)*time.Microsecond, run.Fuel)
+		showRun(run)
+	}
+}
+
+// showRun labels every line that a guest wrote, so that none can pass for the command's own.
+func showRun(run control.Run) {
+	for _, part := range [][2]string{{"log", run.Logs}, {"result", string(run.Result)}, {string(run.Failure), run.Detail}} {
+		for line := range strings.Lines(part[1]) {
+			say("    %s | %s", part[0], strings.TrimRight(line, "\r\n"))
+		}
+	}
+}

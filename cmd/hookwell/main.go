@@ -1,0 +1,79 @@
+// Hookwell receives webhooks, logs each durably, and runs its export in a WebAssembly sandbox.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/hookwell/hookwell/runtime/sandbox"
+)
+
+// cli lists every command. Each leaf has an example tag, which --help prints.
+type cli struct {
+	Demo  demoCmd  `cmd:"" group:"Run" help:"Try Hookwell on a scratch directory." example:"hookwell demo"`
+	Serve serveCmd `cmd:"" group:"Run" help:"Receive webhooks and run their exports." example:"hookwell serve --origin https://hooks.example.com"`
+
+	Publish publishCmd `cmd:"" group:"Develop" help:"Build a package and make it live." example:"hookwell publish ./my-package"`
+	Send    sendCmd    `cmd:"" group:"Develop" help:"Send a webhook a delivery, signed as its sender would." example:"hookwell send my-package github --body push.json"`
+
+	Package    packageCmd    `cmd:"" group:"Manage" help:"Manage packages."`
+	Secret     secretCmd     `cmd:"" group:"Manage" help:"Manage secrets."`
+	Webhook    webhookCmd    `cmd:"" group:"Manage" help:"Manage webhooks' URLs."`
+	Deliveries deliveriesCmd `cmd:"" group:"Manage" help:"List deliveries, newest first." example:"hookwell deliveries my-package github --follow"`
+	Delivery   deliveryCmd   `cmd:"" group:"Manage" help:"Show a delivery with its runs' results and logs." example:"hookwell delivery dlv_42"`
+	Retry      retryCmd      `cmd:"" group:"Manage" help:"Run failed deliveries again, on the package's current version." example:"hookwell retry dlv_42\nhookwell retry --package my-package --since 2h"`
+	Token      tokenCmd      `cmd:"" group:"Manage" help:"Manage tokens for the API and MCP."`
+}
+
+func main() {
+	sandbox.RunIfChild()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	parser := newParser(&cli{})
+	if len(os.Args) == 1 {
+		os.Args = append(os.Args, "--help")
+	}
+	command, err := parser.Parse(os.Args[1:])
+	if err != nil {
+		fail(fmt.Errorf("%w: see --help", err), 2)
+	}
+	command.BindTo(ctx, (*context.Context)(nil))
+	if err := command.Run(); err != nil {
+		fail(err, 1)
+	}
+}
+
+func newParser(commands *cli) *kong.Kong {
+	return kong.Must(commands,
+		kong.Name("hookwell"),
+		kong.Description("Receives webhooks, logs each durably, and runs its export in a WebAssembly sandbox."),
+		kong.DefaultEnvars("HOOKWELL"),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
+		kong.Help(helpWithExample),
+	)
+}
+
+func helpWithExample(options kong.HelpOptions, ctx *kong.Context) error {
+	if err := kong.DefaultHelpPrinter(options, ctx); err != nil {
+		return err
+	}
+	node := ctx.Selected()
+	if node == nil {
+		node = ctx.Model.Node
+	}
+	if leaves := node.Leaves(true); len(leaves) > 0 {
+		node = leaves[0]
+	}
+	_, err := fmt.Fprintf(ctx.Stdout, "\nExample:\n%s\n", indent(node.Tag.Get("example")))
+	return err
+}
+
+func fail(err error, code int) {
+	fmt.Fprintln(os.Stderr, "hookwell:", printable(err.Error()))
+	os.Exit(code)
+}

@@ -1,0 +1,103 @@
+package main
+
+import (
+	"context"
+
+	"github.com/hookwell/hookwell/ingress/api"
+	"github.com/hookwell/hookwell/ingress/control"
+)
+
+type packageCmd struct {
+	List     packageListCmd     `cmd:"" help:"List packages." example:"hookwell package list"`
+	Show     packageShowCmd     `cmd:"" help:"Show a package's webhooks, hosts and versions." example:"hookwell package show my-package"`
+	Rollback packageRollbackCmd `cmd:"" help:"Make an earlier version live again." example:"hookwell package rollback my-package 3"`
+	Remove   packageRemoveCmd   `cmd:"" help:"Remove a package, with its URLs and its storage." example:"hookwell package remove my-package"`
+	Allow    packageAllowCmd    `cmd:"" help:"Let a package fetch from a host." example:"hookwell package allow my-package api.github.com"`
+	Deny     packageDenyCmd     `cmd:"" help:"Take a host off a package's list." example:"hookwell package deny my-package api.github.com"`
+}
+
+type packageArg struct {
+	Package string `arg:"" help:"The package's kody.id, scoped name or id."`
+}
+
+type packageListCmd struct{ remote }
+
+func (c *packageListCmd) Run(ctx context.Context) error {
+	return ask(ctx, &c.remote, api.ListPackages, control.None{}, func(out control.Packages) {
+		table(out.Packages, "PACKAGE\tNAME\tVERSION\tWEBHOOKS\tPUBLISHED", "No packages yet: publish one with `hookwell publish DIR`.",
+			func(p control.PackageInfo) []any {
+				return []any{p.KodyID, p.Name, p.Version, p.WebhookCount, p.PublishedAt}
+			})
+	})
+}
+
+type packageShowCmd struct {
+	packageArg
+	remote
+}
+
+func (c *packageShowCmd) Run(ctx context.Context) error {
+	return ask(ctx, &c.remote, api.ShowPackage, control.PackageRef{Package: c.Package}, func(p control.PackageDetail) {
+		say("%s (%s, %s), version %d", p.Name, p.KodyID, p.PackageID, p.Version)
+		if p.Description != "" {
+			say("%s", oneLine(p.Description))
+		}
+		say("Allowed hosts: %s\n", cell(p.AllowedHosts))
+		showWebhooks(p.Webhooks)
+		say("")
+		table(p.Versions, "VERSION\tPUBLISHED\tWEBHOOKS\tROLLBACK TO", "", func(v control.VersionInfo) []any {
+			return []any{v.Version, v.PublishedAt, v.WebhookCount, unlessZero(v.RollbackTo)}
+		})
+		showNextSteps(p.PackageInfo, p.Webhooks)
+	})
+}
+
+func unlessZero(n int) *int {
+	if n == 0 {
+		return nil
+	}
+	return &n
+}
+
+type packageRollbackCmd struct {
+	packageArg
+	Version int `arg:"" optional:"" help:"The version. The default is the one before the live one."`
+	remote
+}
+
+func (c *packageRollbackCmd) Run(ctx context.Context) error {
+	return ask(ctx, &c.remote, api.RollbackPackage, control.Rollback{Package: c.Package, Version: c.Version}, showPublished)
+}
+
+type packageRemoveCmd struct {
+	packageArg
+	remote
+}
+
+func (c *packageRemoveCmd) Run(ctx context.Context) error {
+	return ask(ctx, &c.remote, api.RemovePackage, control.PackageRef{Package: c.Package}, func(control.None) { say("Removed %s.", c.Package) })
+}
+
+type hostArg struct {
+	Host string `arg:"" help:"A name, *. and a name, or an IP address, with an optional port."`
+}
+
+type packageHostArgs struct {
+	packageArg
+	hostArg
+	remote
+}
+
+func (c *packageHostArgs) run(ctx context.Context, operation api.Operation[control.PackageHost, control.PackageInfo]) error {
+	return ask(ctx, &c.remote, operation, control.PackageHost{Package: c.Package, Host: c.Host}, func(p control.PackageInfo) {
+		say("%s may fetch from: %s", p.KodyID, cell(p.AllowedHosts))
+	})
+}
+
+type packageAllowCmd struct{ packageHostArgs }
+
+func (c *packageAllowCmd) Run(ctx context.Context) error { return c.run(ctx, api.AllowHost) }
+
+type packageDenyCmd struct{ packageHostArgs }
+
+func (c *packageDenyCmd) Run(ctx context.Context) error { return c.run(ctx, api.DenyHost) }

@@ -1,0 +1,75 @@
+package main
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/hookwell/hookwell/ingress/api"
+	"github.com/hookwell/hookwell/ingress/control"
+	"github.com/hookwell/hookwell/runtime/build"
+)
+
+type publishCmd struct {
+	Dir string `arg:"" help:"The directory with the package.json." type:"path"`
+	engineFlag
+	remote
+}
+
+func (c *publishCmd) Run(ctx context.Context) error {
+	client, err := c.client()
+	if err != nil {
+		return err
+	}
+	published, err := publishDir(ctx, client, c.Dir, c.JSEngine)
+	if err != nil {
+		return err
+	}
+	return c.print(published, func() { showPublished(published) })
+}
+
+func publishDir(ctx context.Context, client *api.Client, dir, jsEngine string) (control.Published, error) {
+	built, err := build.Dir(ctx, dir, build.Options{JSEngine: jsEngine})
+	if err != nil {
+		return control.Published{}, err
+	}
+	return api.Publish.Call(ctx, client, control.BuiltFrom(built))
+}
+
+func showPublished(p control.Published) {
+	if p.Unchanged {
+		say("%s is unchanged, at version %d.", p.Name, p.Version)
+	} else {
+		say("Published %s, version %d.", p.Name, p.Version)
+	}
+	showNextSteps(p.PackageInfo, p.Webhooks)
+}
+
+// maxNextSteps keeps the hints for a package of many webhooks to a screen.
+const maxNextSteps = 20
+
+func showNextSteps(pkg control.PackageInfo, webhooks []control.WebhookInfo) {
+	var steps []string
+	add := func(step string) {
+		if len(steps) < maxNextSteps && !slices.Contains(steps, step) {
+			steps = append(steps, step)
+		}
+	}
+	for _, host := range pkg.PendingHosts {
+		if strings.ContainsAny(host, "*[") {
+			host = "'" + host + "'"
+		}
+		add("hookwell package allow " + pkg.KodyID + " " + host)
+	}
+	for _, webhook := range webhooks {
+		if webhook.MissingSecret != "" {
+			add("hookwell secret set " + webhook.MissingSecret)
+		}
+		if !webhook.Minted {
+			add("hookwell webhook mint " + pkg.KodyID + " " + webhook.Name)
+		}
+	}
+	if len(steps) > 0 {
+		say("\nNext:\n%s", indent(strings.Join(steps, "\n")))
+	}
+}

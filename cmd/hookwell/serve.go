@@ -1,0 +1,76 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/lmittmann/tint"
+	"golang.org/x/term"
+
+	"github.com/hookwell/hookwell/eventstore"
+	"github.com/hookwell/hookwell/ingress/server"
+)
+
+// drainGrace is how much longer than a run's deadline a drain lasts.
+const drainGrace = 5 * time.Second
+
+type engineFlag struct {
+	JSEngine string `name:"js-engine" help:"The JavaScript engine's file, for a machine without npm." type:"path" placeholder:"FILE"`
+}
+
+type serveCmd struct {
+	dataFlag
+	Listen      string        `help:"The address for senders." default:"127.0.0.1:8787"`
+	AdminListen string        `help:"The address for the pages, the API, MCP and metrics." default:"127.0.0.1:8788"`
+	Origin      string        `help:"Where senders reach --listen, as minted URLs begin. The default is that address." placeholder:"URL"`
+	User        string        `help:"The name of the first account, on the first start." default:"me"`
+	RunTimeout  time.Duration `help:"The deadline of a run." default:"90s"`
+	engineFlag
+}
+
+func (c *serveCmd) Validate() error {
+	if c.RunTimeout <= 0 {
+		return errors.New("--run-timeout must be above zero")
+	}
+	return nil
+}
+
+func (c *serveCmd) Run(ctx context.Context) error {
+	logger := newLogger(slog.LevelInfo)
+	s, err := server.Start(ctx, server.Config{
+		Store: eventstore.Options{Dir: c.Data}, Listen: c.Listen, AdminListen: c.AdminListen, Origin: c.Origin, User: c.User,
+		RunTimeout: c.RunTimeout, JSEngine: c.JSEngine, Logger: logger,
+	})
+	if err != nil {
+		return err
+	}
+	logger.Info("ready", "listen", s.IngressAddr.String(), "admin", s.AdminURL, "origin", s.Origin.String(),
+		"user", s.Operator.Name, "data", c.Data, "backlog", s.Dispatcher.Backlog())
+	return serveUntilDone(ctx, s, c.RunTimeout+drainGrace, logger)
+}
+
+// serveUntilDone waits for a signal and then drains the server. A second signal abandons the runs that are left.
+func serveUntilDone(ctx context.Context, s *server.Server, patience time.Duration, logger *slog.Logger) (err error) {
+	select {
+	case <-ctx.Done():
+	case err = <-s.Failed():
+	}
+	logger.Info("draining", "runs", s.Dispatcher.Running())
+	draining, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	draining, cancel := context.WithTimeout(draining, patience)
+	defer cancel()
+	return errors.Join(err, s.Close(draining))
+}
+
+func newLogger(level slog.Level) *slog.Logger {
+	if term.IsTerminal(int(os.Stderr.Fd())) {
+		return slog.New(tint.NewHandler(os.Stderr, &tint.Options{Level: level, TimeFormat: time.TimeOnly}))
+	}
+	return slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
+}

@@ -1,0 +1,134 @@
+// Package control holds each operation of an owner, once. The API, the pages and MCP are thin faces of it.
+//
+// An operation takes the Caller and a struct, and returns a struct. It sees only the caller's account.
+// Its refusals are *domain.Error, and it returns only when what it changed can be read.
+package control
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"log/slog"
+	"net/http"
+	"strings"
+	"sync"
+
+	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/eventstore"
+	"github.com/hookwell/hookwell/projections"
+	"github.com/hookwell/hookwell/runtime/dispatch"
+	"github.com/hookwell/hookwell/runtime/executor"
+	"github.com/hookwell/hookwell/runtime/hostcall"
+)
+
+// Config holds a Control's parts.
+type Config struct {
+	Store       *eventstore.Store
+	Projections *projections.Set
+	Dispatcher  *dispatch.Dispatcher
+	Executor    executor.Executor
+	Calls       *hostcall.Calls
+	Origin      domain.Origin
+	// Ingress reaches this server's ingress.
+	Ingress http.RoundTripper
+	// JSEngine is the JavaScript engine's file, for what the server builds itself. It may be empty.
+	JSEngine string
+}
+
+// Control is safe for concurrent use.
+type Control struct {
+	config Config
+	// publishing lets one package at a time be compiled.
+	publishing sync.Mutex
+}
+
+// New returns a Control.
+func New(config Config) *Control { return &Control{config: config} }
+
+// Caller is who asks. Get one from Authenticate or As.
+type Caller struct {
+	Account *domain.Account
+	// Actor is recorded in events: a token's id, "local" or "web".
+	Actor string
+	Kind  domain.TokenKind
+}
+
+// None is the input or output of an operation that has none.
+type None struct{}
+
+// AsAgent returns the caller with no more than an agent's rights.
+func (c Caller) AsAgent() Caller {
+	if c.Kind == domain.OwnerToken {
+		c.Kind = domain.AgentToken
+	}
+	return c
+}
+
+func (c Caller) mustOwn(action string) error {
+	if c.Kind != domain.OwnerToken {
+		return domain.Errorf(domain.CodeForbidden, "an agent cannot %s: ask the owner to", action)
+	}
+	return nil
+}
+
+func (c Caller) mustOperate(action string) error {
+	if !c.Account.Operator {
+		return domain.Errorf(domain.CodeForbidden, "only the operator, who has the server's first account, can %s", action)
+	}
+	return c.mustOwn(action)
+}
+
+// change is an operation's turn on the writer. Its Catalog has every earlier change.
+type change struct {
+	*eventstore.Tx
+	*domain.Catalog
+	caller Caller
+}
+
+func (w change) record(data domain.EventData) *domain.Event {
+	return w.Append(w.caller.Account.ID, w.caller.Actor, data)
+}
+
+// change runs decide on the writer. decide may refuse only before it writes.
+func (c *Control) change(ctx context.Context, caller Caller, decide func(change) error) error {
+	return c.submit(ctx, func(tx *eventstore.Tx, head *projections.Head) error {
+		if head.Catalog.Accounts.ByID(caller.Account.ID) == nil {
+			return errUnauthorized
+		}
+		return decide(change{tx, head.Catalog, caller})
+	})
+}
+
+func (c *Control) submit(ctx context.Context, decide func(*eventstore.Tx, *projections.Head) error) error {
+	if err := c.config.Projections.Submit(decide); err != nil {
+		return err
+	}
+	return c.config.Projections.CatchUp(ctx, c.config.Projections.Catalog)
+}
+
+// read answers from the catalog, which has every change that has returned.
+func read[T any](c *Control, find func(*domain.Catalog) (T, error)) (result T, err error) {
+	c.config.Projections.Catalog.Read(func(catalog *domain.Catalog) { result, err = find(catalog) })
+	return result, err
+}
+
+// newID returns an id with 80 random bits.
+func newID(prefix string) string { return prefix + "_" + strings.ToLower(rand.Text()[:16]) }
+
+func random32() (random [32]byte) {
+	rand.Read(random[:])
+	return random
+}
+
+// Explain returns what a caller may be told of an error. A fault of the server's is logged and not shown,
+// since it can name files and other accounts.
+func Explain(err error, logger *slog.Logger) *domain.Error {
+	code := domain.CodeOf(err)
+	if code != domain.CodeInternal {
+		return &domain.Error{Code: code, Message: err.Error()}
+	}
+	if !errors.Is(err, context.Canceled) {
+		logger.Error("an operation failed", "error", err)
+	}
+	return &domain.Error{Code: code, Message: "the server failed: its log has the cause"}
+}

@@ -1,0 +1,183 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/eventstore"
+	"github.com/hookwell/hookwell/projections/history"
+)
+
+// The size of a page of a listing.
+const (
+	DefaultPageSize = 25
+	MaxPageSize     = 1000
+)
+
+// DeliveryFilter selects deliveries. With no package it covers the account.
+type DeliveryFilter struct {
+	Package  string           `json:"package,omitempty"`
+	Webhook  string           `json:"webhook,omitempty"`
+	Outcomes []domain.Outcome `json:"outcomes,omitempty"`
+	Since    time.Time        `json:"since,omitzero"`
+	Until    time.Time        `json:"until,omitzero"`
+	Limit    int              `json:"limit,omitzero"`
+	Cursor   string           `json:"cursor,omitempty"`
+}
+
+// Deliveries is a page of deliveries, newest first. NextCursor is nil on the last.
+type Deliveries struct {
+	Deliveries []*history.Delivery `json:"deliveries"`
+	NextCursor *string             `json:"next_cursor"`
+}
+
+// ListDeliveries returns a page of history. It has every delivery that has been answered.
+func (c *Control) ListDeliveries(ctx context.Context, caller Caller, in DeliveryFilter) (Deliveries, error) {
+	query, err := c.queryOf(ctx, caller, in)
+	if err != nil {
+		return Deliveries{}, err
+	}
+	deliveries, more, err := c.config.Projections.History.List(query)
+	out := Deliveries{Deliveries: listOf(deliveries)}
+	if more {
+		out.NextCursor = &deliveries[len(deliveries)-1].ID
+	}
+	return out, err
+}
+
+// queryOf checks a filter, and brings history up to date for it.
+func (c *Control) queryOf(ctx context.Context, caller Caller, in DeliveryFilter) (query history.Query, err error) {
+	query = history.Query{Outcomes: in.Outcomes, Since: in.Since, Until: in.Until, Limit: cmp.Or(in.Limit, DefaultPageSize)}
+	if query.Limit < 1 || query.Limit > MaxPageSize {
+		return query, domain.Invalid("the limit is from 1 to %d", MaxPageSize)
+	}
+	if len(in.Outcomes) > len(domain.Outcomes()) || slices.ContainsFunc(in.Outcomes, func(o domain.Outcome) bool { return !slices.Contains(domain.Outcomes(), o) }) {
+		return query, domain.Invalid("the outcomes are %v", domain.Outcomes())
+	}
+	if in.Cursor != "" {
+		if query.Before, err = domain.ParseDeliveryID(in.Cursor); err != nil {
+			return query, domain.Invalid("the cursor must be the next_cursor of an earlier page")
+		}
+	}
+	if query.Scope, err = read(c, func(catalog *domain.Catalog) (string, error) { return scopeOf(catalog, caller, in) }); err != nil {
+		return query, err
+	}
+	return query, c.freshHistory(ctx)
+}
+
+func scopeOf(catalog *domain.Catalog, caller Caller, in DeliveryFilter) (string, error) {
+	if in.Package == "" {
+		if in.Webhook != "" {
+			return "", domain.Invalid("name the webhook's package too")
+		}
+		return caller.Account.ID, nil
+	}
+	pkg, err := findPackage(catalog, caller, in.Package)
+	if err != nil {
+		return "", err
+	}
+	if in.Webhook == "" {
+		return pkg.ID, nil
+	}
+	// A webhook that is no longer declared still has its history, and one that is not minted has none.
+	if mint := catalog.Mints.Named(pkg.ID, strings.ToLower(in.Webhook)); mint != nil {
+		return mint.Handle, nil
+	}
+	_, err = findWebhook(catalog, caller, WebhookRef{pkg.ID, in.Webhook})
+	return "", err
+}
+
+func (c *Control) freshHistory(ctx context.Context) error {
+	c.config.Dispatcher.LogThrottled()
+	return c.config.Projections.CatchUp(ctx, c.config.Projections.History)
+}
+
+// DeliveryRef names a delivery by its id.
+type DeliveryRef struct {
+	ID string `json:"id"`
+}
+
+// findDelivery returns one of the caller's deliveries.
+func (c *Control) findDelivery(ctx context.Context, caller Caller, id string) (*history.Delivery, error) {
+	position, err := domain.ParseDeliveryID(id)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.freshHistory(ctx); err != nil {
+		return nil, err
+	}
+	delivery, err := c.config.Projections.History.Delivery(position)
+	if err == nil && (delivery == nil || delivery.First.Account != caller.Account.ID) {
+		return nil, domain.NotFound("there is no delivery %s: see `hookwell deliveries`", id)
+	}
+	return delivery, err
+}
+
+// Run is one attempt at a delivery. Result, Detail and Logs are empty once they have expired.
+type Run struct {
+	Attempt    int            `json:"attempt"`
+	Version    int            `json:"version"`
+	FinishedAt time.Time      `json:"finished_at"`
+	Failure    domain.Failure `json:"failure,omitempty"`
+	Detail     string         `json:"detail,omitempty"`
+	Result     jsontext.Value `json:"result,omitzero"`
+	Logs       string         `json:"logs"`
+	Fuel       uint64         `json:"fuel"`
+	Micros     int64          `json:"micros"`
+	// KeptUntil is when the body expires, if it was kept.
+	KeptUntil *time.Time `json:"kept_until"`
+}
+
+// DeliveryDetail is a delivery with its runs and its events, both oldest first.
+type DeliveryDetail struct {
+	Delivery *history.Delivery `json:"delivery"`
+	Runs     []Run             `json:"runs"`
+	Timeline []*domain.Event   `json:"-"`
+}
+
+// ShowDelivery describes one delivery.
+func (c *Control) ShowDelivery(ctx context.Context, caller Caller, in DeliveryRef) (DeliveryDetail, error) {
+	delivery, err := c.findDelivery(ctx, caller, in.ID)
+	if err != nil {
+		return DeliveryDetail{}, err
+	}
+	detail := DeliveryDetail{Delivery: delivery, Runs: []Run{}}
+	if detail.Timeline, err = c.config.Projections.History.Timeline(delivery); err != nil {
+		return DeliveryDetail{}, err
+	}
+	for _, e := range detail.Timeline {
+		if finished, is := e.Data.(*domain.RunFinished); is {
+			run, err := c.runOf(e, finished)
+			if err != nil {
+				return DeliveryDetail{}, err
+			}
+			detail.Runs = append(detail.Runs, run)
+		}
+	}
+	return detail, nil
+}
+
+func (c *Control) runOf(e *domain.Event, finished *domain.RunFinished) (Run, error) {
+	kept := map[eventstore.KeptKind]string{}
+	for _, kind := range []eventstore.KeptKind{eventstore.KeptResult, eventstore.KeptLogs, eventstore.KeptFailure} {
+		value, _, err := c.config.Store.Kept(e, kind)
+		if err != nil {
+			return Run{}, err
+		}
+		kept[kind] = strings.ToValidUTF8(string(value), "\ufffd")
+	}
+	run := Run{
+		Attempt: finished.Attempt, Version: finished.Version, FinishedAt: e.Time, Failure: finished.Failure, Detail: kept[eventstore.KeptFailure],
+		Logs: kept[eventstore.KeptLogs], Fuel: finished.Fuel, Micros: finished.Micros, KeptUntil: ifAfter(finished.KeptUntil, c.config.Store.Now()),
+	}
+	if result := kept[eventstore.KeptResult]; result != "" {
+		run.Result = jsontext.Value(result)
+	}
+	return run, nil
+}

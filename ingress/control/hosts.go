@@ -1,0 +1,81 @@
+package control
+
+import (
+	"context"
+	"net"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/hookwell/hookwell/domain"
+)
+
+// maxHosts bounds the hosts of one package, and of one secret.
+const maxHosts = 100
+
+// hostChange normalises a host that is to be added to a list or taken from it, and reports whether that changes the list.
+func hostChange(hosts []string, text string, add bool) (host string, changes bool, err error) {
+	if host, err = domain.ParseHost(text); err != nil {
+		return "", false, domain.Invalid("%v", err)
+	}
+	switch listed := slices.Contains(hosts, host); {
+	case add && !listed && len(hosts) >= maxHosts:
+		return "", false, domain.Invalid("the list already has %d hosts, which is the most", maxHosts)
+	case !add && !listed:
+		// Passing over this would let an owner think that a host under a wildcard had been shut out.
+		return "", false, domain.NotFound("%s is not on the list, which has: %s", host, strings.Join(hosts, ", "))
+	default:
+		return host, add != listed, nil
+	}
+}
+
+// PackageHost names a package and a host.
+type PackageHost struct {
+	Package string `json:"package"`
+	Host    string `json:"host"`
+}
+
+// AllowHost lets a package fetch from a host.
+func (c *Control) AllowHost(ctx context.Context, caller Caller, in PackageHost) (PackageInfo, error) {
+	return c.setHost(ctx, caller, in, true)
+}
+
+// DenyHost undoes AllowHost.
+func (c *Control) DenyHost(ctx context.Context, caller Caller, in PackageHost) (PackageInfo, error) {
+	return c.setHost(ctx, caller, in, false)
+}
+
+func (c *Control) setHost(ctx context.Context, caller Caller, in PackageHost, allowed bool) (info PackageInfo, err error) {
+	if err := caller.mustOwn("say which hosts a package may reach"); err != nil {
+		return info, err
+	}
+	err = c.change(ctx, caller, func(w change) error {
+		pkg, err := findPackage(w.Catalog, caller, in.Package)
+		if err != nil {
+			return err
+		}
+		host, changes, err := hostChange(pkg.AllowedHosts, in.Host, allowed)
+		if err == nil && allowed && namesAnAddress(host) {
+			err = caller.mustOperate("allow an IP address or localhost, since those can reach the server's own network")
+		}
+		switch {
+		case err != nil:
+			return err
+		case changes && allowed:
+			w.record(&domain.HostAllowed{Package: pkg.ID, Host: host})
+		case changes:
+			w.record(&domain.HostDenied{Package: pkg.ID, Host: host})
+		}
+		info = packageInfo(w.Packages.ByID(pkg.ID))
+		return nil
+	})
+	return info, err
+}
+
+func namesAnAddress(host string) bool {
+	if name, _, err := net.SplitHostPort(host); err == nil {
+		host = name
+	}
+	_, err := netip.ParseAddr(strings.Trim(host, "[]"))
+	return err == nil || host == "localhost"
+}

@@ -1,0 +1,159 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hookwell/hookwell/domain"
+)
+
+// maxVersionsShown bounds the versions that ShowPackage lists. Older ones can still be rolled back to.
+const maxVersionsShown = 20
+
+// PackageRef names a package by its kody.id, its scoped name or its id.
+type PackageRef struct {
+	Package string `json:"package"`
+}
+
+// PackageInfo describes a package's current version.
+type PackageInfo struct {
+	PackageID    string    `json:"package_id"`
+	KodyID       string    `json:"kody_id"`
+	Name         string    `json:"name"`
+	Description  string    `json:"description"`
+	Version      int       `json:"version"`
+	PublishedAt  time.Time `json:"published_at"`
+	WebhookCount int       `json:"webhook_count"`
+	AllowedHosts []string  `json:"allowed_hosts"`
+	// PendingHosts are those that the manifest asks for and the owner has not allowed.
+	PendingHosts []string `json:"pending_hosts"`
+}
+
+func packageInfo(pkg *domain.Package) PackageInfo {
+	r := pkg.Release
+	pending := slices.DeleteFunc(listOf(r.RequestedHosts), func(host string) bool { return slices.Contains(pkg.AllowedHosts, host) })
+	return PackageInfo{pkg.ID, r.KodyID, r.Name, r.Description, r.Version, pkg.PublishedAt, len(r.Webhooks), listOf(pkg.AllowedHosts), pending}
+}
+
+func findPackage(catalog *domain.Catalog, caller Caller, ref string) (*domain.Package, error) {
+	if pkg := catalog.Packages.Named(caller.Account.ID, ref); pkg != nil {
+		return pkg, nil
+	}
+	matches := slices.DeleteFunc(catalog.Packages.Of(caller.Account.ID), func(p *domain.Package) bool {
+		return p.ID != ref && !strings.EqualFold(p.Release.Name, ref) && !strings.EqualFold(p.Release.KodyID, ref)
+	})
+	switch len(matches) {
+	case 0:
+		return nil, domain.NotFound("there is no package %.100q: see `hookwell package list`", ref)
+	case 1:
+		return matches[0], nil
+	}
+	return nil, domain.Invalid("%q names both %s and %s: give the kody.id", ref, matches[0].Release.KodyID, matches[1].Release.KodyID)
+}
+
+func (c *Control) readPackage(caller Caller, ref string) (*domain.Package, error) {
+	return read(c, func(catalog *domain.Catalog) (*domain.Package, error) { return findPackage(catalog, caller, ref) })
+}
+
+// Packages lists packages, by kody.id.
+type Packages struct {
+	Packages []PackageInfo `json:"packages"`
+}
+
+// ListPackages describes the account's packages.
+func (c *Control) ListPackages(_ context.Context, caller Caller, _ None) (Packages, error) {
+	return read(c, func(catalog *domain.Catalog) (Packages, error) {
+		out := Packages{[]PackageInfo{}}
+		for _, pkg := range catalog.Packages.Of(caller.Account.ID) {
+			out.Packages = append(out.Packages, packageInfo(pkg))
+		}
+		return out, nil
+	})
+}
+
+// VersionInfo describes one version of a package.
+type VersionInfo struct {
+	Version      int       `json:"version"`
+	RollbackTo   int       `json:"rollback_to,omitzero"`
+	PublishedAt  time.Time `json:"published_at"`
+	WebhookCount int       `json:"webhook_count"`
+}
+
+// PackageDetail is a package with its webhooks and its newest versions, newest first.
+type PackageDetail struct {
+	PackageInfo
+	Webhooks []WebhookInfo `json:"webhooks"`
+	Versions []VersionInfo `json:"versions"`
+}
+
+// ShowPackage describes one package.
+func (c *Control) ShowPackage(ctx context.Context, caller Caller, in PackageRef) (PackageDetail, error) {
+	pkg, err := c.readPackage(caller, in.Package)
+	if err != nil {
+		return PackageDetail{}, err
+	}
+	webhooks, err := c.ListWebhooks(ctx, caller, PackageRef{pkg.ID})
+	if err != nil {
+		return PackageDetail{}, err
+	}
+	detail := PackageDetail{PackageInfo: packageInfo(pkg), Webhooks: webhooks.Webhooks}
+	for number := pkg.Release.Version; number > 0 && len(detail.Versions) < maxVersionsShown; number-- {
+		version, err := c.config.Projections.Catalog.Version(pkg, number)
+		if err != nil {
+			return PackageDetail{}, err
+		}
+		detail.Versions = append(detail.Versions, VersionInfo{number, version.RollbackTo, version.PublishedAt, len(version.Webhooks)})
+	}
+	return detail, nil
+}
+
+// Rollback names the version to go back to. The default is the one before that which is live.
+type Rollback struct {
+	Package string `json:"package"`
+	Version int    `json:"version,omitzero"`
+}
+
+// RollbackPackage publishes an earlier version again, as a new version.
+func (c *Control) RollbackPackage(ctx context.Context, caller Caller, in Rollback) (Published, error) {
+	pkg, err := c.readPackage(caller, in.Package)
+	if err != nil {
+		return Published{}, err
+	}
+	if in.Version == 0 {
+		if in.Version = cmp.Or(pkg.Release.RollbackTo, pkg.Release.Version) - 1; in.Version == 0 {
+			return Published{}, domain.Invalid("%s has no earlier version", pkg.Release.KodyID)
+		}
+	}
+	version, err := c.config.Projections.Catalog.Version(pkg, in.Version)
+	if err != nil {
+		return Published{}, err
+	}
+	release := *version.Release
+	release.RollbackTo = in.Version
+	return c.release(ctx, caller, release)
+}
+
+// RemovePackage ends a package, its URLs and its storage. Its history stays, and what it has queued fails.
+func (c *Control) RemovePackage(ctx context.Context, caller Caller, in PackageRef) (None, error) {
+	if err := caller.mustOwn("remove a package"); err != nil {
+		return None{}, err
+	}
+	return None{}, c.change(ctx, caller, func(w change) error {
+		pkg, err := findPackage(w.Catalog, caller, in.Package)
+		if err == nil {
+			c.removePackage(w, pkg)
+		}
+		return err
+	})
+}
+
+func (c *Control) removePackage(w change, pkg *domain.Package) {
+	for _, mint := range w.Mints.Of(pkg.ID) {
+		w.Delete(urlSecretKey(mint.Handle))
+	}
+	c.config.Calls.Drop(w.Tx, pkg.ID)
+	w.Append(pkg.Account, w.caller.Actor, &domain.PackageRemoved{Package: pkg.ID})
+}

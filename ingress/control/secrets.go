@@ -1,0 +1,185 @@
+package control
+
+import (
+	"context"
+	"time"
+
+	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/domain/manifest"
+	"github.com/hookwell/hookwell/domain/sender"
+	"github.com/hookwell/hookwell/projections/catalog"
+)
+
+// MaxSecretBytes is the size of the largest secret.
+const MaxSecretBytes = 16 << 10
+
+const (
+	maxSecrets      = 1000
+	maxKeepPrevious = 30 * 24 * time.Hour
+)
+
+// SecretInfo describes a secret. Value is set only by GenerateSecret: no operation reads one back.
+type SecretInfo struct {
+	Name               string     `json:"name"`
+	Value              string     `json:"value,omitempty"`
+	ApprovedHosts      []string   `json:"approved_hosts"`
+	UpdatedAt          time.Time  `json:"updated_at"`
+	PreviousValidUntil *time.Time `json:"previous_valid_until"`
+}
+
+func secretInfo(s *domain.Secret, now time.Time) SecretInfo {
+	return SecretInfo{Name: s.Name, ApprovedHosts: listOf(s.Hosts), UpdatedAt: s.UpdatedAt, PreviousValidUntil: ifAfter(s.PreviousUntil, now)}
+}
+
+// NewSecret is a secret's next value.
+type NewSecret struct {
+	Name  string `json:"name"`
+	Value string `json:"value,omitempty"`
+	// KeepPreviousSeconds is how long the value that this replaces still verifies signatures.
+	KeepPreviousSeconds int64 `json:"keep_previous_seconds,omitzero"`
+}
+
+// SetSecret creates a secret or replaces its value.
+func (c *Control) SetSecret(ctx context.Context, caller Caller, in NewSecret) (info SecretInfo, err error) {
+	switch {
+	case !manifest.IsSecretName(in.Name):
+		// The name is not quoted back: it may be the value, given in the wrong place.
+		return info, domain.Invalid("a secret's name is a short word of letters, digits, _ . and -, such as githubWebhookSecret")
+	case in.Value == "" || len(in.Value) > MaxSecretBytes:
+		return info, domain.Invalid("a secret's value has from 1 to %d bytes, and this has %d", MaxSecretBytes, len(in.Value))
+	case in.KeepPreviousSeconds < 0 || in.KeepPreviousSeconds > int64(maxKeepPrevious/time.Second):
+		return info, domain.Invalid("the previous value can be kept for up to 30 days")
+	}
+	err = c.change(ctx, caller, func(w change) error {
+		set := &domain.SecretSet{Name: in.Name}
+		switch old := w.Secrets.Named(caller.Account.ID, in.Name); {
+		case old == nil && w.Secrets.Count(caller.Account.ID) >= maxSecrets:
+			return domain.Invalid("an account may have %d secrets: delete one with `hookwell secret delete`", maxSecrets)
+		case old == nil:
+		case in.KeepPreviousSeconds > 0:
+			set.PreviousUntil = w.Now().Add(time.Duration(in.KeepPreviousSeconds) * time.Second)
+			w.Delete(catalog.SecretKey(old.PreviousRevision))
+		default:
+			w.dropValues(old)
+		}
+		w.Hold(catalog.SecretKey(w.record(set).Position), []byte(in.Value))
+		info = secretInfo(w.Secrets.Named(caller.Account.ID, in.Name), w.Now())
+		return nil
+	})
+	return info, err
+}
+
+func (w change) dropValues(secret *domain.Secret) {
+	w.Delete(catalog.SecretKey(secret.Revision))
+	w.Delete(catalog.SecretKey(secret.PreviousRevision))
+}
+
+// GenerateSecret sets a secret to a random value, and returns that value this once.
+func (c *Control) GenerateSecret(ctx context.Context, caller Caller, in NewSecret) (SecretInfo, error) {
+	if err := caller.mustOwn("see a secret's value"); err != nil {
+		return SecretInfo{}, err
+	}
+	in.Value = sender.GenerateSecret(random32())
+	info, err := c.SetSecret(ctx, caller, in)
+	info.Value = in.Value
+	return info, err
+}
+
+// Secrets lists secrets, by name.
+type Secrets struct {
+	Secrets []SecretInfo `json:"secrets"`
+}
+
+// ListSecrets describes the account's secrets.
+func (c *Control) ListSecrets(_ context.Context, caller Caller, _ None) (Secrets, error) {
+	return read(c, func(catalog *domain.Catalog) (Secrets, error) {
+		out := Secrets{[]SecretInfo{}}
+		for _, secret := range catalog.Secrets.Of(caller.Account.ID) {
+			out.Secrets = append(out.Secrets, secretInfo(secret, c.config.Store.Now()))
+		}
+		return out, nil
+	})
+}
+
+// SecretRef names a secret.
+type SecretRef struct {
+	Name string `json:"name"`
+}
+
+func findSecret(catalog *domain.Catalog, caller Caller, name string) (*domain.Secret, error) {
+	if secret := catalog.Secrets.Named(caller.Account.ID, name); secret != nil {
+		return secret, nil
+	}
+	return nil, domain.NotFound("there is no secret %.100q: set it with `hookwell secret set NAME`", name)
+}
+
+// secretValue returns the current value of one of the caller's secrets, for the server's own use.
+func (c *Control) secretValue(caller Caller, name string) (*domain.Secret, []byte, error) {
+	secret, err := read(c, func(catalog *domain.Catalog) (*domain.Secret, error) { return findSecret(catalog, caller, name) })
+	if err != nil {
+		return nil, nil, err
+	}
+	value, found, err := c.config.Projections.Catalog.SecretValue(secret.Revision)
+	if err == nil && !found {
+		err = domain.Errorf(domain.CodeConflict, "the secret %s is being changed: try again", name)
+	}
+	return secret, value, err
+}
+
+// DeleteSecret removes a secret. Deliveries that need it are rejected until it is set again.
+func (c *Control) DeleteSecret(ctx context.Context, caller Caller, in SecretRef) (None, error) {
+	if err := caller.mustOwn("delete a secret"); err != nil {
+		return None{}, err
+	}
+	return None{}, c.change(ctx, caller, func(w change) error {
+		secret, err := findSecret(w.Catalog, caller, in.Name)
+		if err == nil {
+			w.deleteSecret(secret)
+		}
+		return err
+	})
+}
+
+func (w change) deleteSecret(secret *domain.Secret) {
+	w.dropValues(secret)
+	w.Append(secret.Account, w.caller.Actor, &domain.SecretDeleted{Name: secret.Name})
+}
+
+// SecretHost names a secret and a host.
+type SecretHost struct {
+	Name string `json:"name"`
+	Host string `json:"host"`
+}
+
+// ApproveSecretHost lets fetches carry a secret to a host.
+func (c *Control) ApproveSecretHost(ctx context.Context, caller Caller, in SecretHost) (SecretInfo, error) {
+	return c.setSecretHost(ctx, caller, in, true)
+}
+
+// RevokeSecretHost undoes ApproveSecretHost.
+func (c *Control) RevokeSecretHost(ctx context.Context, caller Caller, in SecretHost) (SecretInfo, error) {
+	return c.setSecretHost(ctx, caller, in, false)
+}
+
+func (c *Control) setSecretHost(ctx context.Context, caller Caller, in SecretHost, approved bool) (info SecretInfo, err error) {
+	if err := caller.mustOwn("say where a secret may be sent"); err != nil {
+		return info, err
+	}
+	err = c.change(ctx, caller, func(w change) error {
+		secret, err := findSecret(w.Catalog, caller, in.Name)
+		if err != nil {
+			return err
+		}
+		switch host, changes, err := hostChange(secret.Hosts, in.Host, approved); {
+		case err != nil:
+			return err
+		case changes && approved:
+			w.record(&domain.SecretHostApproved{Name: in.Name, Host: host})
+		case changes:
+			w.record(&domain.SecretHostRevoked{Name: in.Name, Host: host})
+		}
+		info = secretInfo(w.Secrets.Named(caller.Account.ID, in.Name), w.Now())
+		return nil
+	})
+	return info, err
+}

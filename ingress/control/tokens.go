@@ -1,0 +1,128 @@
+package control
+
+import (
+	"context"
+	"crypto/rand"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hookwell/hookwell/domain"
+)
+
+const (
+	maxTokens         = 100
+	maxTokenNameBytes = 100
+	tokenDigestScope  = "token"
+)
+
+var errUnauthorized = domain.Errorf(domain.CodeUnauthorized, "the token is missing, wrong or revoked: make one with `hookwell token create`")
+
+// Authenticate returns who holds an owner's or agent's token.
+func (c *Control) Authenticate(token string) (Caller, error) {
+	caller, err := c.tokenHolder(token)
+	if err == nil && caller.Kind == domain.WorkerToken {
+		return Caller{}, domain.Errorf(domain.CodeForbidden, "a worker token only takes runs")
+	}
+	return caller, err
+}
+
+func (c *Control) tokenHolder(token string) (Caller, error) {
+	digest := c.config.Store.Vault.Digest(tokenDigestScope, []byte(token))
+	return read(c, func(catalog *domain.Catalog) (Caller, error) {
+		found := catalog.Tokens.Named("", digest)
+		if found == nil {
+			return Caller{}, errUnauthorized
+		}
+		return Caller{catalog.Accounts.ByID(found.Account), found.ID, found.Kind}, nil
+	})
+}
+
+// NewToken describes a token to create. Kind defaults to owner.
+type NewToken struct {
+	Name string           `json:"name,omitempty"`
+	Kind domain.TokenKind `json:"kind,omitempty"`
+}
+
+// TokenInfo describes a token. Token is set only by CreateToken: it is not stored.
+type TokenInfo struct {
+	Token     string           `json:"token,omitempty"`
+	ID        string           `json:"id"`
+	Name      string           `json:"name"`
+	Kind      domain.TokenKind `json:"kind"`
+	CreatedAt time.Time        `json:"created_at"`
+}
+
+// CreateToken issues a token.
+func (c *Control) CreateToken(ctx context.Context, caller Caller, in NewToken) (TokenInfo, error) {
+	err := caller.mustOwn("create tokens")
+	switch in.Kind {
+	case "":
+		in.Kind = domain.OwnerToken
+	case domain.OwnerToken, domain.AgentToken:
+	case domain.WorkerToken:
+		err = caller.mustOperate("create a worker token")
+	default:
+		return TokenInfo{}, domain.Invalid("a token's kind is owner, agent or worker, not %.20q", in.Kind)
+	}
+	if err != nil {
+		return TokenInfo{}, err
+	}
+	if len(in.Name) > maxTokenNameBytes {
+		return TokenInfo{}, domain.Invalid("a token's name may have %d bytes", maxTokenNameBytes)
+	}
+	info := TokenInfo{Token: "hwt_" + strings.ToLower(rand.Text()+rand.Text()), ID: newID("tok"), Name: in.Name, Kind: in.Kind}
+	digest := c.config.Store.Vault.Digest(tokenDigestScope, []byte(info.Token))
+	err = c.change(ctx, caller, func(w change) error {
+		if len(tokensOf(w.Catalog, caller.Account)) >= maxTokens {
+			return domain.Invalid("an account may have %d tokens: revoke one with `hookwell token revoke`", maxTokens)
+		}
+		info.CreatedAt = w.record(&domain.TokenCreated{Token: info.ID, Name: in.Name, Kind: in.Kind, Digest: digest}).Time
+		return nil
+	})
+	return info, err
+}
+
+func tokensOf(catalog *domain.Catalog, account *domain.Account) []*domain.Token {
+	return slices.DeleteFunc(catalog.Tokens.Of(""), func(t *domain.Token) bool { return t.Account != account.ID })
+}
+
+// Tokens lists tokens, oldest first.
+type Tokens struct {
+	Tokens []TokenInfo `json:"tokens"`
+}
+
+// ListTokens returns the account's tokens.
+func (c *Control) ListTokens(_ context.Context, caller Caller, _ None) (Tokens, error) {
+	if err := caller.mustOwn("list tokens"); err != nil {
+		return Tokens{}, err
+	}
+	return read(c, func(catalog *domain.Catalog) (Tokens, error) {
+		out := Tokens{[]TokenInfo{}}
+		for _, t := range tokensOf(catalog, caller.Account) {
+			out.Tokens = append(out.Tokens, TokenInfo{ID: t.ID, Name: t.Name, Kind: t.Kind, CreatedAt: t.CreatedAt})
+		}
+		slices.SortFunc(out.Tokens, func(a, b TokenInfo) int { return a.CreatedAt.Compare(b.CreatedAt) })
+		return out, nil
+	})
+}
+
+// TokenRef names a token by its id.
+type TokenRef struct {
+	ID string `json:"id"`
+}
+
+// RevokeToken ends a token at once.
+func (c *Control) RevokeToken(ctx context.Context, caller Caller, in TokenRef) (None, error) {
+	if err := caller.mustOwn("revoke tokens"); err != nil {
+		return None{}, err
+	}
+	return None{}, c.change(ctx, caller, func(w change) error {
+		if token := w.Tokens.ByID(in.ID); token == nil || token.Account != caller.Account.ID {
+			// The argument is not quoted back: it may be the token itself.
+			return domain.NotFound("no token has that id: see `hookwell token list`")
+		}
+		w.record(&domain.TokenRevoked{Token: in.ID})
+		return nil
+	})
+}

@@ -1,0 +1,127 @@
+package control
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/domain/manifest"
+	"github.com/hookwell/hookwell/domain/sender"
+)
+
+// WebhookRef names a declared webhook. Package is as in PackageRef.
+type WebhookRef struct {
+	Package string `json:"package"`
+	Webhook string `json:"webhook"`
+}
+
+// MintInfo is a webhook's state. It never holds the URL. Before a mint, the pointers are nil.
+type MintInfo struct {
+	PackageID              string     `json:"package_id"`
+	PackageKodyID          string     `json:"package_kody_id"`
+	Name                   string     `json:"name"`
+	Handle                 *string    `json:"handle"`
+	URLHost                string     `json:"url_host"`
+	Enabled                bool       `json:"enabled"`
+	CreatedAt              *time.Time `json:"created_at"`
+	RotatedAt              *time.Time `json:"rotated_at"`
+	PreviousURLActiveUntil *time.Time `json:"previous_url_active_until"`
+}
+
+// WebhookInfo is a declaration joined with its state.
+type WebhookInfo struct {
+	MintInfo
+	PackageName        string               `json:"package_name"`
+	ExportName         string               `json:"export_name"`
+	Description        string               `json:"description"`
+	ResponseMode       string               `json:"response_mode"`
+	InputMode          string               `json:"input_mode"`
+	RateLimitPerMinute int                  `json:"rate_limit_per_minute"`
+	RetainDays         int                  `json:"retain_days"`
+	Verification       *sender.Verification `json:"verification"`
+	Replay             *sender.Replay       `json:"replay"`
+	Minted             bool                 `json:"minted"`
+	// MissingSecret names the signing secret, if it is not set.
+	MissingSecret string `json:"missing_secret,omitempty"`
+}
+
+// declared is a webhook in the catalog. mint is nil until it is minted.
+type declared struct {
+	pkg     *domain.Package
+	webhook *manifest.Webhook
+	mint    *domain.Mint
+}
+
+func findWebhook(catalog *domain.Catalog, caller Caller, ref WebhookRef) (declared, error) {
+	pkg, err := findPackage(catalog, caller, ref.Package)
+	if err != nil {
+		return declared{}, err
+	}
+	webhook := pkg.Release.Webhook(strings.ToLower(ref.Webhook))
+	if webhook == nil {
+		return declared{}, domain.NotFound("%s declares no webhook %.100q: see `hookwell webhook list %[1]s`", pkg.Release.KodyID, ref.Webhook)
+	}
+	return declared{pkg, webhook, catalog.Mints.Named(pkg.ID, webhook.Name)}, nil
+}
+
+func findMinted(catalog *domain.Catalog, caller Caller, ref WebhookRef) (declared, error) {
+	d, err := findWebhook(catalog, caller, ref)
+	if err == nil && d.mint == nil {
+		err = domain.NotFound("%s has no URL yet: run `hookwell webhook mint %s %[1]s`", d.webhook.Name, d.pkg.Release.KodyID)
+	}
+	return d, err
+}
+
+func (c *Control) webhookInfo(catalog *domain.Catalog, pkg *domain.Package, w *manifest.Webhook) WebhookInfo {
+	info := WebhookInfo{
+		MintInfo:    MintInfo{PackageID: pkg.ID, PackageKodyID: pkg.Release.KodyID, Name: w.Name, URLHost: c.config.Origin.Host()},
+		PackageName: pkg.Release.Name, ExportName: w.Export, Description: w.Description, ResponseMode: w.ResponseMode,
+		InputMode: w.InputMode, RateLimitPerMinute: w.RateLimitPerMinute, RetainDays: w.RetainDays, Verification: w.Verification, Replay: w.Replay,
+	}
+	if mint := catalog.Mints.Named(pkg.ID, w.Name); mint != nil {
+		info.Minted, info.Handle, info.Enabled = true, new(mint.Handle), mint.Enabled
+		info.CreatedAt, info.RotatedAt = ifSet(mint.CreatedAt), ifSet(mint.RotatedAt)
+		info.PreviousURLActiveUntil = ifAfter(mint.PreviousUntil, c.config.Store.Now())
+	}
+	if w.Verification != nil && catalog.Secrets.Named(pkg.Account, w.Verification.SecretName) == nil {
+		info.MissingSecret = w.Verification.SecretName
+	}
+	return info
+}
+
+func (c *Control) webhooksOf(catalog *domain.Catalog, pkg *domain.Package) []WebhookInfo {
+	infos := make([]WebhookInfo, len(pkg.Release.Webhooks))
+	for i := range infos {
+		infos[i] = c.webhookInfo(catalog, pkg, &pkg.Release.Webhooks[i])
+	}
+	return infos
+}
+
+// Webhooks lists webhooks, by package and then as declared.
+type Webhooks struct {
+	Webhooks []WebhookInfo `json:"webhooks"`
+}
+
+// ListWebhooks describes the webhooks of a package or, if none is named, of the account.
+func (c *Control) ListWebhooks(ctx context.Context, caller Caller, in PackageRef) (Webhooks, error) {
+	// A delivery may just have retired a previous URL.
+	if err := c.config.Projections.CatchUp(ctx, c.config.Projections.Catalog); err != nil {
+		return Webhooks{}, err
+	}
+	return read(c, func(catalog *domain.Catalog) (Webhooks, error) {
+		packages := catalog.Packages.Of(caller.Account.ID)
+		if in.Package != "" {
+			pkg, err := findPackage(catalog, caller, in.Package)
+			if err != nil {
+				return Webhooks{}, err
+			}
+			packages = []*domain.Package{pkg}
+		}
+		out := Webhooks{[]WebhookInfo{}}
+		for _, pkg := range packages {
+			out.Webhooks = append(out.Webhooks, c.webhooksOf(catalog, pkg)...)
+		}
+		return out, nil
+	})
+}

@@ -1,0 +1,131 @@
+// Package hooks is the public listener: it turns HTTP requests to minted URLs into deliveries.
+package hooks
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/gofiber/fiber/v2"
+	lru "github.com/hashicorp/golang-lru/v2"
+	"github.com/valyala/fasthttp/fasthttputil"
+
+	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/domain/manifest"
+	"github.com/hookwell/hookwell/domain/sender"
+	"github.com/hookwell/hookwell/eventstore"
+	"github.com/hookwell/hookwell/projections/catalog"
+	"github.com/hookwell/hookwell/runtime/dispatch"
+)
+
+const (
+	maxHeaderBytes = 16 << 10
+	maxConnections = 8192
+	readTimeout    = 30 * time.Second
+	// writeTimeout starts when the answer is ready, so it does not cut a sync call short.
+	writeTimeout = 30 * time.Second
+	idleTimeout  = 75 * time.Second
+	closeTimeout = 2 * time.Second
+	// maxSenders bounds the declarations that are kept compiled.
+	maxSenders = 16384
+)
+
+// Config holds a Server's parts.
+type Config struct {
+	Store      *eventstore.Store
+	Catalog    *catalog.Catalog
+	Dispatcher *dispatch.Dispatcher
+	Origin     domain.Origin
+	Logger     *slog.Logger
+}
+
+// Server answers senders.
+type Server struct {
+	Config
+	app *fiber.App
+	// open is read-locked by each request while it uses the store, and locked for good by Close.
+	open    sync.RWMutex
+	senders *lru.Cache[*manifest.Webhook, *sender.Sender]
+}
+
+// New returns a server that is not yet listening.
+func New(config Config) *Server {
+	s := &Server{Config: config}
+	s.senders, _ = lru.New[*manifest.Webhook, *sender.Sender](maxSenders) // fails only for a size below 1
+	s.app = fiber.New(fiber.Config{
+		DisableStartupMessage: true,
+		// Streaming lets the URL be checked before memory is spent on a body, and lets an oversize body be
+		// answered and recorded like any other. readBody enforces the limit.
+		StreamRequestBody: true,
+		BodyLimit:         domain.MaxBodyBytes,
+		// Signatures cover multipart bodies as they were sent.
+		DisablePreParseMultipartForm: true,
+		DisableDefaultContentType:    true,
+		ReadBufferSize:               maxHeaderBytes,
+		Concurrency:                  maxConnections,
+		ReadTimeout:                  readTimeout,
+		WriteTimeout:                 writeTimeout,
+		IdleTimeout:                  idleTimeout,
+		ErrorHandler:                 answerUnreadable,
+	})
+	s.app.Server().SecureErrorLogMessage = true
+	s.app.Server().CloseOnShutdown = true
+	s.app.Use(s.handle)
+	return s
+}
+
+// Serve answers on a listener until Close.
+func (s *Server) Serve(listener net.Listener) error { return s.app.Listener(listener) }
+
+// Close stops listening, and gives the answers under way a moment to go out. fasthttp does not end a connection
+// that is still being read, so from here on such a request gets a 503 without touching the store.
+func (s *Server) Close() error {
+	s.open.Lock()
+	if err := s.app.ShutdownWithTimeout(closeTimeout); !errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	return nil
+}
+
+// Transport sends a request to this server, whatever its URL's host, without using the network.
+func (s *Server) Transport() http.RoundTripper {
+	dial := func(context.Context, string, string) (net.Conn, error) {
+		pipe := fasthttputil.NewPipeConns()
+		go s.app.Server().ServeConn(pipe.Conn1()) //nolint:errcheck // the client's end sees any failure
+		return pipe.Conn2(), nil
+	}
+	return &http.Transport{DialContext: dial, DialTLSContext: dial, DisableKeepAlives: true, DisableCompression: true}
+}
+
+func (s *Server) handle(c *fiber.Ctx) error {
+	// fasthttp recovers nothing, and a fault in reading one request must not end the others.
+	defer func() {
+		if cause := recover(); cause != nil {
+			s.Logger.Error("panic while answering a request", "cause", cause, "stack", string(debug.Stack()))
+			unavailable.send(c)
+		}
+	}()
+	r := &request{Server: s, c: c}
+	defer r.release()
+	r.answer().send(c)
+	if !r.bodyRead && c.Request().Header.ContentLength() != 0 && c.Request().IsBodyStream() {
+		closeGently(c)
+	}
+	return nil
+}
+
+// answerUnreadable answers what fasthttp could not parse. Its errors quote the request, and so the URL's secret.
+func answerUnreadable(c *fiber.Ctx, err error) error {
+	unreadable := badRequest
+	if failure, is := errors.AsType[*fiber.Error](err); is && failure.Code == http.StatusRequestHeaderFieldsTooLarge {
+		unreadable = headersTooLarge
+	}
+	unreadable.send(c)
+	closeGently(c)
+	return nil
+}

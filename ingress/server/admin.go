@@ -1,0 +1,84 @@
+package server
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/hookwell/hookwell/ingress/api"
+)
+
+const (
+	adminHeaderTimeout = 10 * time.Second
+	adminIdleTimeout   = 2 * time.Minute
+)
+
+// adminRoutes is all that the admin listener serves.
+func (s *Server) adminRoutes(authenticate api.Authenticator) http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = io.WriteString(w, `{"ok":true}`)
+	})
+	mux.Handle(api.Prefix, api.Handler(s.Control, authenticate, s.config.Logger))
+	return mux
+}
+
+func (s *Server) startAdmin(context.Context) error {
+	listener, err := net.Listen("tcp", s.config.AdminListen)
+	if err != nil {
+		return fmt.Errorf("%w: choose another address with --admin-listen", err)
+	}
+	s.AdminURL = "http://" + reachable(listener.Addr())
+	s.serveHTTP(listener, s.adminRoutes(api.ByToken(s.Control)))
+	return nil
+}
+
+// startLocal gives commands on this machine a listener of their own, so that they work whatever address,
+// name and certificate the admin listener has.
+func (s *Server) startLocal(context.Context) error {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	s.Local = &api.Client{URL: "http://" + listener.Addr().String(), Token: rand.Text() + rand.Text()}
+	s.serveHTTP(listener, s.adminRoutes(api.ByLocalToken(s.Control, s.Local.Token, s.Operator.Name)))
+	if s.config.Store.FS != nil {
+		return nil // the data directory is not on this machine's disk
+	}
+	retract, err := api.Announce(s.config.Store.Dir, *s.Local)
+	if err == nil {
+		s.onClose(retract)
+	}
+	return err
+}
+
+// serveHTTP serves until Close, which cancels the requests under way and waits for them, since they use the store.
+func (s *Server) serveHTTP(listener net.Listener, handler http.Handler) {
+	var open sync.RWMutex
+	server := &http.Server{
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if open.TryRLock() {
+				defer open.RUnlock()
+				handler.ServeHTTP(w, r)
+			} else {
+				http.Error(w, "the server is shutting down", http.StatusServiceUnavailable)
+			}
+		}),
+		ReadHeaderTimeout: adminHeaderTimeout,
+		IdleTimeout:       adminIdleTimeout,
+		ErrorLog:          slog.NewLogLogger(s.config.Logger.Handler(), slog.LevelWarn),
+	}
+	go func() { s.fail(server.Serve(listener)) }()
+	s.onClose(func() error {
+		err := server.Close()
+		open.Lock()
+		return err
+	})
+}

@@ -1,0 +1,44 @@
+package server
+
+import (
+	"cmp"
+	"log/slog"
+	"time"
+
+	"github.com/hookwell/hookwell/eventstore"
+	"github.com/hookwell/hookwell/runtime/executor"
+)
+
+// The defaults of a Config.
+const (
+	DefaultListen      = "127.0.0.1:8787"
+	DefaultAdminListen = "127.0.0.1:8788"
+	DefaultUser        = "me"
+)
+
+// Config describes a server. Only Store.Dir is required.
+type Config struct {
+	Store eventstore.Options
+	// Listen serves ingress alone, and AdminListen everything else.
+	Listen, AdminListen string
+	// Origin is where senders reach Listen. The default is its own address.
+	Origin string
+	// User names the first account, on the first start.
+	User       string
+	RunTimeout time.Duration
+	MaxBacklog int
+	// MemoryBudget bounds the memory of all guests together, in bytes.
+	MemoryBudget int
+	JSEngine     string
+	Logger       *slog.Logger
+	// Executor, if set, supplies what runs exports in place of a sandbox of the server's own.
+	Executor func(executor.Modules) executor.Executor
+}
+
+func (c *Config) fillDefaults() {
+	c.Listen, c.AdminListen = cmp.Or(c.Listen, DefaultListen), cmp.Or(c.AdminListen, DefaultAdminListen)
+	c.User = cmp.Or(c.User, DefaultUser)
+	c.RunTimeout = cmp.Or(c.RunTimeout, executor.DefaultTimeout)
+	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
+	c.Store.Logger = c.Logger
+}

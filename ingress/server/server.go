@@ -1,0 +1,178 @@
+// Package server wires the whole program together, so that a command and a test start the same thing.
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/eventstore"
+	"github.com/hookwell/hookwell/ingress/api"
+	"github.com/hookwell/hookwell/ingress/control"
+	"github.com/hookwell/hookwell/ingress/hooks"
+	"github.com/hookwell/hookwell/projections"
+	"github.com/hookwell/hookwell/runtime/dispatch"
+	"github.com/hookwell/hookwell/runtime/executor"
+	"github.com/hookwell/hookwell/runtime/hostcall"
+	"github.com/hookwell/hookwell/runtime/sandbox"
+)
+
+// cacheDir, in the data directory, holds compiled modules. It can be deleted while no server runs.
+const cacheDir = "cache"
+
+// Server is a running Hookwell.
+type Server struct {
+	Store       *eventstore.Store
+	Projections *projections.Set
+	Dispatcher  *dispatch.Dispatcher
+	Control     *control.Control
+	// Sandbox is nil when exports run elsewhere.
+	Sandbox *sandbox.Sandbox
+
+	Origin      domain.Origin
+	IngressAddr net.Addr
+	AdminURL    string
+	Operator    *domain.Account
+	// Local reaches the API as the operator.
+	Local *api.Client
+
+	config   Config
+	executor executor.Executor
+	calls    *hostcall.Calls
+	hooks    *hooks.Server
+
+	failed chan error
+	// closers undo the steps of Start, and are called last first.
+	closers []func(context.Context) error
+	closing sync.Once
+}
+
+// Start returns a server that is ready: its log is recovered, its backlog resumed and its listeners open.
+func Start(ctx context.Context, config Config) (*Server, error) {
+	config.fillDefaults()
+	s := &Server{config: config, failed: make(chan error, 1)}
+	for _, step := range []func(context.Context) error{s.openStore, s.startExecutor, s.startIngress, s.startAdmin, s.startLocal} {
+		if err := step(ctx); err != nil {
+			now, cancel := context.WithCancel(ctx)
+			cancel()
+			_ = s.Close(now) // the first error is the cause
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+func (s *Server) onClose(closer func() error) {
+	s.closers = append(s.closers, func(context.Context) error { return closer() })
+}
+
+func (s *Server) openStore(ctx context.Context) (err error) {
+	if s.Store, err = eventstore.Open(s.config.Store); err != nil {
+		return err
+	}
+	s.onClose(s.Store.Close)
+	if s.Projections, err = projections.Start(ctx, s.Store, s.config.Logger); err != nil {
+		return err
+	}
+	s.closers = append(s.closers, func(ctx context.Context) error {
+		_ = s.Projections.CatchUp(ctx) // only spares the next start the work
+		return s.Projections.Close()
+	})
+	return nil
+}
+
+func (s *Server) startExecutor(context.Context) (err error) {
+	s.calls = hostcall.New(s.Store)
+	s.onClose(func() error {
+		s.calls.Close()
+		return nil
+	})
+	if s.config.Executor != nil {
+		s.executor = s.config.Executor(s.Store.Modules)
+		return nil
+	}
+	s.Sandbox, err = sandbox.Start(sandbox.Config{
+		Modules: s.Store.Modules, CacheDir: filepath.Join(s.config.Store.Dir, cacheDir), MemoryBudget: s.config.MemoryBudget, Logger: s.config.Logger,
+	})
+	if err != nil {
+		return err
+	}
+	s.executor = s.Sandbox
+	s.onClose(s.Sandbox.Close)
+	return nil
+}
+
+func (s *Server) startIngress(ctx context.Context) error {
+	listener, err := hooks.Listen(s.config.Listen)
+	if err != nil {
+		return fmt.Errorf("%w: choose another address with --listen", err)
+	}
+	s.onClose(func() error {
+		listener.Close() // ingress has, unless the start failed
+		return nil
+	})
+	s.IngressAddr = listener.Addr()
+	origin := s.config.Origin
+	if origin == "" {
+		origin = "http://" + reachable(s.IngressAddr)
+	}
+	if s.Origin, err = domain.ParseOrigin(origin); err != nil {
+		return err
+	}
+	s.Dispatcher, err = dispatch.Start(dispatch.Config{
+		Store: s.Store, Projections: s.Projections, Executor: s.executor, Calls: s.calls,
+		RunTimeout: s.config.RunTimeout, MaxBacklog: s.config.MaxBacklog, Logger: s.config.Logger,
+	})
+	if err != nil {
+		return err
+	}
+	s.hooks = hooks.New(hooks.Config{Store: s.Store, Catalog: s.Projections.Catalog, Dispatcher: s.Dispatcher, Origin: s.Origin, Logger: s.config.Logger})
+	s.closers = append(s.closers, func(ctx context.Context) error {
+		// Ingress answers 503 while the runs end, so that senders try again and callers get their results.
+		s.Dispatcher.Drain(ctx)
+		return s.hooks.Close()
+	})
+	s.Control = control.New(control.Config{
+		Store: s.Store, Projections: s.Projections, Dispatcher: s.Dispatcher, Executor: s.executor, Calls: s.calls,
+		Origin: s.Origin, Ingress: s.hooks.Transport(), JSEngine: s.config.JSEngine,
+	})
+	if s.Operator, err = s.Control.EnsureOperator(ctx, s.config.User); err != nil {
+		return err
+	}
+	go func() { s.fail(s.hooks.Serve(listener)) }()
+	return nil
+}
+
+// reachable returns an address at which this machine reaches a listener.
+func reachable(addr net.Addr) string {
+	if tcp := addr.(*net.TCPAddr); tcp.IP.IsUnspecified() {
+		return fmt.Sprintf("localhost:%d", tcp.Port)
+	}
+	return addr.String()
+}
+
+func (s *Server) fail(err error) {
+	select {
+	case s.failed <- errors.Join(errors.New("a listener has stopped"), err):
+	default:
+	}
+}
+
+// Failed delivers an error if a listener stops before Close.
+func (s *Server) Failed() <-chan error { return s.failed }
+
+// Close drains the server and closes it. When ctx ends, the runs that are left are abandoned, to go again
+// after the next start.
+func (s *Server) Close(ctx context.Context) (err error) {
+	s.closing.Do(func() {
+		for _, closer := range slices.Backward(s.closers) {
+			err = errors.Join(err, closer(ctx))
+		}
+	})
+	return err
+}

@@ -1,0 +1,32 @@
+package dispatch
+
+import "github.com/hookwell/hookwell/projections/catalog"
+
+// grants answers from the live catalog, so that a host that is denied is denied to runs that have begun.
+type grants struct {
+	catalog      *catalog.Catalog
+	account, pkg string
+}
+
+func (g grants) Hosts() []string {
+	if pkg := g.catalog.Package(g.pkg); pkg != nil {
+		return pkg.AllowedHosts
+	}
+	return nil
+}
+
+func (g grants) Secret(name string) (value []byte, approvedHosts []string, ok bool) {
+	secret := g.catalog.Secret(g.account, name)
+	if secret == nil {
+		return nil, nil, false
+	}
+	value, found, err := g.catalog.SecretValue(secret.Revision)
+	return value, secret.Hosts, found && err == nil
+}
+
+func (g grants) Name() string {
+	if pkg := g.catalog.Package(g.pkg); pkg != nil {
+		return pkg.Release.KodyID
+	}
+	return g.pkg
+}
