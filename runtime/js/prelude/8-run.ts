@@ -50,19 +50,21 @@ function lazy(name: string, compute: () => unknown): PropertyDescriptor {
   return { get, set, enumerable: true, configurable: true }
 }
 
-// Made once: the snapshot gives every run its own.
-const lazyBody = lazy('body', host.body)
-const lazyBodyBase64 = lazy('bodyBase64', host.bodyBase64)
-const lazyJSON = lazy('json', host.json)
+function lazyMembers() {
+  return { body: lazy('body', host.body), bodyBase64: lazy('bodyBase64', host.bodyBase64), json: lazy('json', host.json) }
+}
+
+/** Good for one request. The snapshot gives every run its own. */
+let unread = lazyMembers()
 
 /** Held so that no time goes on freeing what the reset is about to wipe. */
 let argument: unknown
 
 function runRequest(input: { request: object }, isBinary: boolean): void {
   const { request } = input
-  defineProperty(request, 'body', lazyBody)
-  if (isBinary) defineProperty(request, 'bodyBase64', lazyBodyBase64)
-  defineProperty(request, 'json', lazyJSON)
+  defineProperty(request, 'body', unread.body)
+  if (isBinary) defineProperty(request, 'bodyBase64', unread.bodyBase64)
+  defineProperty(request, 'json', unread.json)
   run(input)
 }
 
@@ -75,6 +77,7 @@ function run(input: unknown): void {
 
 /** Waits for the bundle's top level. */
 function load(evaluation: Promise<unknown>): void {
+  unread = lazyMembers()
   evaluation.then(() => host.finish(''), fail)
 }
 
