@@ -13,6 +13,8 @@ import (
 // fields can still run. It returns nil for a value of the wrong type.
 func (f *Faults) check(path string, r *rule, value gjson.Result) any {
 	switch {
+	case r.kind == "":
+		return nil
 	case r.kind == kindObject && value.IsObject():
 		return f.checkObject(path, r, value)
 	case r.kind == kindArray && value.IsArray():
@@ -87,7 +89,7 @@ func (f *Faults) checkArray(path string, r *rule, value gjson.Result) []any {
 }
 
 func (f *Faults) checkObject(path string, r *rule, value gjson.Result) map[string]any {
-	fields := map[string]any{}
+	fields, miscased := map[string]any{}, map[string]string{}
 	value.ForEach(func(key, member gjson.Result) bool {
 		at := child(path, key.Str)
 		_, repeated := fields[key.Str]
@@ -96,19 +98,24 @@ func (f *Faults) checkObject(path string, r *rule, value gjson.Result) map[strin
 			f.add(at, "is given twice")
 		case known != nil:
 			fields[key.Str] = f.check(at, known, member)
+		case !r.open && len(f.List) == maxFaults:
+			f.Omitted++ // without the cost of a suggestion
 		case !r.open:
 			f.add(at, "%s", r.whyUnknown(key.Str))
-		default:
-			// Other tools' keys are ignored, but "Kody" or "Webhooks" would silently publish no webhook.
-			if lower := strings.ToLower(key.Str); r.field(lower) != nil && !value.Get(lower).Exists() {
-				f.add(at, "must be in lower case: %q", lower)
-			}
+		case r.field(strings.ToLower(key.Str)) != nil:
+			miscased[strings.ToLower(key.Str)] = at
 		}
 		return true
 	})
 	for i := range r.fields {
-		if _, given := fields[r.fields[i].key]; r.fields[i].required && !given {
-			f.add(child(path, r.fields[i].key), "is required")
+		key := r.fields[i].key
+		switch _, given := fields[key]; {
+		case given:
+		case r.fields[i].required:
+			f.add(child(path, key), "is required")
+		case miscased[key] != "":
+			// Other tools' keys are ignored, but "Kody" or "Webhooks" would silently publish no webhook.
+			f.add(miscased[key], "must be in lower case: %q", key)
 		}
 	}
 	return fields

@@ -11,7 +11,7 @@ import (
 type rule struct {
 	key      string // in the object that holds it
 	about    string
-	kind     string // a JSON Schema type
+	kind     string // a JSON Schema type; "" for a value that is checked elsewhere
 	required bool
 	fallback any // the default, for the schema
 
@@ -83,7 +83,6 @@ func idRule() rule {
 		`[a-z0-9][a-z0-9._-]*`, `lower-case letters, digits, "-", "_" and ".", such as "sentry-bridge"`)
 }
 
-// manifestRule covers all but "exports", whose form is npm's.
 func manifestRule() rule {
 	host := text("", "", 300, `[^\x00-\x20\x7f-\x9f]+`, `a host's name, such as "api.example.com"`)
 	webhook := webhookRule()
@@ -91,6 +90,7 @@ func manifestRule() rule {
 		text("name", "The package's name.", 214, `(@[A-Za-z0-9][A-Za-z0-9._-]*/)?[A-Za-z0-9][A-Za-z0-9._-]*`,
 			`a package's name, such as "@you/sentry-bridge"`),
 		description("What the package does."),
+		{key: "exports", about: `From "./name" to a .wasm, .ts, .js or .mjs file, a Go main package, or a Cargo.toml.`},
 		{key: "kody", about: "What Hookwell reads.", kind: kindObject, open: true, fields: []rule{
 			idRule(),
 			description("What the package does. It is shown in place of the top-level description."),
@@ -146,7 +146,7 @@ func verificationRule() rule {
 }
 
 func replayRule() rule {
-	return rule{key: "replay", about: "How old and repeated requests are told.", kind: kindObject, fields: []rule{
+	return rule{key: "replay", about: "How old and repeated requests are recognised.", kind: kindObject, fields: []rule{
 		headerName("timestampHeader", "The header that holds the time of sending."),
 		pointer("timestampField", "Where in a JSON body the time of sending is."),
 		choice("timestampFormat", "How the time is written.", nil, sender.TimestampFormats()...),

@@ -82,7 +82,10 @@ func parsePublicKey(algorithm, encoding string, text []byte) (key, bool) {
 	if algorithm == ed25519Signature && len(raw) == ed25519.PublicKeySize {
 		return key{bytes: raw}, true
 	}
-	parsed, _ := x509.ParsePKIXPublicKey(raw)
+	parsed, err := x509.ParsePKIXPublicKey(raw)
+	if err != nil {
+		return key{}, false
+	}
 	switch parsed := parsed.(type) {
 	case ed25519.PublicKey:
 		return key{bytes: parsed}, algorithm == ed25519Signature

@@ -1,6 +1,7 @@
 package sender
 
 import (
+	"bytes"
 	"strings"
 	"time"
 )
@@ -72,6 +73,9 @@ func (s *scheme) verify(r *Request, secrets [][]byte, now *time.Time) ([]byte, *
 	case len(signatures) == 0:
 		return nil, reject(NoMatchingSignature, "%s holds no signature of the form %s<%s>", name, s.prefix, s.encoding),
 			foundNoSignature
+	case len(bytes.TrimSpace(secrets[0])) != len(secrets[0]):
+		return nil, reject(NoMatchingSignature, "no signature in %s matches; the secret starts or ends with white space, "+
+			"which is probably a slip", name), foundFault
 	case s.payload.has(partURL):
 		return nil, reject(NoMatchingSignature, "no signature in %s matches: the sender has another secret, "+
 			"or the URL it calls does not start with this server's --origin", name), foundFault

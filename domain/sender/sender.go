@@ -166,9 +166,10 @@ func (s *Sender) SecretName() string { return s.secretName }
 
 // GenerateSecret makes a secret that is valid for standard-webhooks, and as plain text for other senders.
 //
-// Telegram allows only letters, digits, _ and - in its token, so the key is 33 bytes long, which needs no padding,
-// and base64's two other characters are replaced by letters. That costs under 4 of the 256 random bits.
+// Telegram allows only letters, digits, _ and -, and some senders' forms take only a short secret. So the key has the
+// specification's least length, 24 bytes, which needs no padding, and letters replace base64's two other characters.
+// About 190 random bits remain.
 func GenerateSecret(random [32]byte) string {
-	text := base64.StdEncoding.EncodeToString(append(random[:], 0))
+	text := base64.StdEncoding.EncodeToString(random[:24])
 	return secretKeyPrefix + strings.NewReplacer("+", "p", "/", "s").Replace(text)
 }

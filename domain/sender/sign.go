@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -103,15 +104,24 @@ func (s source) write(r *Request, value string) error {
 	if !gjson.ValidBytes(r.Body) || !bytes.HasPrefix(bytes.TrimSpace(r.Body), []byte("{")) {
 		return fmt.Errorf("this sender puts %s in the body, so the body must be a JSON object", p.name)
 	}
-	var body []byte
-	var err error
-	if n, notNumber := strconv.ParseUint(value, 10, 64); p.number && notNumber == nil {
-		body, err = sjson.SetBytes(r.Body, p.path, n)
-	} else {
-		body, err = sjson.SetBytes(r.Body, p.path, value)
+	path := p.path
+	if !gjson.GetBytes(r.Body, path).Exists() {
+		// sjson would pad a new array up to any index that a manifest names. A colon makes the step an object's key.
+		steps := strings.Split(path, ".")
+		for i, step := range steps {
+			if strings.Trim(step, "-0123456789") == "" {
+				steps[i] = ":" + step
+			}
+		}
+		path = strings.Join(steps, ".")
 	}
-	if err != nil {
-		return fmt.Errorf("cannot put %s in the body: %w", p.name, err)
+	var typed any = value
+	if n, err := strconv.ParseUint(value, 10, 64); p.number && err == nil {
+		typed = n
+	}
+	body, err := sjson.SetBytes(r.Body, path, typed)
+	if err != nil || jsonText(body, p.path) == "" {
+		return fmt.Errorf("cannot add %s to the body; put it there yourself", p.name)
 	}
 	r.Body = body
 	return nil
