@@ -1,0 +1,131 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/hookwell/hookwell/domain/testkit"
+	"github.com/hookwell/hookwell/runtime/executor"
+)
+
+// occupy keeps runs going in the background, spread over so many packages, until the test ends.
+func (f *fixture) occupy(job executor.Run, host executor.Host, runs, packages int) {
+	var all sync.WaitGroup
+	for i := range runs {
+		all.Go(func() {
+			own := job
+			own.Package = fmt.Sprint("hostile-", i%packages)
+			_, _ = f.Execute(f.t.Context(), &own, host)
+		})
+	}
+	f.t.Cleanup(all.Wait)
+}
+
+func (f *fixture) inspect(see func(*scheduler) bool) bool {
+	f.scheduler.mu.Lock()
+	defer f.scheduler.mu.Unlock()
+	return see(f.scheduler)
+}
+
+func (f *fixture) spin(runs, packages int) {
+	f.occupy(f.job("zoo/go", `{"do":"spin"}`), nil, runs, packages)
+	testkit.Eventually(f.t, "all are spinning", func() bool {
+		return f.inspect(func(s *scheduler) bool {
+			long := 0
+			for _, sh := range s.queued {
+				long += len(sh.long)
+			}
+			return long >= runs-f.config.Turns
+		})
+	})
+}
+
+func TestAPackageIsServedWhileOthersSpin(t *testing.T) {
+	f := setUp(t, Config{Turns: 2})
+	job := f.job(goProbe, `{"do":"count","text":"k"}`)
+	f.spin(50, 5)
+	host := mockHost(nil)
+	for n := range 20 {
+		f.expect(job, host, fmt.Sprint(n+1))
+	}
+}
+
+func TestTheOrderOfTurns(t *testing.T) {
+	s := newScheduler(1, MinMemoryBudget)
+	seats := map[string]*seat{}
+	request := func(name, pkg string, long bool) {
+		seats[name] = &seat{}
+		s.join(seats[name], pkg)
+		s.requestTurn(seats[name], long)
+	}
+	request("running", "busy", true)
+	request("busy long", "busy", true)
+	request("busy fresh", "busy", false)
+	request("withdrawn", "other", false)
+	request("quiet", "quiet", false)
+	s.withdraw(seats["withdrawn"])
+	var order []string
+	for holder := "running"; len(order) < 3; order = append(order, holder) {
+		s.endTurn(seats[holder], timeSlice)
+		for name, st := range seats {
+			if len(st.granted) > 0 {
+				<-st.granted
+				holder = name
+			}
+		}
+	}
+	if want := []string{"quiet", "busy fresh", "busy long"}; !slices.Equal(order, want) {
+		t.Errorf("turns went to %q, want %q", order, want)
+	}
+}
+
+func TestFiveHundredWaitingRunsFitTheBudget(t *testing.T) {
+	const runs = 500
+	f := setUp(t, Config{})
+	if f.pages == nil {
+		t.Skip("instances share their snapshot only on Linux")
+	}
+	job, host := f.job(goProbe, `{"do":"fetch","urls":["u"]}`), meeting(runs)
+	var all sync.WaitGroup
+	for range runs {
+		all.Go(func() { f.expect(job, host, `["u"]`) })
+	}
+	all.Wait()
+}
+
+func TestRunsThatOutgrowTheBudgetTogetherAllFinish(t *testing.T) {
+	f := setUp(t, Config{MemoryBudget: MinMemoryBudget})
+	job := f.job(goProbe, `{"do":"remember","n":70,"urls":["u"]}`)
+	var holding atomic.Int32
+	host := mockHost(func(context.Context, string) {
+		if n := holding.Add(1); n*70<<20 > MinMemoryBudget {
+			t.Errorf("%d runs hold 70 MiB each", n)
+		}
+		time.Sleep(50 * time.Millisecond)
+		holding.Add(-1)
+	})
+	var all sync.WaitGroup
+	for i := range 10 {
+		all.Go(func() {
+			own := job
+			own.Package = fmt.Sprint(i % 3)
+			f.expect(own, host, `{"kept":70,"runs":1}`)
+		})
+	}
+	all.Wait()
+}
+
+func TestOnePackageCannotTakeAllMemory(t *testing.T) {
+	f := setUp(t, Config{MemoryBudget: 2 * MinMemoryBudget})
+	stuck := mockHost(func(ctx context.Context, _ string) { <-ctx.Done() })
+	f.occupy(f.job(goProbe, `{"do":"remember","n":50,"urls":["u"]}`), stuck, 20, 1)
+	testkit.Eventually(t, "the package has all it can get", func() bool {
+		return f.inspect(func(s *scheduler) bool { return len(s.starved) > 0 && s.freeTurns == f.config.Turns })
+	})
+	f.expect(f.job(goProbe, `{"do":"remember","n":20}`), nil, `{"kept":20,"runs":1}`)
+}

@@ -1,0 +1,103 @@
+package hookwell
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"runtime/debug"
+	"unsafe"
+)
+
+// The parts that hostRead copies.
+const (
+	partHead = iota
+	partBody
+	partJSON
+	partReplyError
+	partReplyMeta
+	partReplyBody
+)
+
+//go:wasmimport hookwell read
+//go:noescape
+func hostRead(part uint32, into *byte)
+
+//go:wasmimport hookwell result
+//go:noescape
+func hostResult(text *byte, length uint32)
+
+//go:wasmimport hookwell fail
+func hostFail(message string)
+
+//go:wasmimport hookwell random
+//go:noescape
+func hostRandom(into unsafe.Pointer, length uint32)
+
+// A module that has exports is a library to Go, which then does not call main.
+//
+//go:linkname mainMain main.main
+func mainMain()
+
+func read(part, length uint32) []byte {
+	content := make([]byte, length)
+	if length > 0 {
+		hostRead(part, &content[0])
+	}
+	return content
+}
+
+// guest is set up before the snapshot.
+var guest struct {
+	calls     *calls
+	generator *generator
+}
+
+//go:wasmexport hookwell_start
+func start() (flags uint32) {
+	const reseeds = 1
+	if registered == nil {
+		mainMain()
+	}
+	if registered == nil {
+		hostFail("main must call hookwell.Handle")
+	}
+	guest.calls = newCalls()
+	warm()
+	if guest.generator = findGenerator(); guest.generator == nil {
+		return 0
+	}
+	return reseeds
+}
+
+// warm does before the snapshot what the runtime and the libraries would otherwise do at their first use in every run.
+func warm() {
+	registered.warm()
+	for _, value := range []any{keyArgs{}, listArgs{}, fetchArgs{}, object{"": []any{"", 0, 0.5, true, JSON("0")}}} {
+		encoded, _ := json.Marshal(value)
+		_ = json.Unmarshal(encoded, new(any))
+	}
+	fmt.Fprintln(io.Discard, "", 0)
+}
+
+//go:wasmexport hookwell_run
+func run(headLength, bodyLength, jsonLength, _ uint32) {
+	if guest.generator != nil {
+		guest.generator.reseed()
+	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			_, _ = os.Stderr.Write(debug.Stack())
+			hostFail(fmt.Sprint("panic: ", cause))
+		}
+	}()
+	d := &Delivery{head: read(partHead, headLength), Body: read(partBody, bodyLength), host: guest.calls.call}
+	if d.payload = d.Body; jsonLength > 0 {
+		d.payload = read(partJSON, jsonLength)
+	}
+	result, err := registered.run(d)
+	if err != nil {
+		hostFail(err.Error())
+	}
+	hostResult(unsafe.SliceData(result), uint32(len(result)))
+}

@@ -1,0 +1,63 @@
+package hookwell
+
+import (
+	"math/rand/v2"
+	"unsafe"
+)
+
+// generator is the state behind math/rand, map order and hash seeds, which a snapshot would freeze. The runtime
+// offers no way to seed it, so it is found in memory and then tried out. If a later Go lays it out otherwise, it
+// is not found, and Hookwell starts the module afresh for each run: slower, and as random.
+type generator struct {
+	buffer            [32]uint64
+	seed              [4]uint64
+	next, end, blocks uint32
+}
+
+func (g *generator) reseed() {
+	hostRandom(unsafe.Pointer(g), uint32(unsafe.Offsetof(g.next)))
+}
+
+// anchor is static data, as the runtime's first thread is, and so lies near it.
+var anchor uint64
+
+func findGenerator() *generator {
+	const lowestAddress, reach = 4096, 1 << 20
+	// The heap lies above all static data, so the search stays inside the memory.
+	heap := make([]uint64, 4096+rand.IntN(2))
+	here := uintptr(unsafe.Pointer(&anchor))
+	below := min(here-lowestAddress, reach) &^ 7
+	above := min(uintptr(unsafe.Pointer(&heap[0]))-here, reach) &^ 7
+	words := unsafe.Slice((*uint64)(unsafe.Add(unsafe.Pointer(&anchor), -int(below))), (below+above)/8)
+
+	drawn := rand.Uint64()
+	for at := len(words) - int(unsafe.Sizeof(generator{})/8) - 1; at >= len(generator{}.buffer); at-- {
+		if words[at] != drawn {
+			continue
+		}
+		for used := range len(generator{}.buffer) {
+			g := (*generator)(unsafe.Pointer(&words[at-used]))
+			if int(g.next) == used+1 && g.end >= g.next && int(g.end) <= len(g.buffer) && g.decidesAll() {
+				return g
+			}
+		}
+	}
+	return nil
+}
+
+// decidesAll reports whether the numbers to come follow from g alone, and change with what reseed writes.
+func (g *generator) decidesAll() bool {
+	draw := func() (last uint64) {
+		for range 8 * len(g.buffer) {
+			last = rand.Uint64()
+		}
+		return last
+	}
+	saved := *g
+	first := draw()
+	*g = saved
+	again := draw()
+	*g = saved
+	g.reseed()
+	return first == again && draw() != first
+}

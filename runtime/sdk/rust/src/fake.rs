@@ -1,0 +1,89 @@
+//! Stands in for Hookwell under `cargo test`. Each test has empty storage of its own, and at first no fetch.
+
+use crate::{object, Delivery, Json, Reply, Request, Response, Result, Value};
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::hash::{BuildHasher, RandomState};
+use std::time::{Duration, SystemTime};
+
+type Answer = Box<dyn FnMut(Request) -> Result<Response>>;
+
+thread_local! {
+    static STORAGE: RefCell<BTreeMap<String, Vec<u8>>> = RefCell::default();
+    static FETCH: RefCell<Answer> = RefCell::new(Box::new(|_| Err("fetch is not allowed: call fake::on_fetch".into())));
+}
+
+/// Makes a delivery of a request.
+pub fn delivery(body: impl Into<Vec<u8>>, headers: &[(&str, &str)]) -> Delivery {
+    let headers: BTreeMap<_, _> = headers.iter().map(|(name, value)| (name.to_ascii_lowercase(), value)).collect();
+    let head = object! {
+        "webhook" => object! { "name" => "test", "attempt" => 1 },
+        "request" => object! { "method" => "POST", "headers" => headers },
+    };
+    Delivery { head: head.as_bytes().to_vec(), body: body.into(), json: Vec::new() }
+}
+
+/// Sets what answers this test's fetches.
+pub fn on_fetch(answer: impl FnMut(Request) -> Result<Response> + 'static) {
+    FETCH.set(Box::new(answer));
+}
+
+/// Adds text to the run's log.
+pub fn log(text: &str) {
+    eprint!("{text}");
+}
+
+/// Fills a buffer with random bytes. In a run they are fit for cryptography.
+pub fn random(into: &mut [u8]) {
+    into.fill_with(|| RandomState::new().hash_one(0) as u8);
+}
+
+/// The time of day.
+pub fn now() -> SystemTime {
+    SystemTime::now()
+}
+
+/// Waits.
+pub fn sleep(duration: Duration) {
+    std::thread::sleep(duration);
+}
+
+pub(crate) struct Call(Result<Reply>);
+
+impl Call {
+    pub(crate) fn start(op: &str, args: Value, body: &[u8]) -> Call {
+        let answer = match op {
+            "fetch" => fetch(args.json(), body),
+            _ => Ok(STORAGE.with_borrow_mut(|storage| store(storage, op, args.json(), body))),
+        };
+        Call(answer.map(|(meta, body)| Reply { meta: meta.as_bytes().to_vec(), body }))
+    }
+
+    pub(crate) fn wait(self) -> Result<Reply> {
+        self.0
+    }
+}
+
+fn fetch(args: Json, body: &[u8]) -> Result<(Value, Vec<u8>)> {
+    let mut request = Request::new(&args.get("method").text(), &args.get("url").text()).body(body);
+    request.headers = crate::fetch::headers(args.get("headers"));
+    let response = FETCH.with_borrow_mut(|answer| answer(request))?;
+    Ok((object! { "status" => response.status, "url" => response.url, "headers" => response.headers }, response.body))
+}
+
+fn store(storage: &mut BTreeMap<String, Vec<u8>>, op: &str, args: Json, body: &[u8]) -> (Value, Vec<u8>) {
+    let key = args.get("key").text();
+    let value = match op {
+        "storage.get" => storage.get(&key).cloned(),
+        "storage.set" => storage.insert(key, body.to_vec()),
+        "storage.delete" => storage.remove(&key),
+        _ => {
+            let (prefix, after) = (args.get("prefix").text(), args.get("after").text());
+            let limit = args.get("limit").as_i64().filter(|&limit| limit > 0).map_or(usize::MAX, |n| n as usize);
+            let mut found = storage.keys().filter(|key| key.starts_with(&prefix) && **key > after);
+            let keys: Vec<_> = found.by_ref().take(limit).collect();
+            return (object! { "keys" => keys, "more" => found.next().is_some() }, Vec::new());
+        }
+    };
+    (object! { "found" => value.is_some() }, value.unwrap_or_default())
+}

@@ -1,0 +1,3 @@
+;; An endless loop.
+(module
+  (func (export "_start") (loop (br 0))))

@@ -1,0 +1,3 @@
+;; A recursion with no end.
+(module
+  (func $down (export "_start") (call $down)))

@@ -1,0 +1,3 @@
+;; Loops with no loop and no stack.
+(module
+  (func $again (export "_start") (return_call $again)))
