@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"net/http"
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/runtime/executor"
@@ -32,9 +33,10 @@ func natives() map[string]native {
 		"log": writeLog, "finish": finish, "fail": fail, "evaluate": evaluate, "call": startCall,
 		"seed": seed, "random": random, "digest": digest, "hmac": signHMAC, "parseURL": parseURL, "editURL": editURL,
 		"encode": encode, "encodingName": encodingName, "decode": decode, "wholeCharacters": wholeCharacters,
-		"json":      func(c *nativeCall) (any, error) { return c.requestJSON(), nil },
-		"body":      func(c *nativeCall) (any, error) { return c.requestBody(), nil },
-		"packageId": func(c *nativeCall) (any, error) { return utf8Text(c.in.Package()), nil },
+		"json":       func(c *nativeCall) (any, error) { return c.requestJSON(), nil },
+		"body":       func(c *nativeCall) (any, error) { return c.requestBody(), nil },
+		"packageId":  func(c *nativeCall) (any, error) { return utf8Text(c.in.Package()), nil },
+		"statusText": func(c *nativeCall) (any, error) { return utf8Text(http.StatusText(c.value(0).int())), nil },
 		"bodyBase64": func(c *nativeCall) (any, error) {
 			return utf8Text(base64.StdEncoding.AppendEncode(nil, c.input.Body)), nil
 		},

@@ -11,6 +11,7 @@ declare const host: {
   json(): unknown
   packageId(): string
   call(op: string, args: string, body: string | Uint8Array): number
+  statusText(status: number): string
   seed(): Uint8Array
   random(length: number): Uint8Array
   digest(hash: string, data: Uint8Array): Uint8Array

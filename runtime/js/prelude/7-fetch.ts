@@ -192,7 +192,9 @@ async function fetch(input: Request | URL | string, init?: RequestInit): Promise
     signal.addEventListener('abort', () => reject(signal.reason))
     reply.then(resolve, reject)
   })
-  const response = new Response(body, { headers: meta.headers ?? [], statusText: meta.statusText })
+  const response = new Response(body, { headers: meta.headers ?? [], statusText: host.statusText(meta.status) })
+  // The server spells its escapes in its own way.
+  const redirected = formDecode(meta.url) !== formDecode(url.split('#')[0])
   // A server may answer with a status that the constructor refuses.
-  return Object.assign(response, { status: meta.status, url: meta.url, redirected: !!meta.redirected })
+  return Object.assign(response, { status: meta.status, url: meta.url, redirected })
 }

@@ -25,7 +25,7 @@ function snippet(kind: 'script' | 'module', code: string): void {
     Object.assign(globalThis, variables, { kody })
     runtime.register = (exports) => void (main = exports.default)
     const completion = await host.evaluate(code, kind === 'module')
-    if (kind === 'script') return completion.value
+    if (kind === 'script') main = completion.value
     return typeof main === 'function' ? main(variables) : main
   }
 }

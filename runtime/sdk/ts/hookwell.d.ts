@@ -18,7 +18,7 @@ declare module 'kody:runtime' {
       contentType: string | null
       /** The allowed headers, by lower-case name. */
       headers: Record<string, string>
-      query?: Record<string, string>
+      query: Record<string, string>
       /** The fields of a form body. */
       form?: Record<string, string>
       /** The body as text. It costs nothing until it is read. */
