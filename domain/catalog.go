@@ -14,6 +14,8 @@ type Catalog struct {
 	Packages Table[*Package] // by account and kody id
 	Mints    Table[*Mint]    // by package and webhook name; the id is the handle
 
+	Integrations Table[*Integration] // by account and name
+
 	// Changed, if set, is told of each row that Apply puts or removes.
 	Changed func(row Row, removed bool)
 }
@@ -35,13 +37,14 @@ func (c *Catalog) Apply(e *Event) {
 		c.applyToSecrets(e)
 		c.applyToPackages(e)
 		c.applyToMints(e)
+		c.applyToIntegrations(e)
 	}
 }
 
 func (c *Catalog) applyToSecrets(e *Event) {
 	switch d := e.Data.(type) {
 	case *SecretSet:
-		secret := &Secret{Account: e.Account, Name: d.Name, Revision: e.Position, UpdatedAt: e.Time}
+		secret := &Secret{Account: e.Account, Name: d.Name, Revision: e.Position, UpdatedAt: e.Time, ByAgent: d.ByAgent}
 		if old := c.Secrets.Named(e.Account, d.Name); old != nil {
 			secret.Hosts = old.Hosts
 			if !d.PreviousUntil.IsZero() {
@@ -61,7 +64,7 @@ func (c *Catalog) applyToSecrets(e *Event) {
 func (c *Catalog) applyToPackages(e *Event) {
 	switch d := e.Data.(type) {
 	case *PackagePublished:
-		pkg := &Package{ID: d.Package, Account: e.Account, Release: &d.Release, PublishedAt: e.Time}
+		pkg := &Package{ID: d.Package, Account: e.Account, Release: &d.Release, PublishedAt: e.Time, ByAgent: d.ByAgent}
 		if old := c.Packages.ByID(d.Package); old != nil {
 			pkg.AllowedHosts = old.AllowedHosts
 		}

@@ -44,6 +44,7 @@ var eventTypes = indexByName(
 	&PackagePublished{}, &PackageRemoved{}, &HostAllowed{}, &HostDenied{},
 	&WebhookMinted{}, &URLRevealed{}, &URLRotated{}, &WebhookEnabled{}, &WebhookDisabled{},
 	&DeliveryReceived{}, &DeliveryRejected{}, &DeliveriesThrottled{}, &HandshakeAnswered{},
+	&IntegrationConnected{}, &IntegrationDisconnected{}, &ApplyStarted{}, &ApplyFinished{},
 	&RunFinished{}, &DeliveryRequeued{},
 )
 

@@ -13,6 +13,8 @@ type Package struct {
 	Release      *Release  `json:"release"`
 	PublishedAt  time.Time `json:"published_at"`
 	AllowedHosts []string  `json:"allowed_hosts,omitempty"`
+	// ByAgent says that an agent made this the current version.
+	ByAgent bool `json:"by_agent,omitzero"`
 }
 
 // Release is one version of a package: its manifest, with defaults filled in, and its built exports.
@@ -43,6 +45,7 @@ func (r *Release) Webhook(name string) *manifest.Webhook {
 type PackagePublished struct {
 	fact
 	Package string `json:"package"`
+	ByAgent bool   `json:"by_agent,omitzero"`
 	Release
 }
 

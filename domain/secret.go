@@ -13,6 +13,8 @@ type Secret struct {
 	// Hosts are those to which a fetch may carry the value.
 	Hosts     []string  `json:"hosts,omitempty"`
 	UpdatedAt time.Time `json:"updated_at"`
+	// ByAgent says that an agent gave the current value.
+	ByAgent bool `json:"by_agent,omitzero"`
 }
 
 // ValidRevisions returns the revisions that verify a signature, the current one first.
@@ -28,6 +30,7 @@ type SecretSet struct {
 	fact
 	Name          string    `json:"name"`
 	PreviousUntil time.Time `json:"previous_until,omitzero"`
+	ByAgent       bool      `json:"by_agent,omitzero"`
 }
 
 // SecretDeleted removes a secret and its approvals.

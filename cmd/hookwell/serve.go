@@ -31,6 +31,7 @@ type serveCmd struct {
 	User        string        `help:"The name of the first account, on the first start." default:"me"`
 	RunTimeout  time.Duration `help:"The deadline of a run." default:"90s"`
 	engineFlag
+	githubFlags
 }
 
 func (c *serveCmd) Validate() error {
@@ -44,7 +45,7 @@ func (c *serveCmd) Run(ctx context.Context) error {
 	logger := newLogger(slog.LevelInfo)
 	s, err := server.Start(ctx, server.Config{
 		Store: eventstore.Options{Dir: c.Data}, Listen: c.Listen, AdminListen: c.AdminListen, Origin: c.Origin, User: c.User,
-		RunTimeout: c.RunTimeout, JSEngine: c.JSEngine, Logger: logger,
+		RunTimeout: c.RunTimeout, JSEngine: c.JSEngine, GitHub: c.github(), Logger: logger,
 	})
 	if err != nil {
 		return err

@@ -15,6 +15,7 @@ type webhookCmd struct {
 	Rotate  webhookRotateCmd  `cmd:"" help:"Replace a webhook's URL, and print the new one." example:"hookwell webhook rotate my-package github --now"`
 	Enable  webhookEnableCmd  `cmd:"" help:"Reopen a webhook's URL." example:"hookwell webhook enable my-package github"`
 	Disable webhookDisableCmd `cmd:"" help:"Make a webhook's URL answer 404." example:"hookwell webhook disable my-package github"`
+	Apply   webhookApplyCmd   `cmd:"" help:"Register a webhook with a GitHub repository, minting it if need be." example:"hookwell webhook apply my-package github --repo acme/api --events push,pull_request"`
 }
 
 type webhookArgs struct {

@@ -27,6 +27,10 @@ var (
 	DisableWebhook = operation("webhook.disable", (*control.Control).DisableWebhook)
 	Send           = operation("webhook.send", (*control.Control).Send)
 
+	ApplyWebhook          = operation("webhook.apply", (*control.Control).ApplyWebhook)
+	ListIntegrations      = operation("integration.list", (*control.Control).ListIntegrations)
+	DisconnectIntegration = operation("integration.disconnect", (*control.Control).DisconnectIntegration)
+
 	ListDeliveries  = operation("delivery.list", (*control.Control).ListDeliveries)
 	ShowDelivery    = operation("delivery.show", (*control.Control).ShowDelivery)
 	RetryDelivery   = operation("delivery.retry", (*control.Control).RetryDelivery)
@@ -45,6 +49,8 @@ func Operations() []Route {
 		SetSecret, GenerateSecret, ListSecrets, DeleteSecret, ApproveSecretHost, RevokeSecretHost,
 
 		ListWebhooks, MintWebhook, RevealWebhook, RotateWebhook, EnableWebhook, DisableWebhook, Send,
+
+		ApplyWebhook, ListIntegrations, DisconnectIntegration,
 
 		ListDeliveries, ShowDelivery, RetryDelivery, RetryDeliveries,
 

@@ -15,6 +15,7 @@ import (
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/eventstore"
+	"github.com/hookwell/hookwell/ingress/github"
 	"github.com/hookwell/hookwell/projections"
 	"github.com/hookwell/hookwell/runtime/dispatch"
 	"github.com/hookwell/hookwell/runtime/executor"
@@ -33,6 +34,7 @@ type Config struct {
 	Ingress http.RoundTripper
 	// JSEngine is the JavaScript engine's file, for what the server builds itself. It may be empty.
 	JSEngine string
+	GitHub   *github.Client
 }
 
 // Control is safe for concurrent use.
@@ -40,6 +42,7 @@ type Control struct {
 	config Config
 	// publishing lets one package at a time be compiled.
 	publishing sync.Mutex
+	grants     grants
 }
 
 // New returns a Control.

@@ -132,7 +132,7 @@ func (c *Control) release(ctx context.Context, caller Caller, release domain.Rel
 			return domain.Invalid("an account may have %d packages: remove one with `hookwell package remove`", maxPackages)
 		}
 		if !out.Unchanged {
-			w.record(&domain.PackagePublished{Package: id, Release: release})
+			w.record(&domain.PackagePublished{Package: id, Release: release, ByAgent: caller.Kind != domain.OwnerToken})
 		}
 		pkg := w.Packages.ByID(id)
 		out.PackageInfo, out.Webhooks = packageInfo(pkg), c.webhooksOf(w.Catalog, pkg)

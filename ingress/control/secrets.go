@@ -39,7 +39,7 @@ type NewSecret struct {
 	KeepPreviousSeconds int64 `json:"keep_previous_seconds,omitzero"`
 }
 
-// SetSecret creates a secret or replaces its value.
+// SetSecret creates a secret or replaces its value. If an agent replaces it, its approvals end.
 func (c *Control) SetSecret(ctx context.Context, caller Caller, in NewSecret) (info SecretInfo, err error) {
 	switch {
 	case !manifest.IsSecretName(in.Name):
@@ -51,7 +51,7 @@ func (c *Control) SetSecret(ctx context.Context, caller Caller, in NewSecret) (i
 		return info, domain.Invalid("the previous value can be kept for up to 30 days")
 	}
 	err = c.change(ctx, caller, func(w change) error {
-		set := &domain.SecretSet{Name: in.Name}
+		set := &domain.SecretSet{Name: in.Name, ByAgent: caller.Kind != domain.OwnerToken}
 		switch old := w.Secrets.Named(caller.Account.ID, in.Name); {
 		case old == nil && w.Secrets.Count(caller.Account.ID) >= maxSecrets:
 			return domain.Invalid("an account may have %d secrets: delete one with `hookwell secret delete`", maxSecrets)
@@ -63,6 +63,12 @@ func (c *Control) SetSecret(ctx context.Context, caller Caller, in NewSecret) (i
 			w.dropValues(old)
 		}
 		w.Hold(catalog.SecretKey(w.record(set).Position), []byte(in.Value))
+		if set.ByAgent {
+			// The owner approved another value. With a GitHub token of its own, an agent could apply a URL to its own repository.
+			for _, host := range w.Secrets.Named(caller.Account.ID, in.Name).Hosts {
+				w.record(&domain.SecretHostRevoked{Name: in.Name, Host: host})
+			}
+		}
 		info = secretInfo(w.Secrets.Named(caller.Account.ID, in.Name), w.Now())
 		return nil
 	})

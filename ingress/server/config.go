@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/hookwell/hookwell/eventstore"
+	"github.com/hookwell/hookwell/ingress/github"
 	"github.com/hookwell/hookwell/runtime/executor"
 )
 
@@ -30,6 +31,7 @@ type Config struct {
 	// MemoryBudget bounds the memory of all guests together, in bytes.
 	MemoryBudget int
 	JSEngine     string
+	GitHub       github.Config
 	Logger       *slog.Logger
 	// Executor, if set, supplies what runs exports in place of a sandbox of the server's own.
 	Executor func(executor.Modules) executor.Executor

@@ -14,6 +14,7 @@ import (
 	"github.com/hookwell/hookwell/eventstore"
 	"github.com/hookwell/hookwell/ingress/api"
 	"github.com/hookwell/hookwell/ingress/control"
+	"github.com/hookwell/hookwell/ingress/github"
 	"github.com/hookwell/hookwell/ingress/hooks"
 	"github.com/hookwell/hookwell/projections"
 	"github.com/hookwell/hookwell/runtime/dispatch"
@@ -124,6 +125,10 @@ func (s *Server) startIngress(ctx context.Context) error {
 	if s.Origin, err = domain.ParseOrigin(origin); err != nil {
 		return err
 	}
+	hub, err := github.New(s.config.GitHub)
+	if err != nil {
+		return err
+	}
 	s.Dispatcher, err = dispatch.Start(dispatch.Config{
 		Store: s.Store, Projections: s.Projections, Executor: s.executor, Calls: s.calls,
 		RunTimeout: s.config.RunTimeout, MaxBacklog: s.config.MaxBacklog, Logger: s.config.Logger,
@@ -139,7 +144,7 @@ func (s *Server) startIngress(ctx context.Context) error {
 	})
 	s.Control = control.New(control.Config{
 		Store: s.Store, Projections: s.Projections, Dispatcher: s.Dispatcher, Executor: s.executor, Calls: s.calls,
-		Origin: s.Origin, Ingress: s.hooks.Transport(), JSEngine: s.config.JSEngine,
+		Origin: s.Origin, Ingress: s.hooks.Transport(), JSEngine: s.config.JSEngine, GitHub: hub,
 	})
 	if s.Operator, err = s.Control.EnsureOperator(ctx, s.config.User); err != nil {
 		return err

@@ -46,7 +46,7 @@ func Load(rows eventstore.Rows) (*domain.Catalog, error) {
 	state := &domain.Catalog{}
 	return state, errors.Join(
 		load(rows, "account", &state.Accounts), load(rows, "token", &state.Tokens), load(rows, "secret", &state.Secrets),
-		load(rows, "package", &state.Packages), load(rows, "mint", &state.Mints),
+		load(rows, "package", &state.Packages), load(rows, "mint", &state.Mints), load(rows, "integration", &state.Integrations),
 	)
 }
 
