@@ -1,7 +1,7 @@
 // The files of this folder are joined in the order of their names, inside one function whose parameter is
 // `host`. They share that scope, and an export sees only what 9-main.ts puts on globalThis.
 
-/** The functions that Go provides; see natives.go. */
+/** The functions that Go provides; see natives.go. A number must be an int32 inside QuickJS, as `n | 0` is. */
 declare const host: {
   log(text: string): void
   finish(result: string): void

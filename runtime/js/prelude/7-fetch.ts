@@ -192,7 +192,7 @@ async function fetch(input: Request | URL | string, init?: RequestInit): Promise
     signal.addEventListener('abort', () => reject(signal.reason))
     reply.then(resolve, reject)
   })
-  const response = new Response(body, { headers: meta.headers ?? [], statusText: host.statusText(meta.status) })
+  const response = new Response(body, { headers: meta.headers ?? [], statusText: host.statusText(meta.status | 0) })
   // The server spells its escapes in its own way.
   const redirected = formDecode(meta.url) !== formDecode(url.split('#')[0])
   // A server may answer with a status that the constructor refuses.
