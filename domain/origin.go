@@ -24,6 +24,15 @@ func ParseOrigin(text string) (Origin, error) {
 	return Origin{u.Scheme, strings.ToLower(u.Host), prefix, pathSegments(prefix)}, nil
 }
 
+// ParseAdminOrigin reads where browsers reach the pages, which are served at the root of their host.
+func ParseAdminOrigin(text string) (Origin, error) {
+	origin, err := ParseOrigin(text)
+	if err != nil || origin.prefix != "" {
+		return Origin{}, Invalid("%q is not an admin origin: give one such as https://admin.example.com, with no path", text)
+	}
+	return origin, nil
+}
+
 func (o Origin) String() string { return o.scheme + "://" + o.host + o.prefix }
 
 // Host returns the host, with its port if it has one.

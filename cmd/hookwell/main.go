@@ -27,6 +27,7 @@ type cli struct {
 	Deliveries deliveriesCmd `cmd:"" group:"Manage" help:"List deliveries, newest first." example:"hookwell deliveries my-package github --follow"`
 	Delivery   deliveryCmd   `cmd:"" group:"Manage" help:"Show a delivery with its runs' results and logs." example:"hookwell delivery dlv_42"`
 	Retry      retryCmd      `cmd:"" group:"Manage" help:"Run failed deliveries again, on the package's current version." example:"hookwell retry dlv_42\nhookwell retry --package my-package --since 2h"`
+	User       userCmd       `cmd:"" group:"Manage" help:"Manage users, as the operator."`
 	Token      tokenCmd      `cmd:"" group:"Manage" help:"Manage tokens for the API and MCP."`
 }
 

@@ -28,6 +28,7 @@ type serveCmd struct {
 	Listen      string        `help:"The address for senders." default:"127.0.0.1:8787"`
 	AdminListen string        `help:"The address for the pages, the API, MCP and metrics." default:"127.0.0.1:8788"`
 	Origin      string        `help:"Where senders reach --listen, as minted URLs begin. The default is that address." placeholder:"URL"`
+	AdminOrigin string        `help:"Where browsers reach --admin-listen, if by a name or through a proxy." placeholder:"URL"`
 	User        string        `help:"The name of the first account, on the first start." default:"me"`
 	RunTimeout  time.Duration `help:"The deadline of a run." default:"90s"`
 	engineFlag
@@ -44,7 +45,7 @@ func (c *serveCmd) Validate() error {
 func (c *serveCmd) Run(ctx context.Context) error {
 	logger := newLogger(slog.LevelInfo)
 	s, err := server.Start(ctx, server.Config{
-		Store: eventstore.Options{Dir: c.Data}, Listen: c.Listen, AdminListen: c.AdminListen, Origin: c.Origin, User: c.User,
+		Store: eventstore.Options{Dir: c.Data}, Listen: c.Listen, AdminListen: c.AdminListen, Origin: c.Origin, AdminOrigin: c.AdminOrigin, User: c.User,
 		RunTimeout: c.RunTimeout, JSEngine: c.JSEngine, GitHub: c.github(), Logger: logger,
 	})
 	if err != nil {
@@ -52,6 +53,9 @@ func (c *serveCmd) Run(ctx context.Context) error {
 	}
 	logger.Info("ready", "listen", s.IngressAddr.String(), "admin", s.AdminURL, "origin", s.Origin.String(),
 		"user", s.Operator.Name, "data", c.Data, "backlog", s.Dispatcher.Backlog())
+	if err := offerSetup(ctx, s); err != nil {
+		logger.Warn("cannot make a set-up link", "error", err)
+	}
 	return serveUntilDone(ctx, s, c.RunTimeout+drainGrace, logger)
 }
 

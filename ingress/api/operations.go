@@ -39,6 +39,12 @@ var (
 	CreateToken = operation("token.create", (*control.Control).CreateToken)
 	ListTokens  = operation("token.list", (*control.Control).ListTokens)
 	RevokeToken = operation("token.revoke", (*control.Control).RevokeToken)
+
+	AddUser     = operation("user.add", (*control.Control).AddUser)
+	ListUsers   = operation("user.list", (*control.Control).ListUsers)
+	SetPassword = operation("user.passwd", (*control.Control).SetPassword)
+	InviteUser  = operation("user.invite", (*control.Control).InviteUser)
+	RemoveUser  = operation("user.remove", (*control.Control).RemoveUser)
 )
 
 // Operations lists every route of the API.
@@ -55,5 +61,7 @@ func Operations() []Route {
 		ListDeliveries, ShowDelivery, RetryDelivery, RetryDeliveries,
 
 		CreateToken, ListTokens, RevokeToken,
+
+		AddUser, ListUsers, SetPassword, InviteUser, RemoveUser,
 	}
 }

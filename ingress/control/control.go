@@ -30,6 +30,8 @@ type Config struct {
 	Executor    executor.Executor
 	Calls       *hostcall.Calls
 	Origin      domain.Origin
+	// AdminOrigin returns where browsers reach the pages, such as https://admin.example.com.
+	AdminOrigin func() string
 	// Ingress reaches this server's ingress.
 	Ingress http.RoundTripper
 	// JSEngine is the JavaScript engine's file, for what the server builds itself. It may be empty.
@@ -43,10 +45,11 @@ type Control struct {
 	// publishing lets one package at a time be compiled.
 	publishing sync.Mutex
 	grants     grants
+	logins     *logins
 }
 
 // New returns a Control.
-func New(config Config) *Control { return &Control{config: config} }
+func New(config Config) *Control { return &Control{config: config, logins: newLogins()} }
 
 // Caller is who asks. Get one from Authenticate or As.
 type Caller struct {

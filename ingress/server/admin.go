@@ -1,8 +1,10 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -11,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/ingress/api"
 )
 
@@ -36,6 +39,9 @@ func (s *Server) startAdmin(context.Context) error {
 		return fmt.Errorf("%w: choose another address with --admin-listen", err)
 	}
 	s.AdminURL = "http://" + reachable(listener.Addr())
+	if s.AdminOrigin, err = domain.ParseAdminOrigin(cmp.Or(s.config.AdminOrigin, s.AdminURL)); err != nil {
+		return errors.Join(err, listener.Close())
+	}
 	s.serveHTTP(listener, s.adminRoutes(api.ByToken(s.Control)))
 	return nil
 }

@@ -24,6 +24,8 @@ type Config struct {
 	Listen, AdminListen string
 	// Origin is where senders reach Listen. The default is its own address.
 	Origin string
+	// AdminOrigin is where browsers reach AdminListen. The default is its own address.
+	AdminOrigin string
 	// User names the first account, on the first start.
 	User       string
 	RunTimeout time.Duration

@@ -38,6 +38,8 @@ type Server struct {
 	Origin      domain.Origin
 	IngressAddr net.Addr
 	AdminURL    string
+	// AdminOrigin is where browsers reach the pages.
+	AdminOrigin domain.Origin
 	Operator    *domain.Account
 	// Local reaches the API as the operator.
 	Local *api.Client
@@ -145,6 +147,7 @@ func (s *Server) startIngress(ctx context.Context) error {
 	s.Control = control.New(control.Config{
 		Store: s.Store, Projections: s.Projections, Dispatcher: s.Dispatcher, Executor: s.executor, Calls: s.calls,
 		Origin: s.Origin, Ingress: s.hooks.Transport(), JSEngine: s.config.JSEngine, GitHub: hub,
+		AdminOrigin: func() string { return s.AdminOrigin.String() },
 	})
 	if s.Operator, err = s.Control.EnsureOperator(ctx, s.config.User); err != nil {
 		return err

@@ -1,0 +1,104 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"golang.org/x/term"
+
+	"github.com/hookwell/hookwell/ingress/api"
+	"github.com/hookwell/hookwell/ingress/control"
+	"github.com/hookwell/hookwell/ingress/server"
+)
+
+type userCmd struct {
+	Add    userAddCmd    `cmd:"" help:"Add a user, and print the link at which they choose a password." example:"hookwell user add billing"`
+	List   userListCmd   `cmd:"" help:"List users." example:"hookwell user list"`
+	Passwd userPasswdCmd `cmd:"" help:"Set a user's password from standard input, and sign them out." example:"hookwell user passwd me\nhookwell user passwd billing --link"`
+	Remove userRemoveCmd `cmd:"" help:"Remove a user with their packages, secrets, tokens and integrations." example:"hookwell user remove billing"`
+}
+
+type userArg struct {
+	Name string `arg:"" help:"The user's name."`
+	remote
+}
+
+func (a *userArg) ref() control.UserRef { return control.UserRef{Name: a.Name} }
+
+func showSetupLink(u control.UserInfo) {
+	say("%s", u.SetupURL)
+	note("At this link %s chooses a password. It works once, for 24 hours.", u.Name)
+}
+
+type userAddCmd struct{ userArg }
+
+func (c *userAddCmd) Run(ctx context.Context) error {
+	return ask(ctx, &c.remote, api.AddUser, c.ref(), showSetupLink)
+}
+
+type userListCmd struct{ remote }
+
+func (c *userListCmd) Run(ctx context.Context) error {
+	return ask(ctx, &c.remote, api.ListUsers, control.None{}, func(out control.Users) {
+		table(out.Users, "NAME\tROLE\tPASSWORD\tPACKAGES\tCREATED", "", func(u control.UserInfo) []any {
+			role, password := "user", "not set"
+			if u.Operator {
+				role = "operator"
+			}
+			if u.HasPassword {
+				password = "set"
+			}
+			return []any{u.Name, role, password, u.PackageCount, u.CreatedAt}
+		})
+	})
+}
+
+type userPasswdCmd struct {
+	Link bool `help:"Print a one-time link at which the user chooses the password."`
+	userArg
+}
+
+func (c *userPasswdCmd) Run(ctx context.Context) error {
+	if c.Link {
+		return ask(ctx, &c.remote, api.InviteUser, c.ref(), showSetupLink)
+	}
+	password, err := readNewPassword(ctx)
+	if err != nil {
+		return err
+	}
+	return ask(ctx, &c.remote, api.SetPassword, control.NewPassword{Name: c.Name, Password: password}, func(control.None) {
+		say("Set the password of %s, and ended their sessions.", c.Name)
+	})
+}
+
+// readNewPassword asks twice on a terminal, where a slip cannot be seen.
+func readNewPassword(ctx context.Context) (string, error) {
+	password, err := readSecret(ctx, "New password: ")
+	if err != nil || !term.IsTerminal(int(os.Stdin.Fd())) {
+		return password, err
+	}
+	again, err := readSecret(ctx, "Again: ")
+	if err == nil && again != password {
+		err = errors.New("the two passwords differ")
+	}
+	return password, err
+}
+
+type userRemoveCmd struct{ userArg }
+
+func (c *userRemoveCmd) Run(ctx context.Context) error {
+	return ask(ctx, &c.remote, api.RemoveUser, c.ref(), func(control.None) { say("Removed %s. Their events stay in the log.", c.Name) })
+}
+
+// offerSetup prints a set-up link while the operator has no password. It goes round the logger, whose lines are kept.
+func offerSetup(ctx context.Context, s *server.Server) error {
+	if !s.Operator.PasswordSetAt.IsZero() {
+		return nil
+	}
+	operator, err := api.InviteUser.Call(ctx, s.Local, control.UserRef{Name: s.Operator.Name})
+	if err == nil {
+		note("\nTo use the pages, choose a password for %s at this link. It works once, for 24 hours.\n\n  %s\n", operator.Name, operator.SetupURL)
+	}
+	return err
+}

@@ -1,0 +1,155 @@
+package control
+
+import (
+	"context"
+	"crypto/subtle"
+	"fmt"
+	"net/netip"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"github.com/hookwell/hookwell/domain"
+)
+
+const (
+	webActor = "web"
+	// maxThrottled bounds the addresses, names and browsers whose failures are remembered.
+	maxThrottled = 65536
+)
+
+// logins is the state behind signing in.
+type logins struct {
+	hasher hasher
+	// spending is held from checking a link until it is spent.
+	spending sync.Mutex
+
+	mu sync.Mutex
+	// forgiven is, by allowance, when all its failures will have been forgiven.
+	forgiven *simplelru.LRU[string, time.Time]
+}
+
+func newLogins() *logins {
+	forgiven, _ := simplelru.NewLRU[string, time.Time](maxThrottled, nil) // fails only for a size below 1
+	return &logins{hasher: hasher{turn: make(chan struct{}, 1)}, forgiven: forgiven}
+}
+
+// allowance lets a burst of sign-ins fail, and forgives one every so often.
+type allowance struct {
+	key   string
+	burst time.Duration
+	every time.Duration
+}
+
+// spend counts a failure against every allowance or, if one has no room, against none, and says how long to wait.
+func (l *logins) spend(now time.Time, allowances []allowance) (wait time.Duration) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	debts := make([]time.Duration, len(allowances))
+	for i, a := range allowances {
+		forgiven, _ := l.forgiven.Get(a.key)
+		debts[i] = max(forgiven.Sub(now), 0) + a.every
+		wait = max(wait, debts[i]-a.burst*a.every)
+	}
+	if wait == 0 {
+		for i, a := range allowances {
+			l.forgiven.Add(a.key, now.Add(debts[i]))
+		}
+	}
+	return wait
+}
+
+func (l *logins) refund(allowances []allowance) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, a := range allowances {
+		if forgiven, found := l.forgiven.Get(a.key); found {
+			l.forgiven.Add(a.key, forgiven.Add(-a.every))
+		}
+	}
+}
+
+// Attempt is a try at signing in.
+type Attempt struct {
+	Name, Password string
+	Address        netip.Addr
+	// Browser is the Login.Browser of an earlier sign-in, if there was one.
+	Browser string
+}
+
+// Login is a sign-in that succeeded.
+type Login struct {
+	// Session is for Resume, and never leaves the server.
+	Session string
+	// Browser, kept in a cookie, marks a browser as one that has known the password.
+	Browser string
+}
+
+// Throttled is the refusal of an Attempt that was not looked at.
+type Throttled struct {
+	error
+	Wait time.Duration
+}
+
+func (t *Throttled) Unwrap() error { return t.error }
+
+// SignIn checks a password. Failures are limited by address and by name. A browser that has signed in before has
+// an allowance of its own instead, so that a stranger's guesses cannot shut the owner out.
+func (c *Control) SignIn(ctx context.Context, in Attempt) (Login, error) {
+	account, _ := read(c, func(catalog *domain.Catalog) (*domain.Account, error) { return findUser(catalog, in.Name) })
+	allowances := []allowance{
+		{"address " + network(in.Address), 10, 6 * time.Second},
+		{fmt.Sprintf("name %.40s", userName(in.Name)), 30, 2 * time.Second},
+	}
+	if account != nil && subtle.ConstantTimeCompare([]byte(in.Browser), []byte(c.loginOf(account).Browser)) == 1 {
+		allowances = []allowance{{"browser " + account.ID, 10, 6 * time.Second}}
+	}
+	if wait := c.logins.spend(c.config.Store.Now(), allowances); wait > 0 {
+		wait = wait.Truncate(time.Second) + time.Second
+		return Login{}, &Throttled{domain.Errorf(domain.CodeUnavailable, "too many sign-ins have failed: try again in %v", wait), wait}
+	}
+	right, err := c.isPassword(ctx, account, in.Password)
+	if err != nil {
+		return Login{}, err
+	}
+	if !right {
+		return Login{}, domain.Errorf(domain.CodeUnauthorized, "the user name or the password is wrong")
+	}
+	c.logins.refund(allowances)
+	return c.loginOf(account), nil
+}
+
+// network returns what one client controls: an IPv4 address, or the first half of an IPv6 one.
+func network(address netip.Addr) string {
+	if address = address.Unmap(); address.Is6() {
+		return netip.PrefixFrom(address, 64).Masked().String()
+	}
+	return address.String()
+}
+
+// sessionOf changes with the password, which is how a new password ends every session.
+func sessionOf(account *domain.Account) string {
+	return fmt.Sprint(account.ID, " ", account.PasswordSetAt.UnixMilli())
+}
+
+func (c *Control) loginOf(account *domain.Account) Login {
+	session := sessionOf(account)
+	return Login{session, c.config.Store.Vault.Digest("browser", []byte(session))}
+}
+
+// Resume returns the owner of a Login.Session, unless they have since been removed or have another password.
+func (c *Control) Resume(session string) (caller Caller, valid bool) {
+	id, _, _ := strings.Cut(session, " ")
+	account := c.account(id)
+	if account == nil || sessionOf(account) != session {
+		return Caller{}, false
+	}
+	return Caller{Account: account, Actor: webActor, Kind: domain.OwnerToken}, true
+}
+
+func (c *Control) account(id string) (account *domain.Account) {
+	c.config.Projections.Catalog.Read(func(catalog *domain.Catalog) { account = catalog.Accounts.ByID(id) })
+	return account
+}

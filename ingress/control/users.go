@@ -1,0 +1,115 @@
+package control
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/hookwell/hookwell/domain"
+)
+
+const maxUsers = 1000
+
+// UserRef names a user.
+type UserRef struct {
+	Name string `json:"name"`
+}
+
+// UserInfo describes a user. SetupURL is set only by AddUser and InviteUser: it is not stored.
+type UserInfo struct {
+	Name         string    `json:"name"`
+	Operator     bool      `json:"operator"`
+	HasPassword  bool      `json:"has_password"`
+	PackageCount int       `json:"package_count"`
+	CreatedAt    time.Time `json:"created_at"`
+	SetupURL     string    `json:"setup_url,omitempty"`
+}
+
+func userInfo(catalog *domain.Catalog, a *domain.Account) UserInfo {
+	return UserInfo{Name: a.Name, Operator: a.Operator, HasPassword: !a.PasswordSetAt.IsZero(), PackageCount: catalog.Packages.Count(a.ID), CreatedAt: a.CreatedAt}
+}
+
+// userName reads a name as a person may type it: in any case, and with or without its @.
+func userName(typed string) string {
+	return strings.ToLower(strings.TrimPrefix(strings.TrimSpace(typed), "@"))
+}
+
+func findUser(catalog *domain.Catalog, name string) (*domain.Account, error) {
+	if account := catalog.Accounts.Named("", userName(name)); account != nil {
+		return account, nil
+	}
+	return nil, domain.NotFound("there is no user %.50q: see `hookwell user list`", name)
+}
+
+// AddUser creates an account with no password, and returns the link at which its owner chooses one.
+func (c *Control) AddUser(ctx context.Context, caller Caller, in UserRef) (info UserInfo, err error) {
+	if err := caller.mustOperate("add users"); err != nil {
+		return info, err
+	}
+	name := userName(in.Name)
+	if err := domain.CheckAccountName(name); err != nil {
+		return info, err
+	}
+	err = c.change(ctx, caller, func(w change) error {
+		if w.Accounts.Named("", name) != nil {
+			return domain.Errorf(domain.CodeConflict, "there is already a user %s: for a new set-up link run `hookwell user passwd %[1]s --link`", name)
+		}
+		if w.Accounts.Count("") >= maxUsers {
+			return domain.Invalid("a server may have %d users: remove one with `hookwell user remove`", maxUsers)
+		}
+		account := w.Accounts.ByID(w.Append(newID("acc"), caller.Actor, &domain.AccountCreated{Name: name}).Account)
+		info = userInfo(w.Catalog, account)
+		info.SetupURL = c.issueLink(w, account, false)
+		return nil
+	})
+	return info, err
+}
+
+// Users lists users, by name.
+type Users struct {
+	Users []UserInfo `json:"users"`
+}
+
+// ListUsers describes every account.
+func (c *Control) ListUsers(_ context.Context, caller Caller, _ None) (Users, error) {
+	if err := caller.mustOperate("list users"); err != nil {
+		return Users{}, err
+	}
+	return read(c, func(catalog *domain.Catalog) (out Users, _ error) {
+		for _, account := range catalog.Accounts.Of("") {
+			out.Users = append(out.Users, userInfo(catalog, account))
+		}
+		return out, nil
+	})
+}
+
+// RemoveUser ends an account and all that it has. Its events stay in the log, and a later user of the same name
+// inherits nothing.
+func (c *Control) RemoveUser(ctx context.Context, caller Caller, in UserRef) (None, error) {
+	if err := caller.mustOperate("remove users"); err != nil {
+		return None{}, err
+	}
+	return None{}, c.change(ctx, caller, func(w change) error {
+		account, err := findUser(w.Catalog, in.Name)
+		if err != nil {
+			return err
+		}
+		if account.Operator {
+			return domain.Errorf(domain.CodeConflict, "%s is the operator, and cannot be removed", account.Name)
+		}
+		for _, pkg := range w.Packages.Of(account.ID) {
+			c.removePackage(w, pkg)
+		}
+		for _, secret := range w.Secrets.Of(account.ID) {
+			w.deleteSecret(secret)
+		}
+		for _, token := range tokensOf(w.Catalog, account) {
+			w.Append(account.ID, caller.Actor, &domain.TokenRevoked{Token: token.ID})
+		}
+		w.disconnectIntegrations(account.ID)
+		w.Delete(passwordKey(account.ID))
+		w.Delete(linkKey(account.ID))
+		w.Append(account.ID, caller.Actor, &domain.AccountRemoved{Name: account.Name})
+		return nil
+	})
+}
