@@ -41,13 +41,14 @@ func (c *Client) post(ctx context.Context, name string, in any) (io.ReadCloser, 
 		return nil, err
 	}
 	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("TE", "trailers")
 	c.Authorize(request)
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach the server: is `hookwell serve` running? (%w)", err)
 	}
 	if response.StatusCode == http.StatusOK {
-		return response.Body, nil
+		return answerBody{response.Body, response}, nil
 	}
 	defer response.Body.Close()
 	var refusal errorBody

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"errors"
 	"log/slog"
 	"net/http"
 
@@ -44,7 +45,9 @@ func Handler(c *control.Control, authenticate Authenticator, logger *slog.Logger
 		default:
 			err = route.serve(w, r, c, caller)
 		}
-		if err != nil {
+		if broken, is := errors.AsType[*brokenStream](err); is {
+			broken.report(w, logger)
+		} else if err != nil {
 			WriteError(w, err, logger)
 		}
 	})
@@ -64,10 +67,14 @@ func WriteError(w http.ResponseWriter, err error, logger *slog.Logger) {
 }
 
 func writeJSON(w http.ResponseWriter, status int, value any) {
-	w.Header().Set("Content-Type", "application/json")
+	writeHeader(w, status, "application/json")
+	_ = json.MarshalWrite(w, value, domain.AnyJSON) // fails only when the client has gone
+}
+
+func writeHeader(w http.ResponseWriter, status int, contentType string) {
+	w.Header().Set("Content-Type", contentType)
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set(apiHeader, "1")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.WriteHeader(status)
-	_ = json.MarshalWrite(w, value, domain.AnyJSON) // fails only when the client has gone
 }

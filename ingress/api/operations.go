@@ -60,6 +60,8 @@ func Operations() []Route {
 
 		ListDeliveries, ShowDelivery, RetryDelivery, RetryDeliveries,
 
+		ListEvents, StreamEvents,
+
 		CreateToken, ListTokens, RevokeToken,
 
 		AddUser, ListUsers, SetPassword, InviteUser, RemoveUser,

@@ -55,8 +55,10 @@ func (h *History) Apply(batch eventstore.Batch, events []*domain.Event) error {
 	counts := map[counter]uint64{}
 	for _, e := range events {
 		step, aboutDelivery := domain.StepOf(e)
-		if !aboutDelivery {
+		if !aboutDelivery || e.Actor != "" {
 			batch.Set(actionsKey(e.Account).Number(e.Position), nil)
+		}
+		if !aboutDelivery {
 			continue
 		}
 		if step.Delivery != e.Position {

@@ -1,0 +1,113 @@
+package audit
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/hookwell/hookwell/domain"
+)
+
+// PackageOf returns the id of the package that an event's line is about, if any.
+func PackageOf(line []byte) string { return gjson.GetBytes(line, "data.package").Str }
+
+var wordStart = regexp.MustCompile(`([a-z])([A-Z])|([A-Z])([A-Z][a-z])`)
+
+// Summary says in plain words what an event records. pkg is the name to use for its package.
+func Summary(e *domain.Event, pkg string) string {
+	subject := pkg
+	if target, is := domain.TargetOf(e.Data); is {
+		subject += "/" + target.Webhook
+	}
+	if step, is := domain.StepOf(e); is {
+		return deliverySummary(e, domain.DeliveryID(step.Delivery), subject)
+	}
+	switch d := e.Data.(type) {
+	case *domain.AccountCreated:
+		return "Created the account " + d.Name
+	case *domain.AccountRemoved:
+		return "Removed the account " + d.Name
+	case *domain.PasswordSet:
+		return "Set the password"
+	case *domain.TokenCreated:
+		return strings.TrimSuffix(fmt.Sprintf("Created the %s token %s, named %s", d.Kind, d.Token, d.Name), ", named ")
+	case *domain.TokenRevoked:
+		return "Revoked the token " + d.Token
+	case *domain.SecretSet:
+		return "Set the secret " + d.Name + overlap("value", d.PreviousUntil)
+	case *domain.SecretDeleted:
+		return "Deleted the secret " + d.Name
+	case *domain.SecretHostApproved:
+		return fmt.Sprintf("Approved the secret %s for %s", d.Name, d.Host)
+	case *domain.SecretHostRevoked:
+		return fmt.Sprintf("Revoked the secret %s for %s", d.Name, d.Host)
+	case *domain.PackagePublished:
+		if d.RollbackTo != 0 {
+			return fmt.Sprintf("Rolled %s back to version %d, as version %d", d.KodyID, d.RollbackTo, d.Version)
+		}
+		return fmt.Sprintf("Published version %d of %s", d.Version, d.KodyID)
+	case *domain.PackageRemoved:
+		return "Removed the package " + subject
+	case *domain.HostAllowed:
+		return fmt.Sprintf("Allowed %s to fetch from %s", subject, d.Host)
+	case *domain.HostDenied:
+		return fmt.Sprintf("Stopped %s fetching from %s", subject, d.Host)
+	case *domain.WebhookMinted:
+		return "Minted " + subject
+	case *domain.URLRevealed:
+		return "Revealed the URL of " + subject
+	case *domain.URLRotated:
+		return "Rotated the URL of " + subject + overlap("URL", d.PreviousUntil)
+	case *domain.WebhookEnabled:
+		return "Enabled " + subject
+	case *domain.WebhookDisabled:
+		return "Disabled " + subject
+	}
+	words := wordStart.ReplaceAllString(e.Type(), "$1$3 $2$4")
+	return strings.TrimSuffix(words+": "+subject, ": ")
+}
+
+func overlap(what string, until time.Time) string {
+	if until.IsZero() {
+		return ""
+	}
+	return fmt.Sprintf("; the previous %s may work until %s", what, until.Format(time.RFC3339))
+}
+
+func deliverySummary(e *domain.Event, id, webhook string) string {
+	switch d := e.Data.(type) {
+	case *domain.DeliveryReceived:
+		accepted := fmt.Sprintf("Accepted %s for %s, %d bytes", id, webhook, d.Bytes)
+		switch {
+		case d.Mismatch:
+			return accepted + ", which reuses the key of " + domain.DeliveryID(d.DuplicateOf) + " with another payload"
+		case d.DuplicateOf != 0:
+			return accepted + ", which repeats " + domain.DeliveryID(d.DuplicateOf)
+		}
+		return accepted
+	case *domain.DeliveryRejected:
+		return fmt.Sprintf("Rejected %s for %s with %d: %s", id, webhook, d.Status, d.Reason)
+	case *domain.DeliveriesThrottled:
+		return fmt.Sprintf("Refused %d over the rate limit of %s", d.Added, webhook)
+	case *domain.HandshakeAnswered:
+		return "Answered a handshake for " + webhook
+	case *domain.DeliveryRequeued:
+		if d.Manual {
+			return fmt.Sprintf("Retried %s for %s, on version %d", id, webhook, d.Version)
+		}
+		return fmt.Sprintf("Queued attempt %d of %s for %s", d.Attempt, id, webhook)
+	case *domain.RunFinished:
+		run := fmt.Sprintf("Attempt %d of %s for %s", d.Attempt, id, webhook)
+		switch {
+		case d.Failure == "":
+			return run + " succeeded"
+		case d.RetryAt.IsZero():
+			return run + " failed: " + string(d.Failure)
+		}
+		return fmt.Sprintf("%s failed: %s; the next is due at %s", run, d.Failure, d.RetryAt.Format(time.RFC3339))
+	}
+	return e.Type()
+}
