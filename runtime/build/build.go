@@ -53,6 +53,13 @@ func (p *Package) add(blob []byte) string {
 	return hash
 }
 
+func (p *Package) size() (total int) {
+	for _, blob := range p.Blobs {
+		total += len(blob)
+	}
+	return total
+}
+
 // SnippetExport is the key of a snippet's program.
 const SnippetExport = "./snippet"
 
@@ -60,6 +67,7 @@ const SnippetExport = "./snippet"
 const (
 	MaxFiles      = 5000
 	MaxFilesBytes = 16 << 20
+	maxBuiltBytes = 64 << 20
 )
 
 const manifestFile = "package.json"
@@ -78,11 +86,12 @@ func Dir(ctx context.Context, dir string, opts Options) (*Package, error) {
 	defer root.Close()
 	b := newBuilder(bundle.Disk{Root: root}, opts)
 	b.root = root
+	b.bundle = func(entry, kodyID string) ([]byte, error) { return bundle.Export(ctx, b.source, entry, kodyID) }
 	return b.all(ctx)
 }
 
 // Files builds a TypeScript or JavaScript package from files by their slash-separated paths. Apart from
-// loading the engine, it touches no disk and starts no program.
+// loading the engine it touches no disk, and the files may be a stranger's.
 func Files(ctx context.Context, files map[string][]byte, opts Options) (*Package, error) {
 	source, size := bundle.Memory{}, 0
 	for name, content := range files {
@@ -99,7 +108,16 @@ func Files(ctx context.Context, files map[string][]byte, opts Options) (*Package
 	if len(files) > MaxFiles || size > MaxFilesBytes {
 		return nil, fmt.Errorf("a package given as files may have %d of them and %d MiB", MaxFiles, MaxFilesBytes>>20)
 	}
-	return newBuilder(source, opts).all(ctx)
+	bounded, cancel := withChildTimeout(ctx)
+	defer cancel()
+	b := newBuilder(source, opts)
+	b.bundle = func(entry, kodyID string) ([]byte, error) {
+		if b.pkg.size() > maxBuiltBytes {
+			return nil, fmt.Errorf("the bundles of a package given as files may have %d MiB together", maxBuiltBytes>>20)
+		}
+		return bundleInChild(bounded, order{Files: source, Entry: entry, KodyID: kodyID})
+	}
+	return b.all(ctx)
 }
 
 // Snippet builds loose JavaScript, as bundle.Snippet describes it, into a package with no manifest and the
@@ -107,7 +125,9 @@ func Files(ctx context.Context, files map[string][]byte, opts Options) (*Package
 // kody.<tool>(…) and kody.webhooks.<tool>(…) make executor.OpTool calls.
 func Snippet(code string, opts Options) (*Package, error) {
 	ctx := context.Background() // Both steps have bounds of their own.
-	script, err := bundle.Snippet(ctx, code)
+	bounded, cancel := withChildTimeout(ctx)
+	defer cancel()
+	script, err := bundleInChild(bounded, order{Snippet: code})
 	if err != nil {
 		return nil, err
 	}
@@ -121,6 +141,7 @@ func Snippet(code string, opts Options) (*Package, error) {
 type builder struct {
 	source bundle.Source
 	root   *os.Root // nil for a package that is not on disk
+	bundle func(entry, kodyID string) ([]byte, error)
 	opts   Options
 	pkg    *Package
 	engine string // the engine's hash, once it is among the blobs
@@ -159,7 +180,7 @@ func (b *builder) export(ctx context.Context, target string) (domain.Program, er
 		return domain.Program{}, fmt.Errorf("%s is outside the package's directory", target)
 	}
 	if bundle.IsEntry(target) {
-		script, err := bundle.Export(ctx, b.source, target, b.pkg.Manifest.ID)
+		script, err := b.bundle(target, b.pkg.Manifest.ID)
 		if err != nil {
 			return domain.Program{}, err
 		}

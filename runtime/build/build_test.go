@@ -116,3 +116,12 @@ func TestFilesTakesOnlyTypeScriptInsideThePackage(t *testing.T) {
 		wantError(t, err, want)
 	}
 }
+
+func TestCodeThatBreaksTheBundlerIsOnlyRefused(t *testing.T) {
+	nested := strings.Repeat("[", 250_000)
+	_, err := build.Snippet(nested, build.Options{})
+	wantError(t, err, "nested too deeply")
+	files := map[string][]byte{"package.json": []byte(buildtest.Manifest("./hook.ts")), "hook.ts": []byte(strings.Repeat(nested, 32))}
+	_, err = build.Files(t.Context(), files, build.Options{})
+	wantError(t, err, "nested too deeply")
+}
