@@ -105,6 +105,9 @@ func (in *Instance) Bytes(pointer, length uint32) []byte {
 // Package returns the id of the run's package. It is empty while the program starts, which packages may share.
 func (in *Instance) Package() string { return in.run.pkg }
 
+// Spend charges fuel for work that a host function does, so that the deadline is looked at in time.
+func (in *Instance) Spend(fuel int) { in.run.spend(int64(fuel)) }
+
 // Log adds to the run's log. What is over the limit is dropped.
 func (in *Instance) Log(text []byte) { in.run.log(text) }
 

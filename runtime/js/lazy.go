@@ -23,6 +23,9 @@ const minLazyBytes = 256
 // maxLazyDepth bounds how often the same bytes are scanned, once for each object around them.
 const maxLazyDepth = 6
 
+// scannedPerFuel is how many bytes Go scans for one unit of fuel.
+const scannedPerFuel = 4
+
 // maxLazyMembers bounds a table. QuickJS parses a wider object.
 const maxLazyMembers = 4096
 
@@ -101,6 +104,7 @@ func (g *guest) onLazyRead(stack []uint64) {
 // build makes the value that lies between two offsets of the run's JSON.
 func (g *guest) build(start, end, depth int) value {
 	text := g.json.text[start:end]
+	g.in.Spend(len(text) / scannedPerFuel)
 	if text[0] == '{' && len(text) >= minLazyBytes && depth < maxLazyDepth {
 		if members, ok := membersOf(text, g.members[:0]); ok {
 			g.members = members

@@ -101,6 +101,9 @@ func TestFailures(t *testing.T) {
 		{`await new Promise(() => setTimeout(() => { throw new Error("late") }))`, domain.FailureException, "Error: late"},
 		{`await new Promise(() => queueMicrotask(() => { throw new Error("job") }))`, domain.FailureException, "Error: job"},
 		{`new TextDecoder().decode(new Uint8Array(17 << 20))`, domain.FailureException, "over the limit of 16 MiB"},
+		{`new URL("https:\\/\t/" + "@".repeat(2000) + "a")`, domain.FailureException, "1024 bytes of host"},
+		{`new URL("https://a").pathname = "?" + "/".repeat(3000)`, domain.FailureException, "2048 slashes"},
+		{`for (;;) URL.canParse("https://" + "@".repeat(1000) + "a")`, domain.FailureTimeout, "still running"},
 		{`new URL("https://" + "é".repeat(1e5))`, domain.FailureException, "a URL may have 32 KiB"},
 	} {
 		t.Run(test.body, func(t *testing.T) {

@@ -20,6 +20,9 @@ const (
 
 const sourceMapMark = "\n//# sourceMappingURL=data:application/json;base64,"
 
+// maxMappings bounds the memory of a parsed source map, which stays with its program.
+const maxMappings = 500_000
+
 var (
 	bundlePosition = regexp.MustCompile(`\bbundle\.js:(\d+):(\d+)`)
 	// hiddenFrame is a line of a stack trace that is in the prelude or in QuickJS.
@@ -34,10 +37,11 @@ func splitScript(script []byte) (code, sourceMap []byte) {
 	return script, nil
 }
 
-// parseSourceMap returns nil for a map that is absent or bad: traces then name the bundle's lines.
+// parseSourceMap returns nil for a map that is absent, bad or too large: traces then name the bundle's lines.
 func parseSourceMap(encoded []byte) (consumer *sourcemap.Consumer) {
 	defer func() { _ = recover() }() // A script may come from anyone, and the library trusts its input.
-	if text, err := base64.StdEncoding.AppendDecode(nil, encoded); err == nil {
+	text, err := base64.StdEncoding.AppendDecode(nil, encoded)
+	if err == nil && bytes.Count(text, []byte(","))+bytes.Count(text, []byte(";")) <= maxMappings {
 		consumer, _ = sourcemap.Parse("", text)
 	}
 	return consumer

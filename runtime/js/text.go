@@ -2,8 +2,10 @@ package js
 
 import (
 	"bytes"
+	"fmt"
 	"unicode/utf8"
 
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -28,13 +30,25 @@ func encodingName(c *nativeCall) (any, error) {
 	return undefined, nil
 }
 
+// maxDecodeBytes is lower than maxNativeBytes, because decoding is slow for all but valid UTF-8.
+const maxDecodeBytes = 4 << 20
+
+// encodingFor charges for decoding data, unless it is over the limit.
+func (c *nativeCall) encodingFor(name string, data []byte) (encoding.Encoding, error) {
+	if len(data) > maxDecodeBytes {
+		return nil, fmt.Errorf("the data is over the limit of %d MiB", maxDecodeBytes>>20)
+	}
+	c.in.Spend(len(data))
+	return htmlindex.Get(name)
+}
+
 // decode gives undefined where a fatal decoder meets a fault.
 func decode(c *nativeCall) (any, error) {
 	name, data, fatal := c.text(0), c.bytes(1), c.value(2) == boolean(true)
 	if name == "utf-8" && utf8.Valid(data) {
 		return utf8Text(data), nil
 	}
-	encoding, err := htmlindex.Get(name)
+	encoding, err := c.encodingFor(name, data)
 	if err != nil {
 		return nil, err
 	}
@@ -50,11 +64,12 @@ func decode(c *nativeCall) (any, error) {
 
 // wholeCharacters counts the bytes that come before a character that is cut short.
 func wholeCharacters(c *nativeCall) (any, error) {
-	encoding, err := htmlindex.Get(c.text(0))
+	data := c.bytes(1)
+	encoding, err := c.encodingFor(c.text(0), data)
 	if err != nil {
 		return nil, err
 	}
-	data, decoder, scratch := c.bytes(1), encoding.NewDecoder(), make([]byte, 4096)
+	decoder, scratch := encoding.NewDecoder(), make([]byte, 4096)
 	whole := 0
 	for err = transform.ErrShortDst; err == transform.ErrShortDst; { //nolint:errorlint // Transformers do not wrap it.
 		var used int

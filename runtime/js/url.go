@@ -3,15 +3,50 @@ package js
 import (
 	"errors"
 	"fmt"
+	"strings"
+	"unicode"
 
 	"github.com/go-json-experiment/json"
 	whatwg "github.com/nlnwa/whatwg-url/url"
 )
 
-// maxURLBytes bounds the parser's time, which for an international host name grows with the square of its length.
-const maxURLBytes = 32 << 10
+// The parser cannot be interrupted, and its time grows with the square of the authority's length and of the number
+// of path segments.
+const (
+	maxURLBytes       = 32 << 10
+	maxAuthorityBytes = 1 << 10
+	maxURLSlashes     = 2048
+	fuelPerURLByte    = 64
+)
 
-var errURLTooLong = fmt.Errorf("a URL may have %d KiB", maxURLBytes>>10)
+var errURLTooLong = fmt.Errorf("a URL may have %d KiB, %d slashes, and %d bytes of host and credentials", maxURLBytes>>10, maxURLSlashes, maxAuthorityBytes)
+
+// admitURLs charges for parsing texts, unless one is over a limit.
+func (c *nativeCall) admitURLs(texts ...string) error {
+	for _, text := range texts {
+		path := text[:strings.IndexAny(text+"?", "?#")]
+		opaque := strings.HasPrefix(text, "data:") && strings.IndexFunc(text[len("data:"):], unicode.IsLetter) == 0
+		if len(text) > maxURLBytes || !opaque && !isCheapToParse(path) {
+			return errURLTooLong
+		}
+		c.in.Spend(len(text) * fuelPerURLByte)
+	}
+	return nil
+}
+
+func isCheapToParse(path string) bool {
+	// However a URL is spelt, its authority is in one of the first two pieces between slashes.
+	pieces := 0
+	for piece := range strings.SplitSeq(path, "/") {
+		if strings.TrimFunc(piece, func(r rune) bool { return r <= ' ' || r == '\\' }) != "" {
+			pieces++
+		}
+		if pieces <= 2 && len(piece) > maxAuthorityBytes {
+			return false
+		}
+	}
+	return strings.Count(path, "/")+strings.Count(path, `\`) <= maxURLSlashes
+}
 
 // urlParts is URLParts of the prelude.
 type urlParts struct {
@@ -39,8 +74,8 @@ func partsOf(u *whatwg.Url, invalid error) (any, error) {
 
 func parseURL(c *nativeCall) (any, error) {
 	input, base := c.text(0), c.text(1)
-	if len(input)+len(base) > maxURLBytes {
-		return nil, errURLTooLong
+	if err := c.admitURLs(input, base); err != nil {
+		return nil, err
 	}
 	if c.value(1) == undefined {
 		return partsOf(whatwg.Parse(input))
@@ -54,8 +89,10 @@ func parseURL(c *nativeCall) (any, error) {
 
 func editURL(c *nativeCall) (any, error) {
 	href, part, text := c.text(0), c.text(1), c.text(2)
-	if len(href)+len(text) > maxURLBytes {
-		return nil, errURLTooLong
+	// The new part is judged where it will stand. As a path, its "?" and "#" end nothing.
+	inPlace := map[string]string{"search": "?", "hash": "#", "pathname": "x://x/"}[part] + strings.NewReplacer("?", "_", "#", "_").Replace(text)
+	if err := c.admitURLs(href, strings.Replace(inPlace, "data:", "data_", 1)); err != nil {
+		return nil, err
 	}
 	u, err := whatwg.Parse(href)
 	if err != nil {
