@@ -13,6 +13,7 @@ import (
 
 	"github.com/gofiber/fiber/v2"
 	lru "github.com/hashicorp/golang-lru/v2"
+	"github.com/valyala/fasthttp"
 	"github.com/valyala/fasthttp/fasthttputil"
 
 	"github.com/hookwell/hookwell/domain"
@@ -75,7 +76,12 @@ func New(config Config) *Server {
 	})
 	s.app.Server().SecureErrorLogMessage = true
 	s.app.Server().CloseOnShutdown = true
-	s.app.Use(s.handle)
+	// There is one route. Fiber's router would add only its own answer to a method that it does not know.
+	s.app.Server().Handler = func(request *fasthttp.RequestCtx) {
+		c := s.app.AcquireCtx(request)
+		defer s.app.ReleaseCtx(c)
+		s.handle(c)
+	}
 	return s
 }
 
@@ -102,7 +108,7 @@ func (s *Server) Transport() http.RoundTripper {
 	return &http.Transport{DialContext: dial, DialTLSContext: dial, DisableKeepAlives: true, DisableCompression: true}
 }
 
-func (s *Server) handle(c *fiber.Ctx) error {
+func (s *Server) handle(c *fiber.Ctx) {
 	// fasthttp recovers nothing, and a fault in reading one request must not end the others.
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -116,7 +122,6 @@ func (s *Server) handle(c *fiber.Ctx) error {
 	if !r.bodyRead && c.Request().Header.ContentLength() != 0 && c.Request().IsBodyStream() {
 		closeGently(c)
 	}
-	return nil
 }
 
 // answerUnreadable answers what fasthttp could not parse. Its errors quote the request, and so the URL's secret.
