@@ -31,9 +31,10 @@ type call struct {
 	id      uint32
 	request executor.Call
 	reply   executor.Reply
-	size    int
-	active  bool
-	digest  digest // set if the run is recorded or replayed
+	// size and replySize are what the run is charged for it.
+	size, replySize int
+	active          bool
+	digest          digest // set if the run is recorded or replayed
 }
 
 // Storage calls go to the host one at a time, so that they take effect in the order in which they were made.
@@ -41,15 +42,17 @@ func (c *call) ordered() bool { return strings.HasPrefix(c.request.Op, "storage.
 
 // calls are the host calls of a run.
 type calls struct {
-	host     executor.Host
-	lastID   uint32
-	pending  []*call // not yet answered, oldest first
-	bytes    int
-	arrived  *call // answered, and not yet taken
-	answered chan *call
-	ctx      context.Context
-	cancel   context.CancelFunc
-	active   sync.WaitGroup
+	host    executor.Host
+	lastID  uint32
+	pending []*call // not yet answered, oldest first
+	bytes   int
+	arrived *call // answered, and not yet taken
+	// lastReplySize stays charged until the next reply, since a driver may still hold this one.
+	lastReplySize int
+	answered      chan *call
+	ctx           context.Context
+	cancel        context.CancelFunc
+	active        sync.WaitGroup
 }
 
 // StartCall begins a host call and returns its id, which is above zero. It copies the request.
@@ -116,7 +119,7 @@ func (r *run) poll(until time.Duration, replies bool) (arrived bool) {
 		}
 	case w.replayer != nil:
 		var fault *Fault
-		if c, fault = w.replayer.wait(cs.pending, replies, until != Forever); fault != nil {
+		if c, fault = w.replayer.wait(cs.pending, replies, until-w.base, until != Forever); fault != nil {
 			r.abort(fault)
 		}
 	default:
@@ -131,7 +134,8 @@ func (r *run) poll(until time.Duration, replies bool) (arrived bool) {
 	}
 	cs.pending, cs.arrived = without(cs.pending, c), c
 	cs.bytes -= c.size
-	r.engine.scheduler.returnMemory(&r.seat, c.size)
+	r.engine.scheduler.returnMemory(&r.seat, c.size+cs.lastReplySize)
+	cs.lastReplySize = c.replySize
 	r.launch()
 	return true
 }
@@ -186,6 +190,8 @@ func (r *run) launch() {
 			} else {
 				c.reply = cs.host.Call(cs.ctx, c.request)
 			}
+			c.replySize = len(c.reply.Error) + len(c.reply.Meta) + len(c.reply.Body)
+			r.engine.scheduler.noteMemory(&r.seat, c.replySize)
 			cs.answered <- c
 		})
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -269,5 +270,20 @@ func TestWhatIsIdleOrOverBudgetIsFreed(t *testing.T) {
 				return f.Engine.modules.size()+f.programs.size()+int(f.idleBytes.Load()) == 0
 			})
 		}
+	}
+}
+
+func TestTheReactorOfTheManual(t *testing.T) {
+	page, err := os.ReadFile(testkit.Path("docs", "contracts.md"))
+	testkit.OK(t, err)
+	_, source, _ := strings.Cut(string(page), "```wat")
+	source, _, _ = strings.Cut(source, "```")
+	assemble := exec.Command(testkit.Need(t, "wat2wasm"), "-", "--output=-")
+	assemble.Stdin = strings.NewReader(source)
+	module, err := assemble.Output()
+	testkit.OK(t, err)
+	f := setUp(t, Config{})
+	for body, want := range map[string]string{`{"a":1}`: `{"a":1}`, "\ufeff[1]\r\n": "[1]", "": "null"} {
+		f.expect(executor.Run{Program: domain.Program{Module: f.modules.Put(module)}, Input: guesttest.Params(body)}, nil, want)
 	}
 }

@@ -59,7 +59,7 @@ func (p *program) execute(ctx context.Context, job *executor.Run, host executor.
 		outcome.Result, outcome.Failure, outcome.Detail = nil, fault.Failure, fault.Detail
 	}
 	if r.world.recorder != nil {
-		outcome.Recording = r.world.recorder.encode(outcome.Failure)
+		outcome.Recording = r.world.recorder.encode(outcome)
 	}
 	outcome.Logs = r.logs
 	return outcome, nil

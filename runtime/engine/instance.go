@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tetratelabs/wazero"
@@ -228,7 +229,13 @@ func trapFault(err error) *Fault {
 	if errors.Unwrap(err) == nil && err.Error() == "stack overflow" {
 		return stackOverflow()
 	}
-	return &Fault{domain.FailureTrap, err.Error()}
+	var detail strings.Builder
+	for line := range strings.Lines(err.Error()) {
+		if !strings.HasPrefix(line, "\t.$") { // The frame of a function with no name tells nothing.
+			detail.WriteString(line)
+		}
+	}
+	return &Fault{domain.FailureTrap, strings.TrimSuffix(detail.String(), "\nwasm stack trace:\n")}
 }
 
 func stackOverflow() *Fault {

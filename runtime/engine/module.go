@@ -17,7 +17,7 @@ const (
 	compiledPerByte = 6
 	// An instance takes instanceBytes, and slotBytes for each table entry, segment and global.
 	instanceBytes = 64 << 10
-	slotBytes     = 32
+	slotBytes     = 24
 )
 
 type moduleKey struct {

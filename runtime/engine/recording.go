@@ -33,8 +33,8 @@ type recording struct {
 	// Clock holds, as varints, how far each reading was past the one before.
 	Clock  []byte
 	Events []event
-	// TimedOut says that the run was cut short, so that its last calls have no replies.
-	TimedOut   bool
+	// TimedOutAt is when the run was cut short by its deadline, if it was.
+	TimedOutAt time.Duration
 	Incomplete bool
 }
 
@@ -69,8 +69,11 @@ type recorder struct {
 }
 
 func (rec *recorder) fits(n int) bool {
-	if rec.size += n; rec.size > MaxRecordingBytes-eventOverheadBytes {
+	if rec.size+n > MaxRecordingBytes-eventOverheadBytes {
 		rec.recording = recording{Incomplete: true}
+	}
+	if !rec.Incomplete {
+		rec.size += n
 	}
 	return !rec.Incomplete
 }
@@ -91,7 +94,7 @@ func (rec *recorder) wait(c *call) {
 	case rec == nil:
 	case c == nil:
 		rec.misses++
-	case rec.fits(eventOverheadBytes + len(c.reply.Error) + len(c.reply.Meta) + len(c.reply.Body)):
+	case rec.fits(eventOverheadBytes + c.replySize):
 		rec.Events = append(rec.Events, event{
 			Misses: rec.misses, ID: c.id, Request: c.digest,
 			Error: []byte(c.reply.Error), Meta: c.reply.Meta, Body: c.reply.Body,
@@ -100,8 +103,10 @@ func (rec *recorder) wait(c *call) {
 	}
 }
 
-func (rec *recorder) encode(failure domain.Failure) []byte {
-	rec.TimedOut = failure == domain.FailureTimeout
+func (rec *recorder) encode(outcome executor.Outcome) []byte {
+	if outcome.Failure == domain.FailureTimeout {
+		rec.TimedOutAt = outcome.Duration
+	}
 	encoded, err := cbor.Marshal(&rec.recording)
 	if err != nil {
 		panic(err) // Every field is of a type that CBOR has.
@@ -140,10 +145,18 @@ func (rep *replayer) clock(now time.Duration) time.Duration {
 	return max(now, rep.lastClock)
 }
 
+// outlasts gives a timeout for a wait that the recorded run did not live to see end. A replay does not really wait.
+func (rep *replayer) outlasts(until time.Duration) *Fault {
+	if rep.TimedOutAt == 0 || until < rep.TimedOutAt {
+		return nil
+	}
+	return faultf(domain.FailureTimeout, "the recorded run timed out while it waited here")
+}
+
 // wait returns the pending call that was answered next, with its reply, or nil if the timer came first.
-func (rep *replayer) wait(pending []*call, replies, hasTimer bool) (*call, *Fault) {
+func (rep *replayer) wait(pending []*call, replies bool, timer time.Duration, hasTimer bool) (*call, *Fault) {
 	if !replies {
-		return nil, nil
+		return nil, rep.outlasts(timer)
 	}
 	if hasTimer && len(rep.Events) > 0 && rep.Events[0].Misses > 0 {
 		rep.Events[0].Misses--
@@ -164,11 +177,8 @@ func (rep *replayer) wait(pending []*call, replies, hasTimer bool) (*call, *Faul
 		rep.Events = rep.Events[1:]
 		return c, nil
 	}
-	switch {
-	case hasTimer:
-		return nil, nil
-	case rep.TimedOut:
-		return nil, faultf(domain.FailureTimeout, "the recorded run timed out while it waited for this host call")
+	if fault := rep.outlasts(timer); fault != nil || hasTimer {
+		return nil, fault
 	}
 	request := pending[0].request
 	return nil, faultf(domain.FailureDiverged, "the recorded run got no answer to this call: %s %.200s", request.Op, request.Args)

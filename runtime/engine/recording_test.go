@@ -59,6 +59,17 @@ func TestOtherCodeRunsOnARecording(t *testing.T) {
 	f.expect(job, forbiddenHost(t), `["b"]`)
 }
 
+func TestASleepPastTheDeadlineTimesOutInItsReplay(t *testing.T) {
+	f := setUp(t, Config{})
+	job := f.job("zoo/go", `{"do":"sleep"}`)
+	job.Record, job.Timeout = true, 20*time.Millisecond
+	job.Replay = f.run(job, nil).Recording
+	job.Timeout = time.Minute
+	if got := f.run(job, nil); got.Failure != domain.FailureTimeout || !strings.Contains(got.Detail, "recorded run") {
+		t.Errorf("%s: %s", got.Failure, got.Detail)
+	}
+}
+
 func TestAReplayThatCannotGoOnSaysWhy(t *testing.T) {
 	f := setUp(t, Config{})
 	record := func(urls string, timeout time.Duration, host executor.Host) []byte {

@@ -16,6 +16,8 @@ const (
 	fuelPerCheck = 50_000
 	// hostCallFuel is what any call of a host function costs.
 	hostCallFuel = 20
+	// extrasStepBytes saves a small run from asking the budget for its logs and result.
+	extrasStepBytes = 32 << 10
 )
 
 // run is one stay of a guest in the engine: a run of an export, or the start-up before a snapshot.
@@ -39,7 +41,7 @@ type run struct {
 	timer           *time.Timer
 
 	fuel, hostFuel int64
-	chargedStack   int
+	chargedExtras  int
 	refusedMemory  bool
 
 	stdin        []byte
@@ -110,7 +112,7 @@ func (r *run) spend(fuel int64) {
 
 // check ends a run that should be over, and lets others go first once its time slice is used.
 func (r *run) check() {
-	r.chargeStack()
+	r.chargeExtras()
 	now := time.Now()
 	if now.After(r.deadline) {
 		r.abort(r.timedOut())
@@ -209,20 +211,26 @@ func (r *run) mayGrow(size, more int) bool {
 	return true
 }
 
-func (r *run) chargeStack() {
+// chargeExtras charges for what the host holds for the run outside its memory, as far as that has grown.
+func (r *run) chargeExtras() {
 	r.in.measureStack()
 	if r.in.stackBytes > maxStackBytes {
 		r.abort(stackOverflow())
 	}
-	more := r.in.stackBytes - r.chargedStack
-	r.chargedStack = r.in.stackBytes
-	r.charge(more)
+	extras := r.in.stackBytes + len(r.result) + len(r.logs)
+	if r.world.recorder != nil {
+		extras += r.world.recorder.size
+	}
+	if more := extras - r.chargedExtras; more >= extrasStepBytes {
+		r.chargedExtras = extras
+		r.charge(more)
+	}
 }
 
 // park gives up the turn until a reply comes or a moment passes. A guest that waits cannot write, so meanwhile
 // it need not be charged for the pages that it shares with its snapshot or has never touched.
 func (r *run) park(replies <-chan *call, until time.Time) *call {
-	r.chargeStack()
+	r.chargeExtras()
 	unused := 0
 	if r.engine.scheduler.tight() {
 		unused = max(0, r.in.memory.size-r.in.memory.written(r.engine.pages))

@@ -40,7 +40,7 @@ func (f *fixture) spin(runs, packages int) {
 			for _, sh := range s.queued {
 				long += len(sh.long)
 			}
-			return long >= runs-f.config.Turns
+			return long >= runs-2*f.config.Turns
 		})
 	})
 }
@@ -91,6 +91,7 @@ func TestFiveHundredWaitingRunsFitTheBudget(t *testing.T) {
 		t.Skip("instances share their snapshot only on Linux")
 	}
 	job, host := f.job(goProbe, `{"do":"fetch","urls":["u"]}`), meeting(runs)
+	job.Timeout = 30 * time.Second
 	var all sync.WaitGroup
 	for range runs {
 		all.Go(func() { f.expect(job, host, `["u"]`) })

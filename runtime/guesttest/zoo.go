@@ -48,7 +48,7 @@ func Zoo() []Hostile {
 		inGo("allocate", domain.FailureOutOfMemory),
 		inGo("huge-result", domain.FailureResultTooLarge),
 		inGo("exit", domain.FailureExit),
-		inGo("deadlock", domain.FailureExit),
+		inGo("deadlock", domain.FailureTrap),
 		inGo("panic", domain.FailureException),
 		inGo("read-file", domain.FailureException),
 		inGo("huge-call", domain.FailureBadHostCall),

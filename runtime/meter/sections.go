@@ -46,8 +46,7 @@ func (w *rewriter) section(id byte, r *reader) {
 	case sectionCode:
 		w.sections[id] = w.codeSection(r)
 	case sectionData:
-		w.dataSection(r)
-		w.sections[id] = whole
+		w.sections[id] = w.dataSection(r)
 	}
 }
 
@@ -221,24 +220,6 @@ func (w *rewriter) elementSection(r *reader) []byte {
 		segments.add(out)
 	}
 	return segments.encode()
-}
-
-func (w *rewriter) dataSection(r *reader) {
-	const active, passive, activeWithMemory = 0, 1, 2
-	for range r.count("data segments", maxSegments) {
-		switch r.u32() {
-		case activeWithMemory:
-			r.u32()
-			fallthrough
-		case active:
-			w.constant(nil, r)
-		case passive:
-		default:
-			r.fail("it has a data segment of an unknown kind")
-		}
-		r.part()
-		w.Slots++
-	}
 }
 
 // custom keeps the names of functions, for the stack traces of traps, and drops all else: debugging

@@ -2,9 +2,9 @@
 (module
   (type $unary (func (param i32) (result i32)))
   (import "hookwell" "log" (func $log (param i32 i32)))
-  (memory 1 4)
-  (table $calls 4 funcref)
-  (table $spare 1 funcref)
+  (memory (export "memory") 1 4)
+  (table $calls 4 4 funcref)
+  (table $spare 1 8 funcref)
   (global $started (mut i32) (i32.const 0))
   (global $first funcref (ref.func $double))
   (global $lanes (mut v128) (v128.const i32x4 1 2 3 4))

@@ -94,9 +94,7 @@ macro_rules! export {
         #[cfg(target_arch = "wasm32")]
         #[unsafe(no_mangle)]
         pub extern "C" fn hookwell_run(head: usize, body: usize, json: usize, _flags: u32) {
-            $crate::guest::run(head, body, json, |delivery| {
-                Ok($crate::Value::of(&$handler(delivery)?))
-            })
+            $crate::guest::run(head, body, json, |delivery| Ok($crate::Value::of(&$handler(delivery)?)))
         }
 
         #[cfg(not(target_arch = "wasm32"))]
