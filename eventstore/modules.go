@@ -12,12 +12,13 @@ import (
 
 // Modules keeps modules and scripts as files, each named by its hex SHA-256.
 type Modules struct {
-	disk vfs.FS
-	dir  string
+	disk  vfs.FS
+	dir   string
+	loans loans
 }
 
 func openModules(o Options) (*Modules, error) {
-	m := &Modules{o.FS, o.FS.PathJoin(o.Dir, modulesDir)}
+	m := &Modules{disk: o.FS, dir: o.FS.PathJoin(o.Dir, modulesDir)}
 	if err := makeDir(m.disk, m.dir); err != nil {
 		return nil, err
 	}
@@ -27,7 +28,7 @@ func openModules(o Options) (*Modules, error) {
 // Put stores content durably, and reports whether it had no file before.
 func (m *Modules) Put(content []byte) (isNew bool, err error) {
 	hash := ModuleHash(content)
-	if _, err = m.Get(hash); err == nil {
+	if _, err = m.stored(hash); err == nil {
 		return false, nil
 	}
 	return errors.Is(err, fs.ErrNotExist), writeFile(m.disk, m.disk.PathJoin(m.dir, hash), content)
@@ -43,6 +44,13 @@ func (m *Modules) Remove(hashes ...string) (err error) {
 
 // Get returns the content with that name, after checking that it is unchanged.
 func (m *Modules) Get(hash string) ([]byte, error) {
+	if content, lent := m.loans.find(hash); lent {
+		return content, nil
+	}
+	return m.stored(hash)
+}
+
+func (m *Modules) stored(hash string) ([]byte, error) {
 	if raw, err := hex.DecodeString(hash); err != nil || len(raw) != sha256.Size {
 		return nil, fmt.Errorf("%.70q is not a module's hash", hash)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/hookwell/hookwell/runtime/build"
 	"github.com/hookwell/hookwell/runtime/sandbox"
 )
 
@@ -17,6 +18,7 @@ import (
 type cli struct {
 	Demo  demoCmd  `cmd:"" group:"Run" help:"Try Hookwell on a scratch directory." example:"hookwell demo"`
 	Serve serveCmd `cmd:"" group:"Run" help:"Receive webhooks and run their exports." example:"hookwell serve --origin https://hooks.example.com"`
+	MCP   mcpCmd   `cmd:"" name:"mcp" group:"Run" help:"Give an agent the running server's tools, over standard input and output." example:"hookwell mcp --data ~/.hookwell"`
 
 	Publish publishCmd `cmd:"" group:"Develop" help:"Build a package and make it live." example:"hookwell publish ./my-package"`
 	Send    sendCmd    `cmd:"" group:"Develop" help:"Send a webhook a delivery, signed as its sender would." example:"hookwell send my-package github --body push.json"`
@@ -33,6 +35,7 @@ type cli struct {
 
 func main() {
 	sandbox.RunIfChild()
+	build.RunIfChild()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	parser := newParser(&cli{})

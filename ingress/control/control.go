@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/eventstore"
@@ -35,8 +36,9 @@ type Config struct {
 	// Ingress reaches this server's ingress.
 	Ingress http.RoundTripper
 	// JSEngine is the JavaScript engine's file, for what the server builds itself. It may be empty.
-	JSEngine string
-	GitHub   *github.Client
+	JSEngine   string
+	RunTimeout time.Duration
+	GitHub     *github.Client
 }
 
 // Control is safe for concurrent use.
@@ -44,6 +46,7 @@ type Control struct {
 	config Config
 	// publishing lets one package at a time be compiled.
 	publishing sync.Mutex
+	builds     builds
 	grants     grants
 	logins     *logins
 }

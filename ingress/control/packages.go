@@ -58,6 +58,15 @@ func (c *Control) readPackage(caller Caller, ref string) (*domain.Package, error
 	return read(c, func(catalog *domain.Catalog) (*domain.Package, error) { return findPackage(catalog, caller, ref) })
 }
 
+// FindPackage describes a package's current version.
+func (c *Control) FindPackage(_ context.Context, caller Caller, in PackageRef) (PackageInfo, error) {
+	pkg, err := c.readPackage(caller, in.Package)
+	if err != nil {
+		return PackageInfo{}, err
+	}
+	return packageInfo(pkg), nil
+}
+
 // Packages lists packages, by kody.id.
 type Packages struct {
 	Packages []PackageInfo `json:"packages"`

@@ -15,6 +15,7 @@ import (
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/ingress/api"
+	"github.com/hookwell/hookwell/ingress/mcp"
 )
 
 const (
@@ -29,6 +30,7 @@ func (s *Server) adminRoutes(authenticate api.Authenticator) http.Handler {
 		w.Header().Set("Content-Type", "application/json")
 		_, _ = io.WriteString(w, `{"ok":true}`)
 	})
+	mux.Handle(mcp.Path, mcp.Handler(s.Control, authenticate, s.config.Logger))
 	mux.Handle(api.Prefix, api.Handler(s.Control, authenticate, s.config.Logger))
 	return mux
 }

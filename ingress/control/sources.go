@@ -1,0 +1,94 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"path"
+	"sync"
+
+	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/runtime/build"
+	"github.com/hookwell/hookwell/runtime/build/jsengine"
+)
+
+// maxAtOnce bounds the builds, and apart from them the snippets, that one account has under way.
+const maxAtOnce = 8
+
+// File is one file of a package.
+type File struct {
+	Path    string `json:"path" jsonschema:"Relative to the package, such as package.json or src/handle.ts."`
+	Content string `json:"content"`
+}
+
+// Sources is the whole of a TypeScript or JavaScript package.
+type Sources struct {
+	Files []File `json:"files" jsonschema:"Every file of the package. Nothing is kept from an earlier save."`
+}
+
+// SavePackage builds a package from its files, and publishes it.
+func (c *Control) SavePackage(ctx context.Context, caller Caller, in Sources) (Published, error) {
+	if len(in.Files) == 0 {
+		return Published{}, domain.Invalid("files must hold package.json and the exports that it names")
+	}
+	files := map[string][]byte{}
+	for _, file := range in.Files {
+		if _, given := files[path.Clean(file.Path)]; given {
+			return Published{}, domain.Invalid("the file %.200q is given twice", file.Path)
+		}
+		files[path.Clean(file.Path)] = []byte(file.Content)
+	}
+	built, err := c.build(ctx, caller, build.Sources{Files: files})
+	if err != nil {
+		return Published{}, err
+	}
+	return c.Publish(ctx, caller, BuiltFrom(built))
+}
+
+// builds is the state of what the server builds itself.
+type builds struct {
+	waiting, snippets underWay
+	// turn lets one child at a time build, since each may take much memory.
+	turn sync.Mutex
+}
+
+func (c *Control) build(ctx context.Context, caller Caller, sources build.Sources) (*build.Package, error) {
+	leave, err := c.builds.waiting.enter(caller, "builds")
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
+	c.builds.turn.Lock()
+	defer c.builds.turn.Unlock()
+	built, err := build.Apart(ctx, sources, build.Options{JSEngine: c.config.JSEngine})
+	if errors.Is(err, jsengine.ErrMissing) {
+		// The cause is not quoted: it can name the server's files and its npm settings.
+		return nil, domain.Errorf(domain.CodeUnavailable, "%v, and the server has none: its operator installs npm, or starts it with --js-engine FILE", jsengine.ErrMissing)
+	}
+	return built, err
+}
+
+// underWay counts one kind of work, by account.
+type underWay struct {
+	mu    sync.Mutex
+	count map[string]int
+}
+
+func (u *underWay) enter(caller Caller, what string) (leave func(), err error) {
+	account := caller.Account.ID
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.count[account] >= maxAtOnce {
+		return nil, domain.Errorf(domain.CodeUnavailable, "an account may have %d %s under way: try again when one has ended", maxAtOnce, what)
+	}
+	if u.count == nil {
+		u.count = map[string]int{}
+	}
+	u.count[account]++
+	return func() {
+		u.mu.Lock()
+		defer u.mu.Unlock()
+		if u.count[account]--; u.count[account] == 0 {
+			delete(u.count, account)
+		}
+	}, nil
+}
