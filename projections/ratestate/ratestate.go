@@ -3,6 +3,7 @@
 package ratestate
 
 import (
+	"slices"
 	"time"
 
 	"github.com/hookwell/hookwell/domain"
@@ -29,17 +30,35 @@ func timeKey(t time.Time) eventstore.Key {
 	return eventstore.RateTable.Key().Number(uint64(t.UnixMilli()))
 }
 
-// Apply implements eventstore.Projection.
+// Apply implements eventstore.Projection. Each place drops the rows from before the previous minute. A run
+// does that with one write, and writes no row that it would drop: Pebble's cost is quadratic in range
+// deletions that overlap, and a run of a rebuild may cover thousands of minutes.
 func (r *RateState) Apply(batch eventstore.Batch, events []*domain.Event) error {
-	for _, e := range events {
-		key, spends := domain.RateSpend(e.Data)
-		if !spends {
+	var kept []*domain.Event
+	var latest, last time.Time
+	for _, e := range slices.Backward(events) {
+		if _, spends := domain.RateSpend(e.Data); !spends {
 			continue
 		}
-		if minute := e.Time.Truncate(domain.RatePeriod); !minute.Equal(r.pruned) {
-			batch.DeleteRange(eventstore.RateTable.Key(), timeKey(minute.Add(-domain.RatePeriod)))
-			r.pruned = minute
+		if minute := e.Time.Truncate(domain.RatePeriod); minute.After(latest) {
+			latest = minute
 		}
+		if last.IsZero() {
+			last = latest
+		}
+		if !e.Time.Before(latest.Add(-domain.RatePeriod)) {
+			kept = append(kept, e)
+		}
+	}
+	if last.IsZero() {
+		return nil
+	}
+	if !latest.Equal(r.pruned) {
+		batch.DeleteRange(eventstore.RateTable.Key(), timeKey(latest.Add(-domain.RatePeriod)))
+	}
+	r.pruned = last
+	for _, e := range slices.Backward(kept) {
+		key, _ := domain.RateSpend(e.Data)
 		batch.Set(timeKey(e.Time).Number(e.Position), append([]byte{byte(key.Lane)}, key.Handle...))
 	}
 	return nil
