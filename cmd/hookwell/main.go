@@ -10,7 +10,6 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/hookwell/hookwell/runtime/build"
 	"github.com/hookwell/hookwell/runtime/sandbox"
 )
 
@@ -35,7 +34,6 @@ type cli struct {
 
 func main() {
 	sandbox.RunIfChild()
-	build.RunIfChild()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	parser := newParser(&cli{})

@@ -44,7 +44,7 @@ func (c *Control) Execute(ctx context.Context, caller Caller, in Snippet, tools 
 		return executor.Outcome{}, err
 	}
 	defer leave()
-	built, err := c.build(ctx, caller, build.Sources{Snippet: in.Code})
+	built, err := c.build(ctx, caller, func(opts build.Options) (*build.Package, error) { return build.Snippet(in.Code, opts) })
 	if err != nil {
 		return executor.Outcome{}, err
 	}

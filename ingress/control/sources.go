@@ -37,7 +37,7 @@ func (c *Control) SavePackage(ctx context.Context, caller Caller, in Sources) (P
 		}
 		files[path.Clean(file.Path)] = []byte(file.Content)
 	}
-	built, err := c.build(ctx, caller, build.Sources{Files: files})
+	built, err := c.build(ctx, caller, func(opts build.Options) (*build.Package, error) { return build.Files(ctx, files, opts) })
 	if err != nil {
 		return Published{}, err
 	}
@@ -51,7 +51,7 @@ type builds struct {
 	turn sync.Mutex
 }
 
-func (c *Control) build(ctx context.Context, caller Caller, sources build.Sources) (*build.Package, error) {
+func (c *Control) build(ctx context.Context, caller Caller, from func(build.Options) (*build.Package, error)) (*build.Package, error) {
 	leave, err := c.builds.waiting.enter(caller, "builds")
 	if err != nil {
 		return nil, err
@@ -59,12 +59,18 @@ func (c *Control) build(ctx context.Context, caller Caller, sources build.Source
 	defer leave()
 	c.builds.turn.Lock()
 	defer c.builds.turn.Unlock()
-	built, err := build.Apart(ctx, sources, build.Options{JSEngine: c.config.JSEngine})
-	if errors.Is(err, jsengine.ErrMissing) {
-		// The cause is not quoted: it can name the server's files and its npm settings.
+	// The engine is tried first, so that what fails after it is the sources' fault. Its own error is not
+	// for the caller: it can name the server's files and npm settings.
+	if _, err := jsengine.Load(ctx, c.config.JSEngine); errors.Is(err, jsengine.ErrMissing) {
 		return nil, domain.Errorf(domain.CodeUnavailable, "%v, and the server has none: its operator installs npm, or starts it with --js-engine FILE", jsengine.ErrMissing)
+	} else if err != nil {
+		return nil, err
 	}
-	return built, err
+	built, err := from(build.Options{JSEngine: c.config.JSEngine})
+	if err != nil {
+		return nil, domain.Invalid("%.16000v", err)
+	}
+	return built, nil
 }
 
 // underWay counts one kind of work, by account.

@@ -25,8 +25,6 @@ import (
 type Options struct {
 	// JSEngine is the JavaScript engine's file. If it is empty, the engine is looked for as jsengine.Load says.
 	JSEngine string
-	// withoutEngine leaves the engine out of the blobs, for a child that can read no file.
-	withoutEngine bool
 }
 
 // Package is a package that is ready to publish.
@@ -223,9 +221,6 @@ func (b *builder) module(ctx context.Context, target string) ([]byte, error) {
 }
 
 func (b *builder) onEngine(ctx context.Context, script []byte) (domain.Program, error) {
-	if b.opts.withoutEngine {
-		b.engine = jsengine.SHA256
-	}
 	if b.engine == "" {
 		wasm, err := jsengine.Load(ctx, b.opts.JSEngine)
 		if err != nil {

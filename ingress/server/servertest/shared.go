@@ -30,7 +30,6 @@ type sharedSandbox struct {
 // Main is the TestMain of a package that starts servers.
 func Main(m *testing.M) {
 	sandbox.RunIfChild()
-	build.RunIfChild()
 	cache, err := os.MkdirTemp("", "hookwell-test-")
 	if err == nil {
 		shared.Sandbox, err = sandbox.Start(sandbox.Config{Modules: &shared, CacheDir: cache})
