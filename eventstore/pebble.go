@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"strings"
 	"syscall"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
 // ErrInUse means that another process has the data directory open.
@@ -21,7 +23,7 @@ func openPebble(o Options) (*pebble.DB, error) {
 		return nil, err
 	}
 	options := &pebble.Options{
-		FS:     o.FS,
+		FS:     orderedMarkers{o.FS},
 		Logger: pebbleLogger{o.Logger},
 		// Named, so that a newer Pebble never upgrades users' data unasked.
 		FormatMajorVersion: pebble.FormatValueSeparation,
@@ -50,6 +52,28 @@ func openPebble(o Options) (*pebble.DB, error) {
 		return nil, fmt.Errorf("%w %s", ErrInUse, o.Dir)
 	}
 	return db, err
+}
+
+// orderedMarkers syncs the directory around the creation of each of Pebble's marker files. Pebble creates a
+// manifest, creates the marker that names it and removes the old marker, all before one sync of the directory.
+// On a file system that reorders those, a power cut would leave a store that does not open.
+type orderedMarkers struct{ vfs.FS }
+
+func (disk orderedMarkers) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	if !strings.HasPrefix(disk.PathBase(name), "marker.") {
+		return disk.FS.Create(name, category)
+	}
+	if err := syncDir(disk, disk.PathDir(name)); err != nil {
+		return nil, err
+	}
+	file, err := disk.FS.Create(name, category)
+	if err != nil {
+		return nil, err
+	}
+	if err := syncDir(disk, disk.PathDir(name)); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
 }
 
 type pebbleLogger struct{ *slog.Logger }

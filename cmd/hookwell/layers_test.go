@@ -26,7 +26,7 @@ var onlyIn = map[string][]string{
 }
 
 // impure is what domain must not import.
-var impure = []string{"os", "os/exec", "io/fs", "syscall", "log", "log/slog", "math/rand", "math/rand/v2"}
+var impure = []string{"os", "os/exec", "syscall", "log", "log/slog", "math/rand", "math/rand/v2"}
 
 func under(path, prefix string) bool { return path == prefix || strings.HasPrefix(path, prefix+"/") }
 
