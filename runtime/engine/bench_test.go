@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -23,7 +24,7 @@ func pushRun(b *testing.B, source string) func() {
 	job.Input = guesttest.Push(b)
 	return func() {
 		if outcome := f.run(job, nil); string(outcome.Result) != guesttest.PushSummary {
-			b.Fatalf("%+v", outcome)
+			b.Errorf("%+v", outcome)
 		}
 	}
 }
@@ -93,6 +94,34 @@ func BenchmarkAmongSpinners(b *testing.B) {
 				took = append(took, time.Since(began))
 			}
 			b.ReportMetric(slices.Max(took).Seconds()*1000, "ms/slowest")
+		})
+	}
+}
+
+// BenchmarkCrowd hands over a thousand runs at once, as a busy server does.
+func BenchmarkCrowd(b *testing.B) {
+	run := pushRun(b, guesttest.PushGo)
+	b.SetParallelism(1000 / runtime.GOMAXPROCS(0))
+	b.ResetTimer()
+	b.RunParallel(func(pb *testing.PB) {
+		for pb.Next() {
+			run()
+		}
+	})
+}
+
+// BenchmarkLargeBody is BenchmarkPush with a megabyte before the fields, for which the guest's memory must grow.
+func BenchmarkLargeBody(b *testing.B) {
+	for _, source := range []string{guesttest.PushGo, guesttest.PushRust} {
+		b.Run(path.Base(source), func(b *testing.B) {
+			f := setUp(b, Config{})
+			job := f.job(source, "")
+			job.Input = guesttest.Push(b)
+			push := job.Input.Body
+			job.Input.Body = fmt.Appendf(nil, `{"before":[%s0],%s`, bytes.Repeat(append(push, ','), 140), push[1:])
+			for b.Loop() {
+				f.expect(job, nil, guesttest.PushSummary)
+			}
 		})
 	}
 }

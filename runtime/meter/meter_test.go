@@ -194,30 +194,40 @@ func FuzzRewrite(f *testing.F) {
 		f.Add(guesttest.Build(f, "guests/features.wat"))
 		f.Add(guesttest.Build(f, "guests/table-residue.wat"))
 	}
-	f.Fuzz(func(t *testing.T, module []byte) {
-		rewritten, err := meter.Rewrite(module)
-		if err != nil {
-			return
-		}
-		config := wazero.NewRuntimeConfigInterpreter().WithMemoryLimitPages(16)
-		metered, err := load(t, config, rewritten.Binary)
-		if err != nil {
-			return
-		}
-		metered.limit = 3
-		got, err := metered.run(t.Context(), true)
-		// A table that may grow is clamped, which is a change of result, and the unmetered one might take gigabytes.
-		if err != nil || strings.Contains(got, "stack overflow") || rewritten.Slots > 10_000 {
-			return
-		}
-		plain, err := load(t, config, withoutCustomSections(module))
-		if err != nil {
-			return // Metering drops some faults, such as a start function with the wrong type.
-		}
-		if want, err := plain.run(t.Context(), true); err == nil && got != want {
-			t.Errorf("metered: %s\nunmetered: %s", got, want)
-		}
-	})
+	f.Fuzz(checkAnyModule)
+}
+
+// FuzzCode is FuzzRewrite for the inside of a function, which changes to a whole module seldom leave well framed.
+func FuzzCode(f *testing.F) {
+	f.Add([]byte{0x03, 0x40, 0x20, 0, 0x41, 1, 0x6a, 0x22, 0, 0x20, 0, 0x36, 2, 0, 0x20, 0, 0x41, 9, 0x48, 0x0d, 0, 0x0b})
+	f.Add([]byte{0x02, 0, 0x41, 0, 0x41, 7, 0xfd, 17, 0xfd, 0xa1, 1, 0xfd, 11, 4, 0, 0x41, 0, 0x0e, 1, 0, 1, 0x0b})
+	f.Add([]byte{0x41, 1, 0x41, 2, 0x3f, 0, 0xfc, 11, 0, 0xd2, 0, 0xd1, 0x04, 0x40, 0x10, 0, 0x05, 0x0f, 0x0b})
+	f.Fuzz(func(t *testing.T, code []byte) { checkAnyModule(t, moduleOf(code)) })
+}
+
+func checkAnyModule(t *testing.T, module []byte) {
+	rewritten, err := meter.Rewrite(module)
+	if err != nil {
+		return
+	}
+	config := wazero.NewRuntimeConfigInterpreter().WithMemoryLimitPages(16)
+	metered, err := load(t, config, rewritten.Binary)
+	if err != nil {
+		return
+	}
+	metered.limit = 3
+	got, err := metered.run(t.Context(), true)
+	// A table that may grow is clamped, which is a change of result, and the unmetered one might take gigabytes.
+	if err != nil || strings.Contains(got, "stack overflow") || rewritten.Slots > 10_000 {
+		return
+	}
+	plain, err := load(t, config, withoutCustomSections(module))
+	if err != nil {
+		return // Metering drops some faults, such as a start function with the wrong type.
+	}
+	if want, err := plain.run(t.Context(), true); err == nil && got != want {
+		t.Errorf("metered: %s\nunmetered: %s", got, want)
+	}
 }
 
 // withoutCustomSections spares wazero the counts in them, which it believes. The module must be well formed.

@@ -59,7 +59,7 @@ type export struct {
 }
 
 // registered is set by Handle, before the snapshot.
-var registered *export
+var registered *export //nolint:unused // Only the WebAssembly build reads it.
 
 // Handle makes handler the export. Call it once, from main.
 func Handle[In, Out any](handler Handler[In, Out]) {

@@ -23,7 +23,7 @@ fn damaged_text_never_panics() {
             let mut text = SAMPLE.as_bytes().to_vec();
             text[at] = *damage;
             for json in [Json::new(&text), Json::new(&text[..=at])] {
-                assert!(json.members().map(|(_, value)| (value.text(), value.elements().count())).count() < 20);
+                assert!(json.members().all(|(_, value)| value.text().len() + value.elements().count() < text.len()));
                 assert!(json.get("escaped").raw().len() < text.len());
             }
         }
