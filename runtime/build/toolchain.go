@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
-)
 
-const goSDK = "github.com/hookwell/hookwell/runtime/sdk/go"
+	"github.com/hookwell/hookwell/runtime/sdk"
+)
 
 // compileGo builds a main package: as a reactor if it uses the SDK, else as a plain command.
 func compileGo(ctx context.Context, dir, target string) ([]byte, error) {
@@ -35,7 +35,7 @@ func compileGo(ctx context.Context, dir, target string) ([]byte, error) {
 	defer os.RemoveAll(temp)
 	output := filepath.Join(temp, "export.wasm")
 	args := []string{"build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", output}
-	if strings.Contains("\n"+listed, "\n"+goSDK+" ") {
+	if strings.Contains("\n"+listed, "\n"+sdk.GoImportPath+" ") {
 		args = append(args, "-buildmode=c-shared")
 	}
 	if _, err := runTool(ctx, dir, env, "go", append(args, target)...); err != nil {
