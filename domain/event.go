@@ -45,7 +45,7 @@ var eventTypes = indexByName(
 	&WebhookMinted{}, &URLRevealed{}, &URLRotated{}, &WebhookEnabled{}, &WebhookDisabled{},
 	&DeliveryReceived{}, &DeliveryRejected{}, &DeliveriesThrottled{}, &HandshakeAnswered{},
 	&IntegrationConnected{}, &IntegrationDisconnected{}, &ApplyStarted{}, &ApplyFinished{},
-	&RunFinished{}, &DeliveryRequeued{},
+	&RunFinished{}, &DeliveryRequeued{}, &BackupRequested{},
 )
 
 func indexByName(samples ...EventData) map[string]reflect.Type {

@@ -1,29 +1,141 @@
 package eventstore
 
 import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/hookwell/hookwell/domain"
 )
 
-// DefaultDiskReserve leaves room for the flushes, compactions and outcomes of what has been accepted.
-const DefaultDiskReserve = 1 << 30
+// Pebble cannot survive a commit that fails, so the store stops its writers one by one as the disk fills:
+//
+//	below the reserve     no delivery is accepted; the backlog still runs, which frees its bodies
+//	below half of it      no run starts, and no outcome is written
+//	below a quarter       no compaction writes
+//
+// Another program can still take the rest. For that case a ballast file holds the space that the next start needs.
+const (
+	minDefaultReserve = 256 << 20
+	maxDefaultReserve = 1 << 30
+	maxBallast        = 64 << 20
+	ballastFile       = "ballast"
 
-const diskInterval = 100 * time.Millisecond
+	diskInterval    = 100 * time.Millisecond
+	reclaimInterval = 5 * time.Second
+	// fullBackoff slows Pebble, which repeats a failed flush or compaction at once.
+	fullBackoff = time.Second
+)
 
 // ErrDiskLow is the error of Room.
 var ErrDiskLow = domain.Errorf(domain.CodeUnavailable, "the server's disk is nearly full")
 
-type diskGauge struct {
-	free atomic.Uint64
-	low  atomic.Bool
+// defaultReserve is a tenth of the disk within bounds, and never over half of it.
+func defaultReserve(total uint64) uint64 {
+	return min(max(total/10, minDefaultReserve), maxDefaultReserve, total/2)
 }
 
-// Room refuses new work while the disk is low. Pebble cannot survive a write that fails.
+type diskLevel int32
+
+const (
+	diskAmple diskLevel = iota
+	diskLow
+	diskCritical
+	diskFull
+)
+
+type diskGauge struct {
+	options Options
+	reserve uint64
+	free    atomic.Uint64
+	level   atomic.Int32
+	// ballasted is used by one goroutine at a time.
+	ballasted bool
+}
+
+func (g *diskGauge) reached(level diskLevel) bool { return diskLevel(g.level.Load()) >= level }
+
+func (g *diskGauge) ballastPath() string { return g.options.FS.PathJoin(g.options.Dir, ballastFile) }
+
+func (g *diskGauge) ballastSize() uint64 { return min(g.reserve/4, maxBallast) }
+
+// openDiskGauge gives up the ballast if recovery needs its space.
+func openDiskGauge(o Options) (*diskGauge, error) {
+	g := &diskGauge{options: o, reserve: o.DiskReserve}
+	usage, err := o.FS.GetDiskUsage(o.Dir)
+	if err != nil {
+		return g, nil // an in-memory disk has no size
+	}
+	if g.reserve == 0 {
+		g.reserve = defaultReserve(usage.TotalBytes)
+	}
+	if usage.AvailBytes < g.ballastSize() && o.FS.Remove(g.ballastPath()) == nil {
+		o.Logger.Warn("the disk is full: the ballast file has been given up, so that the server can start")
+	}
+	if g.measure(); g.free.Load() < g.ballastSize()/16 {
+		return nil, fmt.Errorf("the disk of %s is full: free %d MiB or more and start again; nothing has been lost", o.Dir, g.reserve>>20+1)
+	}
+	return g, nil
+}
+
+func (g *diskGauge) measure() {
+	usage, err := g.options.FS.GetDiskUsage(g.options.Dir)
+	if err != nil {
+		return
+	}
+	g.free.Store(usage.AvailBytes)
+	level := diskAmple
+	for floor := g.reserve; level < diskFull && usage.AvailBytes < floor; floor /= 2 {
+		level++
+	}
+	switch was, logger := diskLevel(g.level.Swap(int32(level))), g.options.Logger; {
+	case level >= diskCritical && was < diskCritical:
+		logger.Error("the disk is nearly full: deliveries get 503 and runs pause until there is room", "free", usage.AvailBytes, "reserve", g.reserve)
+	case level == diskLow && was != diskLow:
+		logger.Warn("the disk is low: deliveries get 503 until there is room; see --disk-reserve", "free", usage.AvailBytes, "reserve", g.reserve)
+	case level == diskAmple && was != diskAmple:
+		logger.Info("the disk has room again", "free", usage.AvailBytes)
+	}
+}
+
+// watch measures the disk, and lays the ballast once there is room for it.
+func (g *diskGauge) watch() {
+	g.measure()
+	if g.ballasted || g.free.Load() <= g.reserve+g.ballastSize() {
+		return
+	}
+	g.ballasted = true
+	file, err := g.options.FS.OpenReadWrite(g.ballastPath(), vfs.WriteCategoryUnspecified)
+	if err == nil {
+		err = errors.Join(file.Preallocate(0, int64(g.ballastSize())), file.Close())
+	}
+	if err != nil {
+		g.options.Logger.Debug("no space is set aside for a start on a full disk", "error", err)
+	}
+}
+
+// Room refuses new work while the disk is low.
 func (s *Store) Room() error {
-	if s.disk.low.Load() {
+	if s.disk.reached(diskLow) {
 		return ErrDiskLow
+	}
+	return nil
+}
+
+// Paused reports whether the disk is too low even for the outcomes of what has been accepted.
+func (s *Store) Paused() bool { return s.disk.reached(diskCritical) }
+
+// WaitWhilePaused returns once Paused is false.
+func (s *Store) WaitWhilePaused(ctx context.Context) error {
+	for s.Paused() {
+		if pause(ctx, diskInterval, nil); ctx.Err() != nil {
+			return ctx.Err()
+		}
 	}
 	return nil
 }
@@ -31,17 +143,44 @@ func (s *Store) Room() error {
 // FreeBytes returns the free space on the data directory's disk, as last measured.
 func (s *Store) FreeBytes() uint64 { return s.disk.free.Load() }
 
-func (s *Store) measureDisk() {
-	usage, err := s.options.FS.GetDiskUsage(s.options.Dir)
-	if err != nil {
-		return // an in-memory disk has no size
-	}
-	s.disk.free.Store(usage.AvailBytes)
-	low := usage.AvailBytes < s.options.DiskReserve
-	switch was := s.disk.low.Swap(low); {
-	case low && !was:
-		s.options.Logger.Warn("the disk is low: deliveries get 503 until there is room", "free", usage.AvailBytes, "reserve", s.options.DiskReserve)
-	case was && !low:
-		s.options.Logger.Info("the disk has room again", "free", usage.AvailBytes)
-	}
+// DiskReserve returns the free space below which Room refuses.
+func (s *Store) DiskReserve() uint64 { return s.disk.reserve }
+
+// UsedBytes returns the space that the log, the vault and the projections take.
+func (s *Store) UsedBytes() uint64 { return s.db.Metrics().DiskSpaceUsage() }
+
+// reclaimWhileLow frees the space of the bodies that have been run. Pebble does that only when new writes push
+// it to, and a low disk refuses those.
+func (s *Store) reclaimWhileLow() {
+	ctx, cancel := context.WithCancel(context.Background())
+	s.background.Go(func() {
+		<-s.stop
+		cancel()
+	})
+	var reclaimed uint64
+	s.every(reclaimInterval, func() {
+		if durable := s.Durable(); durable != reclaimed && s.disk.reached(diskLow) && !s.disk.reached(diskFull) {
+			if s.db.Compact(ctx, bodyTable.Key(), bodyTable.Key().End(), false) == nil {
+				reclaimed = durable
+			}
+		}
+	})
 }
+
+// guardedFS fails a compaction at its next file once the disk is full, and Pebble then deletes what it had written.
+type guardedFS struct {
+	vfs.FS
+	gauge *diskGauge
+}
+
+func (g guardedFS) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	if g.gauge.reached(diskFull) && (strings.HasSuffix(name, ".sst") || strings.HasSuffix(name, ".blob")) {
+		time.Sleep(fullBackoff)
+		if category != "pebble-memtable-flush" {
+			return nil, ErrDiskLow
+		}
+	}
+	return g.FS.Create(name, category)
+}
+
+func (g guardedFS) Unwrap() vfs.FS { return g.FS }

@@ -17,13 +17,13 @@ import (
 // ErrInUse means that another process has the data directory open.
 var ErrInUse = errors.New("another Hookwell is using the data directory")
 
-func openPebble(o Options) (*pebble.DB, error) {
+func openPebble(o Options, disk *diskGauge) (*pebble.DB, error) {
 	dir := o.FS.PathJoin(o.Dir, pebbleDir)
 	if err := makeDir(o.FS, dir); err != nil {
 		return nil, err
 	}
 	options := &pebble.Options{
-		FS:     orderedMarkers{o.FS},
+		FS:     guardedFS{orderedMarkers{o.FS}, disk},
 		Logger: pebbleLogger{o.Logger},
 		// Named, so that a newer Pebble never upgrades users' data unasked.
 		FormatMajorVersion: pebble.FormatValueSeparation,
@@ -34,7 +34,11 @@ func openPebble(o Options) (*pebble.DB, error) {
 		L0StopWritesThreshold:       64,
 		FlushDelayDeleteRange:       time.Minute,
 		EventListener: &pebble.EventListener{
-			BackgroundError: func(err error) { o.Logger.Error("storage error", "error", err) },
+			BackgroundError: func(err error) {
+				if !errors.Is(err, ErrDiskLow) {
+					o.Logger.Error("storage error", "error", err)
+				}
+			},
 			WriteStallBegin: func(info pebble.WriteStallBeginInfo) { o.Logger.Warn("writes are stalled", "reason", info.Reason) },
 		},
 	}
@@ -48,10 +52,20 @@ func openPebble(o Options) (*pebble.DB, error) {
 		}
 	}
 	db, err := pebble.Open(dir, options)
+	return db, explainInUse(err, o)
+}
+
+// lockLog keeps any server from the data directory, without opening it.
+func lockLog(o Options) (*pebble.Lock, error) {
+	lock, err := pebble.LockDirectory(o.FS.PathJoin(o.Dir, pebbleDir), o.FS)
+	return lock, explainInUse(err, o)
+}
+
+func explainInUse(err error, o Options) error {
 	if errors.Is(err, syscall.EAGAIN) {
-		return nil, fmt.Errorf("%w %s", ErrInUse, o.Dir)
+		return fmt.Errorf("%w %s", ErrInUse, o.Dir)
 	}
-	return db, err
+	return err
 }
 
 // orderedMarkers syncs the directory around the creation of each of Pebble's marker files. Pebble creates a

@@ -36,7 +36,7 @@ type Options struct {
 	FS  vfs.FS
 	// MasterKey is the 32-byte key that seals the key ring. Without it, one is kept in the data directory.
 	MasterKey []byte
-	// DiskReserve is the free space, in bytes, below which Room refuses. The default is DefaultDiskReserve.
+	// DiskReserve is the free space, in bytes, below which Room refuses. The default suits the disk's size.
 	DiskReserve uint64
 	Now         func() time.Time
 	Logger      *slog.Logger
@@ -52,7 +52,9 @@ type Store struct {
 	db      *pebble.DB
 	log     log
 	writer  writer
-	disk    diskGauge
+	disk    *diskGauge
+
+	backingUp sync.Mutex
 
 	stop       chan struct{}
 	background sync.WaitGroup
@@ -61,14 +63,25 @@ type Store struct {
 // Open opens the data directory, and creates it if need be.
 func Open(options Options) (*Store, error) {
 	options.fillDefaults()
+	if err := checkNotRestoring(options); err != nil {
+		return nil, err
+	}
+	return open(options)
+}
+
+func open(options Options) (*Store, error) {
 	if err := checkFormat(options.FS, options.Dir); err != nil {
 		return nil, err
 	}
-	db, err := openPebble(options)
+	disk, err := openDiskGauge(options)
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{Rows: Rows{db}, options: options, db: db, stop: make(chan struct{})}
+	db, err := openPebble(options, disk)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{Rows: Rows{db}, options: options, db: db, disk: disk, stop: make(chan struct{})}
 	if err := s.start(); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
@@ -85,9 +98,6 @@ func (o *Options) fillDefaults() {
 	if o.Logger == nil {
 		o.Logger = slog.New(slog.DiscardHandler)
 	}
-	if o.DiskReserve == 0 {
-		o.DiskReserve = DefaultDiskReserve
-	}
 }
 
 func (s *Store) start() error {
@@ -101,9 +111,14 @@ func (s *Store) start() error {
 	if s.Modules, err = openModules(s.options); err != nil {
 		return err
 	}
-	s.measureDisk()
+	// A crash may have left this of a backup.
+	if err := s.options.FS.RemoveAll(s.options.FS.PathJoin(s.options.Dir, checkpointDir)); err != nil {
+		return err
+	}
+	s.disk.watch()
 	s.startWriter(last)
-	s.background.Go(func() { s.every(diskInterval, s.measureDisk) })
+	s.background.Go(func() { s.every(diskInterval, s.disk.watch) })
+	s.background.Go(s.reclaimWhileLow)
 	s.background.Go(s.eraseRegularly)
 	return nil
 }
@@ -144,12 +159,17 @@ func checkFormat(disk vfs.FS, dir string) error {
 	if err != nil {
 		return err
 	}
+	return checkFormatText(text, dir)
+}
+
+// checkFormatText judges the content of the FORMAT file of a directory or a backup.
+func checkFormatText(text []byte, of string) error {
 	format, err := strconv.Atoi(strings.TrimSpace(string(text)))
 	if err != nil {
-		return fmt.Errorf("%s does not hold a format number: is %s a Hookwell data directory?", path, dir)
+		return fmt.Errorf("the %s file of %s does not hold a format number: is this Hookwell's data?", formatFile, of)
 	}
 	if format > Format {
-		return fmt.Errorf("%s has data format %d, and this Hookwell reads up to format %d: use a newer Hookwell", dir, format, Format)
+		return fmt.Errorf("%s has data format %d, and this Hookwell reads up to format %d: use a newer Hookwell", of, format, Format)
 	}
 	return nil
 }

@@ -93,11 +93,21 @@ func (s *Set) route(name string, after uint64, linger time.Duration, handle func
 
 // Follow hands every event after a position to handle, as soon as it is durable, until the Set is closed.
 func (s *Set) Follow(name string, after uint64, handle func([]*domain.Event)) error {
-	s.route(name, after, 0, func(events []*domain.Event) error {
+	_, err := s.follow(name, after, 0, handle)
+	return err
+}
+
+// FollowAtLeisure is Follow for a reader that nobody waits for, which then costs less. It can be made to catch up.
+func (s *Set) FollowAtLeisure(name string, after uint64, handle func([]*domain.Event)) (*eventstore.Subscriber, error) {
+	return s.follow(name, after, linger, handle)
+}
+
+func (s *Set) follow(name string, after uint64, linger time.Duration, handle func([]*domain.Event)) (*eventstore.Subscriber, error) {
+	subscriber := s.route(name, after, linger, func(events []*domain.Event) error {
 		handle(events)
 		return nil
 	})
-	return s.router.RunHandlers(context.Background())
+	return subscriber, s.router.RunHandlers(context.Background())
 }
 
 // CatchUp returns once the given projections, or all of them, have applied every event that is durable now.

@@ -30,6 +30,12 @@ type cli struct {
 	Retry      retryCmd      `cmd:"" group:"Manage" help:"Run failed deliveries again, on the package's current version." example:"hookwell retry dlv_42\nhookwell retry --package my-package --since 2h"`
 	User       userCmd       `cmd:"" group:"Manage" help:"Manage users, as the operator."`
 	Token      tokenCmd      `cmd:"" group:"Manage" help:"Manage tokens for the API and MCP."`
+
+	Backup     backupCmd     `cmd:"" group:"Operate" help:"Write a backup, whether or not the server is running." example:"hookwell backup hookwell.tar.gz"`
+	Restore    restoreCmd    `cmd:"" group:"Operate" help:"Make a new data directory from a backup." example:"hookwell restore hookwell.tar.gz --data /var/lib/hookwell"`
+	Version    versionCmd    `cmd:"" group:"Operate" help:"Print the version." example:"hookwell version"`
+	Completion completionCmd `cmd:"" group:"Operate" help:"Print a script that makes a shell complete commands and flags." example:"hookwell completion bash > ~/.local/share/bash-completion/completions/hookwell"`
+	Complete   completeCmd   `cmd:"" name:"__complete" hidden:"" passthrough:""`
 }
 
 func main() {
@@ -39,6 +45,8 @@ func main() {
 	parser := newParser(&cli{})
 	if len(os.Args) == 1 {
 		os.Args = append(os.Args, "--help")
+	} else if os.Args[1] == "--version" {
+		os.Args[1] = "version"
 	}
 	command, err := parser.Parse(os.Args[1:])
 	if err != nil {

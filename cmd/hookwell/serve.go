@@ -31,6 +31,7 @@ type serveCmd struct {
 	AdminOrigin string        `help:"Where browsers reach --admin-listen, if by a name or through a proxy." placeholder:"URL"`
 	User        string        `help:"The name of the first account, on the first start." default:"me"`
 	RunTimeout  time.Duration `help:"The deadline of a run." default:"90s"`
+	operatorFlags
 	engineFlag
 	githubFlags
 }
@@ -43,11 +44,15 @@ func (c *serveCmd) Validate() error {
 }
 
 func (c *serveCmd) Run(ctx context.Context) error {
-	logger := newLogger(slog.LevelInfo)
-	s, err := server.Start(ctx, server.Config{
+	logger := c.logger()
+	config, err := c.configure(server.Config{
 		Store: eventstore.Options{Dir: c.Data}, Listen: c.Listen, AdminListen: c.AdminListen, Origin: c.Origin, AdminOrigin: c.AdminOrigin, User: c.User,
 		RunTimeout: c.RunTimeout, JSEngine: c.JSEngine, GitHub: c.github(), Logger: logger,
 	})
+	if err != nil {
+		return err
+	}
+	s, err := server.Start(ctx, config)
 	if err != nil {
 		return err
 	}

@@ -45,6 +45,8 @@ var (
 	SetPassword = operation("user.passwd", (*control.Control).SetPassword)
 	InviteUser  = operation("user.invite", (*control.Control).InviteUser)
 	RemoveUser  = operation("user.remove", (*control.Control).RemoveUser)
+
+	Backup = stream("backup", "application/gzip", (*control.Control).Backup)
 )
 
 // Operations lists every route of the API.
@@ -65,5 +67,7 @@ func Operations() []Route {
 		CreateToken, ListTokens, RevokeToken,
 
 		AddUser, ListUsers, SetPassword, InviteUser, RemoveUser,
+
+		Backup,
 	}
 }

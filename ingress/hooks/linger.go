@@ -1,13 +1,14 @@
 package hooks
 
 import (
-	"crypto/tls"
 	"io"
 	"net"
 	"sync/atomic"
 	"time"
 
 	"github.com/gofiber/fiber/v2"
+
+	"github.com/hookwell/hookwell/ingress/gate"
 )
 
 // The most that is read and thrown away, after an answer, so that the sender gets to read it.
@@ -17,45 +18,46 @@ const (
 )
 
 // Listen returns a listener for Serve. TLS goes on top of it.
-func Listen(address string) (net.Listener, error) {
-	listener, err := net.Listen("tcp", address)
-	if err != nil {
-		return nil, err
-	}
-	return lingeringListener{listener.(*net.TCPListener)}, nil
+func Listen(address string) (Listener, error) {
+	listener, err := gate.Listen(address, gate.Share(2, heldConnections))
+	return Listener{listener}, err
 }
 
-type lingeringListener struct{ *net.TCPListener }
+// Listener is a gate whose connections can linger.
+type Listener struct{ *gate.Listener }
 
-func (l lingeringListener) Accept() (net.Conn, error) {
-	conn, err := l.AcceptTCP()
+// Accept implements net.Listener.
+func (l Listener) Accept() (net.Conn, error) {
+	conn, err := l.AcceptConn()
 	if err != nil {
 		return nil, err
 	}
-	return &lingeringConn{TCPConn: conn}, nil
+	return &lingeringConn{Conn: conn}, nil
 }
 
 // lingeringConn avoids closing a socket with unread input, which resets it and can discard the answer.
 type lingeringConn struct {
-	*net.TCPConn
+	*gate.Conn
 	unread atomic.Bool
 }
 
 func (c *lingeringConn) Close() error {
 	if c.unread.Swap(false) && c.CloseWrite() == nil && c.SetReadDeadline(time.Now().Add(lingerTime)) == nil {
-		_, _ = io.CopyN(io.Discard, c.TCPConn, lingerBytes) // however it ends, the wait is over
+		_, _ = io.CopyN(io.Discard, c.Conn, lingerBytes) // however it ends, the wait is over
 	}
-	return c.TCPConn.Close()
+	return c.Conn.Close()
 }
 
 // closeGently ends the connection after the answer to a request that has not been read to its end.
 func closeGently(c *fiber.Ctx) {
 	c.Context().SetConnectionClose()
-	conn := c.Context().Conn()
-	if encrypted, is := conn.(*tls.Conn); is {
-		conn = encrypted.NetConn()
+	if conn := connOf(c); conn != nil {
+		conn.unread.Store(true)
 	}
-	if lingering, is := conn.(*lingeringConn); is {
-		lingering.unread.Store(true)
-	}
+}
+
+// connOf returns a request's connection, or nil if it did not come through Listen.
+func connOf(c *fiber.Ctx) *lingeringConn {
+	conn, _ := gate.UnderTLS(c.Context().Conn()).(*lingeringConn)
+	return conn
 }

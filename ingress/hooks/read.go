@@ -14,6 +14,9 @@ import (
 	"github.com/hookwell/hookwell/domain"
 )
 
+// smallBody is the size of body that every connection may be reading at once.
+const smallBody = 32 << 10
+
 var errTooLarge = errors.New("the body is too large")
 
 // readOnce reads a POST's headers and body, unless it has already.
@@ -33,13 +36,19 @@ func (r *request) readBody() (err error) {
 		return nil
 	case length > domain.MaxBodyBytes:
 		return errTooLarge
-	case length >= 0:
-		r.buffer.B = slices.Grow(r.buffer.B, length)[:length]
-		_, err = io.ReadFull(stream, r.buffer.B)
-		return err
-	default:
+	}
+	if conn := connOf(r.c); conn != nil && (length < 0 || length > smallBody) {
+		if err := conn.BeginLargeBody(); err != nil {
+			return err
+		}
+		defer conn.EndLargeBody()
+	}
+	if length < 0 {
 		return readLimited(r.buffer, stream)
 	}
+	r.buffer.B = slices.Grow(r.buffer.B, length)[:length]
+	_, err = io.ReadFull(stream, r.buffer.B)
+	return err
 }
 
 func readLimited(into io.ReaderFrom, from io.Reader) error {

@@ -38,9 +38,6 @@ type request struct {
 
 func (r *request) answer() answer {
 	method, target := r.c.Method(), requestTarget(r.c)
-	if (method == http.MethodGet || method == http.MethodHead) && strings.HasSuffix(r.c.Path(), "/healthz") {
-		return ok(http.StatusOK)
-	}
 	var isMintURL bool
 	r.address, r.sent.URL, isMintURL = r.Origin.Resolve(target)
 	for {

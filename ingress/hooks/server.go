@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"runtime/debug"
+	"strings"
 	"sync"
 	"time"
 
@@ -26,8 +27,10 @@ import (
 
 const (
 	maxHeaderBytes = 16 << 10
-	maxConnections = 8192
-	readTimeout    = 30 * time.Second
+	// heldConnections is where the listener begins to shed. maxConnections is fasthttp's limit, and is not reached.
+	heldConnections = 4096
+	maxConnections  = 2 * heldConnections
+	readTimeout     = 30 * time.Second
 	// writeTimeout starts when the answer is ready, so it does not cut a sync call short.
 	writeTimeout = 30 * time.Second
 	idleTimeout  = 75 * time.Second
@@ -43,6 +46,8 @@ type Config struct {
 	Dispatcher *dispatch.Dispatcher
 	Origin     domain.Origin
 	Logger     *slog.Logger
+	// Answered is told of each answer but those to health checks. code is empty unless it is a refusal.
+	Answered func(status int, code string, took time.Duration)
 }
 
 // Server answers senders.
@@ -72,7 +77,7 @@ func New(config Config) *Server {
 		ReadTimeout:                  readTimeout,
 		WriteTimeout:                 writeTimeout,
 		IdleTimeout:                  idleTimeout,
-		ErrorHandler:                 answerUnreadable,
+		ErrorHandler:                 s.answerUnreadable,
 	})
 	s.app.Server().SecureErrorLogMessage = true
 	s.app.Server().CloseOnShutdown = true
@@ -113,24 +118,41 @@ func (s *Server) handle(c *fiber.Ctx) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			s.Logger.Error("panic while answering a request", "cause", cause, "stack", string(debug.Stack()))
-			unavailable.send(c)
+			s.send(unavailable, c)
 		}
 	}()
 	r := &request{Server: s, c: c}
 	defer r.release()
-	r.answer().send(c)
+	if method := c.Method(); (method == http.MethodGet || method == http.MethodHead) && strings.HasSuffix(c.Path(), "/healthz") {
+		s.health().send(c)
+	} else {
+		s.send(r.answer(), c)
+	}
 	if !r.bodyRead && c.Request().Header.ContentLength() != 0 && c.Request().IsBodyStream() {
 		closeGently(c)
 	}
 }
 
+func (s *Server) health() answer {
+	if s.Dispatcher.Draining() {
+		return unavailable
+	}
+	return ok(http.StatusOK)
+}
+
+func (s *Server) send(a answer, c *fiber.Ctx) {
+	a.send(c)
+	s.Answered(a.status, a.code, time.Since(c.Context().Time()))
+}
+
 // answerUnreadable answers what fasthttp could not parse. Its errors quote the request, and so the URL's secret.
-func answerUnreadable(c *fiber.Ctx, err error) error {
+func (s *Server) answerUnreadable(c *fiber.Ctx, err error) error {
 	unreadable := badRequest
 	if failure, is := errors.AsType[*fiber.Error](err); is && failure.Code == http.StatusRequestHeaderFieldsTooLarge {
 		unreadable = headersTooLarge
 	}
 	unreadable.send(c)
+	s.Answered(unreadable.status, unreadable.code, 0)
 	closeGently(c)
 	return nil
 }

@@ -6,8 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
-	"log/slog"
+	"log"
 	"net"
 	"net/http"
 	"sync"
@@ -15,32 +14,36 @@ import (
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/ingress/api"
+	"github.com/hookwell/hookwell/ingress/gate"
 	"github.com/hookwell/hookwell/ingress/mcp"
 )
 
 const (
 	adminHeaderTimeout = 10 * time.Second
 	adminIdleTimeout   = 2 * time.Minute
+	adminHeaderBytes   = 32 << 10
 )
 
 // adminRoutes is all that the admin listener serves.
 func (s *Server) adminRoutes(authenticate api.Authenticator) http.Handler {
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Type", "application/json")
-		_, _ = io.WriteString(w, `{"ok":true}`)
-	})
 	mux.Handle(mcp.Path, mcp.Handler(s.Control, authenticate, s.config.Logger))
+	mux.HandleFunc("GET /healthz", s.health)
+	mux.Handle("GET /metrics", s.Metrics)
 	mux.Handle(api.Prefix, api.Handler(s.Control, authenticate, s.config.Logger))
 	return mux
 }
 
 func (s *Server) startAdmin(context.Context) error {
-	listener, err := net.Listen("tcp", s.config.AdminListen)
+	plain, err := s.listenAdmin("admin", s.config.AdminListen)
 	if err != nil {
 		return fmt.Errorf("%w: choose another address with --admin-listen", err)
 	}
-	s.AdminURL = "http://" + reachable(listener.Addr())
+	listener, err := s.withTLS(plain, s.config.AdminTLS)
+	if err != nil {
+		return err
+	}
+	s.AdminURL = s.config.AdminTLS.scheme() + reachable(listener.Addr())
 	if s.AdminOrigin, err = domain.ParseAdminOrigin(cmp.Or(s.config.AdminOrigin, s.AdminURL)); err != nil {
 		return errors.Join(err, listener.Close())
 	}
@@ -51,7 +54,7 @@ func (s *Server) startAdmin(context.Context) error {
 // startLocal gives commands on this machine a listener of their own, so that they work whatever address,
 // name and certificate the admin listener has.
 func (s *Server) startLocal(context.Context) error {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	listener, err := s.listenAdmin("local", "127.0.0.1:0")
 	if err != nil {
 		return err
 	}
@@ -81,8 +84,10 @@ func (s *Server) serveHTTP(listener net.Listener, handler http.Handler) {
 		}),
 		ReadHeaderTimeout: adminHeaderTimeout,
 		IdleTimeout:       adminIdleTimeout,
-		ErrorLog:          slog.NewLogLogger(s.config.Logger.Handler(), slog.LevelWarn),
+		ErrorLog:          log.New(httpLog{s.config.Logger}, "", 0),
+		MaxHeaderBytes:    adminHeaderBytes,
 	}
+	gate.Protect(server)
 	go func() { s.fail(server.Serve(listener)) }()
 	s.onClose(func() error {
 		err := server.Close()

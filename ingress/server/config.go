@@ -26,6 +26,10 @@ type Config struct {
 	Origin string
 	// AdminOrigin is where browsers reach AdminListen. The default is its own address.
 	AdminOrigin string
+	// TLS is for both listeners, unless AdminTLS is set.
+	TLS, AdminTLS TLSFiles
+	// BehindProxy allows the admin listener any address without TLS.
+	BehindProxy bool
 	// User names the first account, on the first start.
 	User       string
 	RunTimeout time.Duration
@@ -41,6 +45,7 @@ type Config struct {
 
 func (c *Config) fillDefaults() {
 	c.Listen, c.AdminListen = cmp.Or(c.Listen, DefaultListen), cmp.Or(c.AdminListen, DefaultAdminListen)
+	c.AdminTLS = cmp.Or(c.AdminTLS, c.TLS)
 	c.User = cmp.Or(c.User, DefaultUser)
 	c.RunTimeout = cmp.Or(c.RunTimeout, executor.DefaultTimeout)
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))

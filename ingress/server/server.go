@@ -16,6 +16,7 @@ import (
 	"github.com/hookwell/hookwell/ingress/control"
 	"github.com/hookwell/hookwell/ingress/github"
 	"github.com/hookwell/hookwell/ingress/hooks"
+	"github.com/hookwell/hookwell/ingress/metrics"
 	"github.com/hookwell/hookwell/projections"
 	"github.com/hookwell/hookwell/runtime/dispatch"
 	"github.com/hookwell/hookwell/runtime/executor"
@@ -32,6 +33,7 @@ type Server struct {
 	Projections *projections.Set
 	Dispatcher  *dispatch.Dispatcher
 	Control     *control.Control
+	Metrics     *metrics.Metrics
 	// Sandbox is nil when exports run elsewhere.
 	Sandbox *sandbox.Sandbox
 
@@ -58,6 +60,9 @@ type Server struct {
 // Start returns a server that is ready: its log is recovered, its backlog resumed and its listeners open.
 func Start(ctx context.Context, config Config) (*Server, error) {
 	config.fillDefaults()
+	if err := config.CheckAdminExposure(); err != nil {
+		return nil, err
+	}
 	s := &Server{config: config, failed: make(chan error, 1)}
 	for _, step := range []func(context.Context) error{s.openStore, s.startExecutor, s.startIngress, s.startAdmin, s.startLocal} {
 		if err := step(ctx); err != nil {
@@ -111,9 +116,13 @@ func (s *Server) startExecutor(context.Context) (err error) {
 }
 
 func (s *Server) startIngress(ctx context.Context) error {
-	listener, err := hooks.Listen(s.config.Listen)
+	plain, err := hooks.Listen(s.config.Listen)
 	if err != nil {
 		return fmt.Errorf("%w: choose another address with --listen", err)
+	}
+	listener, err := s.withTLS(plain, s.config.TLS)
+	if err != nil {
+		return err
 	}
 	s.onClose(func() error {
 		listener.Close() // ingress has, unless the start failed
@@ -122,7 +131,7 @@ func (s *Server) startIngress(ctx context.Context) error {
 	s.IngressAddr = listener.Addr()
 	origin := s.config.Origin
 	if origin == "" {
-		origin = "http://" + reachable(s.IngressAddr)
+		origin = s.config.TLS.scheme() + reachable(s.IngressAddr)
 	}
 	if s.Origin, err = domain.ParseOrigin(origin); err != nil {
 		return err
@@ -138,12 +147,14 @@ func (s *Server) startIngress(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.hooks = hooks.New(hooks.Config{Store: s.Store, Catalog: s.Projections.Catalog, Dispatcher: s.Dispatcher, Origin: s.Origin, Logger: s.config.Logger})
-	s.closers = append(s.closers, func(ctx context.Context) error {
-		// Ingress answers 503 while the runs end, so that senders try again and callers get their results.
-		s.Dispatcher.Drain(ctx)
-		return s.hooks.Close()
+	if err := s.startMetrics(); err != nil {
+		return err
+	}
+	s.watchListener("ingress", plain.Listener)
+	s.hooks = hooks.New(hooks.Config{
+		Store: s.Store, Catalog: s.Projections.Catalog, Dispatcher: s.Dispatcher, Origin: s.Origin, Answered: s.Metrics.Answered, Logger: s.config.Logger,
 	})
+	s.onClose(s.hooks.Close)
 	s.Control = control.New(control.Config{
 		Store: s.Store, Projections: s.Projections, Dispatcher: s.Dispatcher, Executor: s.executor, Calls: s.calls,
 		Origin: s.Origin, Ingress: s.hooks.Transport(), JSEngine: s.config.JSEngine, GitHub: hub, RunTimeout: s.config.RunTimeout,
@@ -178,6 +189,10 @@ func (s *Server) Failed() <-chan error { return s.failed }
 // after the next start.
 func (s *Server) Close(ctx context.Context) (err error) {
 	s.closing.Do(func() {
+		if s.Dispatcher != nil {
+			// The listeners stay open while the runs end: senders get 503, callers their results, and the operator metrics.
+			s.Dispatcher.Drain(ctx)
+		}
 		for _, closer := range slices.Backward(s.closers) {
 			err = errors.Join(err, closer(ctx))
 		}

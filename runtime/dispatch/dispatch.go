@@ -88,7 +88,7 @@ func (d *Dispatcher) tickUntilAbandoned() {
 		if beat%throttleBeats == 0 {
 			d.LogThrottled()
 		}
-		d.scheduler.follow(nil) // resumes a queue that could not be read
+		d.scheduler.follow(nil) // resumes a queue that could not be read, and runs that a full disk paused
 	}
 }
 
@@ -97,6 +97,9 @@ func (d *Dispatcher) Backlog() int { return int(d.backlog.total.Load()) }
 
 // Running returns how many runs have been handed to the executor.
 func (d *Dispatcher) Running() int { return d.scheduler.runningCount() }
+
+// Draining reports whether Drain has been called.
+func (d *Dispatcher) Draining() bool { return d.draining.Load() }
 
 // Drain refuses new deliveries, and lets the runs that have begun and those that a caller waits for end.
 // When ctx ends it abandons them. What has no outcome stays queued for the next start.

@@ -105,6 +105,9 @@ func (d *Dispatcher) load(a *attempt) (*executor.Run, error) {
 // commit records an attempt in one batch: the event, what is kept of the run, the package's writes, and
 // the end of the ticket and the body, or the ticket's move to its backoff.
 func (d *Dispatcher) commit(a *attempt) (Finished, error) {
+	if err := d.Store.WaitWhilePaused(d.alive); err != nil {
+		return Finished{}, err
+	}
 	finished := d.describe(a)
 	err := d.Projections.Submit(func(tx *eventstore.Tx, head *projections.Head) error {
 		data := finished.RunFinished

@@ -125,7 +125,7 @@ func (s *scheduler) await(target domain.Target, delivery uint64) <-chan Finished
 }
 
 func (s *scheduler) startRuns() {
-	for passed := 0; passed < len(s.packages.all) && !s.stopped; passed++ {
+	for passed := 0; passed < len(s.packages.all) && !s.stopped && !s.d.Store.Paused(); passed++ {
 		pkg := s.packages.next()
 		if (pkg.used == 0 || pkg.used < slots-s.used) && s.startOne(pkg) {
 			passed = -1

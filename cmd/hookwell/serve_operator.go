@@ -1,0 +1,126 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"log/slog"
+	"math"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/hookwell/hookwell/eventstore"
+	"github.com/hookwell/hookwell/ingress/server"
+	"github.com/hookwell/hookwell/runtime/sandbox"
+)
+
+// operatorFlags are the flags of serve that a server in production may need.
+type operatorFlags struct {
+	TLSCert      string `name:"tls-cert" and:"tls" group:"TLS" help:"A PEM certificate chain for both listeners. A renewed one is picked up." type:"path" placeholder:"FILE"`
+	TLSKey       string `name:"tls-key" and:"tls" group:"TLS" help:"Its key." type:"path" placeholder:"FILE"`
+	AdminTLSCert string `name:"admin-tls-cert" and:"admin-tls" group:"TLS" help:"A certificate chain for the admin listener alone." type:"path" placeholder:"FILE"`
+	AdminTLSKey  string `name:"admin-tls-key" and:"admin-tls" group:"TLS" help:"Its key." type:"path" placeholder:"FILE"`
+	BehindProxy  bool   `group:"TLS" help:"A proxy in front does TLS, so the admin listener may be on any address without."`
+
+	DiskReserve  byteSize `group:"Limits" help:"The free space below which deliveries get 503. The default is a tenth of the disk, from 256MiB to 1GiB." placeholder:"SIZE"`
+	MaxBacklog   int      `group:"Limits" help:"The number of queued deliveries at which new ones get 503." default:"1000000"`
+	MemoryBudget byteSize `group:"Limits" help:"The memory of all runs together." default:"1GiB"`
+
+	masterKeyFlag
+	logFlags
+}
+
+// configure adds the flags to a server's Config.
+func (f *operatorFlags) configure(config server.Config) (_ server.Config, err error) {
+	switch {
+	case f.MaxBacklog < 1:
+		return config, errors.New("--max-backlog must be above zero")
+	case f.MemoryBudget < sandbox.MinMemoryBudget:
+		return config, fmt.Errorf("--memory-budget must be at least %dMiB", sandbox.MinMemoryBudget>>20)
+	}
+	config.TLS = server.TLSFiles{Cert: f.TLSCert, Key: f.TLSKey}
+	config.AdminTLS = server.TLSFiles{Cert: f.AdminTLSCert, Key: f.AdminTLSKey}
+	config.BehindProxy, config.MaxBacklog, config.MemoryBudget = f.BehindProxy, f.MaxBacklog, int(f.MemoryBudget)
+	config.Store.DiskReserve = uint64(f.DiskReserve)
+	if config.Store.MasterKey, err = f.masterKey(); err != nil || f.MasterKeyFile == "" {
+		return config, err
+	}
+	inside := eventstore.MasterKeyPath(config.Store.Dir)
+	if _, err := os.Stat(inside); err == nil && inside != f.MasterKeyFile {
+		config.Logger.Warn("the data directory still holds a master key: delete it to keep the key apart from the data", "file", inside)
+	}
+	return config, nil
+}
+
+type masterKeyFlag struct {
+	MasterKeyFile string `help:"The master key's file, if it is held outside the data directory." type:"path" placeholder:"FILE"`
+}
+
+// masterKey returns nil without the flag.
+func (f masterKeyFlag) masterKey() ([]byte, error) {
+	if f.MasterKeyFile == "" {
+		return nil, nil
+	}
+	key, err := readMasterKey(f.MasterKeyFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("%w: move keys/master there from the data directory or, for a new one, run `openssl rand -hex 32 > %s`", err, f.MasterKeyFile)
+	}
+	return key, err
+}
+
+func readMasterKey(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(file, 1<<10))
+	if err != nil {
+		return nil, err
+	}
+	key, err := eventstore.ParseMasterKey(string(text))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return key, nil
+}
+
+type logFlags struct {
+	LogFormat string     `group:"Logging" help:"text or json." enum:"text,json" default:"text"`
+	LogLevel  slog.Level `group:"Logging" help:"debug, info, warn or error." default:"info"`
+}
+
+func (f logFlags) logger() *slog.Logger {
+	if f.LogFormat == "json" {
+		return slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: f.LogLevel}))
+	}
+	return newLogger(f.LogLevel)
+}
+
+// byteSize is a size on the command line, such as 512MiB or 2GB.
+type byteSize int64
+
+var sizeForm = regexp.MustCompile(`^(\d+(?:\.\d+)?) ?(?:([KMGT])(I?))?(B?)$`)
+
+func (s *byteSize) UnmarshalText(text []byte) error {
+	parts := sizeForm.FindStringSubmatch(strings.ToUpper(strings.TrimSpace(string(text))))
+	if parts == nil {
+		return fmt.Errorf("%q is not a size such as 512MiB or 2GB", text)
+	}
+	size, _ := strconv.ParseFloat(parts[1], 64) // the form is a number's
+	base := 1024.0
+	if parts[3] == "" && parts[4] == "B" {
+		base = 1000
+	}
+	if parts[2] != "" {
+		size *= math.Pow(base, float64(strings.Index("KMGT", parts[2])+1))
+	}
+	if size < 1 || size > 1<<60 {
+		return fmt.Errorf("%q is out of range: a size is at least one byte", text)
+	}
+	*s = byteSize(size)
+	return nil
+}

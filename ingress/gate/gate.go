@@ -1,0 +1,159 @@
+// Package gate is a TCP listener that slow and idle peers cannot use up.
+//
+// It holds a limited number of connections. At the limit it makes room by closing the one whose peer has kept it
+// waiting longest, counted from its last answer, so that dribbling a request does not help. A connection on
+// which the server is working is never closed. Addresses play no part: behind a proxy all peers share one.
+package gate
+
+import (
+	"crypto/tls"
+	"net"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+)
+
+const (
+	// grace is the least time that a peer has to send its request.
+	grace = 500 * time.Millisecond
+	// recheck is how often a full listener looks for a connection to close.
+	recheck = 20 * time.Millisecond
+
+	// largeBodies is how many large bodies are read at once. While others wait their turn, each has bodyGrace.
+	largeBodies = 256
+	bodyGrace   = 3 * time.Second
+)
+
+// Share returns most, or that part of the process's file descriptors if it is less.
+func Share(divisor, most int) int {
+	var limit syscall.Rlimit
+	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) != nil {
+		return most
+	}
+	return int(min(limit.Cur/uint64(divisor), uint64(most)))
+}
+
+// Listener is a net.Listener with a limit.
+type Listener struct {
+	tcp    *net.TCPListener
+	limit  int
+	opened time.Time
+	closed chan struct{}
+	close  func() error
+
+	mu    sync.Mutex
+	conns map[*Conn]struct{}
+	shed  atomic.Uint64
+
+	bodies  chan struct{} // a slot for each large body that is being read
+	evicted atomic.Int64  // when slow bodies were last looked for
+}
+
+// Listen listens on a TCP address, and holds up to limit connections.
+func Listen(address string, limit int) (*Listener, error) {
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	l := &Listener{
+		tcp: listener.(*net.TCPListener), limit: limit, opened: time.Now(), closed: make(chan struct{}),
+		conns: map[*Conn]struct{}{}, bodies: make(chan struct{}, largeBodies),
+	}
+	l.close = sync.OnceValue(func() error {
+		close(l.closed)
+		return listener.Close()
+	})
+	return l, nil
+}
+
+func (l *Listener) now() int64 { return int64(time.Since(l.opened)) }
+
+// Addr implements net.Listener.
+func (l *Listener) Addr() net.Addr { return l.tcp.Addr() }
+
+// Close implements net.Listener. It leaves the connections open.
+func (l *Listener) Close() error { return l.close() }
+
+// Accept implements net.Listener.
+func (l *Listener) Accept() (net.Conn, error) {
+	conn, err := l.AcceptConn()
+	if err != nil {
+		return nil, err
+	}
+	return conn, nil
+}
+
+// AcceptConn returns the next connection, once there is room for it.
+func (l *Listener) AcceptConn() (*Conn, error) {
+	tcp, err := l.tcp.AcceptTCP()
+	if err != nil {
+		return nil, err
+	}
+	for l.Open() >= l.limit && !l.shedSlowest() {
+		select {
+		case <-time.After(recheck):
+		case <-l.closed:
+			tcp.Close()
+			return nil, net.ErrClosed
+		}
+	}
+	conn := &Conn{Conn: tcp, listener: l, closed: make(chan struct{})}
+	conn.since.Store(l.now())
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.conns[conn] = struct{}{}
+	return conn, nil
+}
+
+// Open returns how many connections are held.
+func (l *Listener) Open() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.conns)
+}
+
+// Shed returns how many connections have been closed to make room.
+func (l *Listener) Shed() uint64 { return l.shed.Load() }
+
+func (l *Listener) shedSlowest() bool {
+	var slowest *Conn
+	oldest := l.now() - int64(grace)
+	l.mu.Lock()
+	for conn := range l.conns {
+		if since := conn.since.Load(); since < oldest && conn.waitsForPeer() {
+			slowest, oldest = conn, since
+		}
+	}
+	l.mu.Unlock()
+	if slowest != nil {
+		l.shed.Add(1)
+		slowest.Close()
+	}
+	return slowest != nil
+}
+
+// shedSlowBodies closes the connections that have had a large body's slot for too long.
+func (l *Listener) shedSlowBodies() {
+	var slow []*Conn
+	oldest := l.now() - int64(bodyGrace)
+	l.mu.Lock()
+	for conn := range l.conns {
+		if since := conn.bodySince.Load(); since != 0 && since < oldest && conn.waitsForPeer() {
+			slow = append(slow, conn)
+		}
+	}
+	l.mu.Unlock()
+	for _, conn := range slow {
+		l.shed.Add(1)
+		conn.Close()
+	}
+}
+
+// UnderTLS returns the connection that a TLS connection runs on, and any other as it is.
+func UnderTLS(conn net.Conn) net.Conn {
+	if encrypted, is := conn.(*tls.Conn); is {
+		return encrypted.NetConn()
+	}
+	return conn
+}
