@@ -3,6 +3,8 @@ package sandbox
 import (
 	"context"
 	"errors"
+	"hash/maphash"
+	"strconv"
 	"sync"
 	"time"
 
@@ -19,6 +21,7 @@ type company int
 
 const (
 	withEveryone company = iota
+	withOtherSuspects
 	withItsPackage
 	alone
 )
@@ -27,7 +30,8 @@ const (
 	// killsToSuspect is how many kills from outside count as one crash. The operator's kill is nobody's
 	// fault, but the kernel's, for want of memory, looks the same.
 	killsToSuspect = 3
-	// maxPackagesApart and maxRunsAlone bound the children beside the shared one.
+	// These bound the children beside the shared one.
+	suspectGroups    = 4
 	maxPackagesApart = 4
 	maxRunsAlone     = 2
 	// quarantineTime is how long a package that crashed a child is kept out of the shared one.
@@ -69,14 +73,19 @@ func (s *Sandbox) executeAmong(ctx context.Context, among company, run *executor
 	switch among {
 	case withEveryone:
 		child, err = s.sharedChild(ctx)
-	case withItsPackage:
-		own := s.apart.join(run.Package)
-		defer s.apart.leave(run.Package, own)
-		child, err = s.cellChild(ctx, own, s.apart.packageSlots)
+	case withOtherSuspects, withItsPackage:
+		name := cellName{among, run.Package}
+		if among == withOtherSuspects {
+			// Few groups, so that each has a child at once, however many packages were cut short.
+			name.of = strconv.FormatUint(maphash.String(s.apart.seed, run.Package)%suspectGroups, 10)
+		}
+		own := s.apart.join(name)
+		defer s.apart.leave(name, own)
+		child, err = s.cellChild(ctx, own)
 	case alone:
-		own := newCell()
-		defer own.close(s.apart.aloneSlots)
-		child, err = s.cellChild(ctx, own, s.apart.aloneSlots)
+		own := s.apart.newCell(alone)
+		defer own.close()
+		child, err = s.cellChild(ctx, own)
 	}
 	if err != nil {
 		return executor.Outcome{}, err
@@ -86,21 +95,29 @@ func (s *Sandbox) executeAmong(ctx context.Context, among company, run *executor
 
 // cell holds a child beside the shared one, for as long as any run uses it.
 type cell struct {
+	slots   chan struct{} // of its kind of company
 	users   int           // under quarantine.mu
 	turn    chan struct{} // held while the fields below are used
 	hasSlot bool
 	child   *process
 }
 
-func newCell() *cell { return &cell{turn: make(chan struct{}, 1)} }
+type cellName struct {
+	among company
+	of    string
+}
 
-func (s *Sandbox) cellChild(ctx context.Context, c *cell, slots chan struct{}) (*process, error) {
+func (q *quarantine) newCell(among company) *cell {
+	return &cell{slots: q.slots[among], turn: make(chan struct{}, 1)}
+}
+
+func (s *Sandbox) cellChild(ctx context.Context, c *cell) (*process, error) {
 	if err := s.occupy(ctx, c.turn); err != nil {
 		return nil, err
 	}
 	defer func() { <-c.turn }()
 	if !c.hasSlot {
-		if err := s.occupy(ctx, slots); err != nil {
+		if err := s.occupy(ctx, c.slots); err != nil {
 			return nil, err
 		}
 		c.hasSlot = true
@@ -115,29 +132,34 @@ func (s *Sandbox) cellChild(ctx context.Context, c *cell, slots chan struct{}) (
 	return c.child, nil
 }
 
-func (c *cell) close(slots chan struct{}) {
+func (c *cell) close() {
 	if c.child != nil {
 		c.child.close()
 	}
 	if c.hasSlot {
-		<-slots
+		<-c.slots
 	}
 }
 
 // quarantine keeps suspects out of the shared child.
 type quarantine struct {
-	packageSlots, aloneSlots chan struct{}
+	slots map[company]chan struct{}
+	seed  maphash.Seed
 
 	mu     sync.Mutex
-	cells  map[string]*cell
+	cells  map[cellName]*cell
 	guilty *simplelru.LRU[string, time.Time]
 }
 
 func newQuarantine() *quarantine {
 	guilty, _ := simplelru.NewLRU[string, time.Time](maxQuarantined, nil)
 	return &quarantine{
-		packageSlots: make(chan struct{}, maxPackagesApart), aloneSlots: make(chan struct{}, maxRunsAlone),
-		cells: map[string]*cell{}, guilty: guilty,
+		slots: map[company]chan struct{}{
+			withOtherSuspects: make(chan struct{}, suspectGroups),
+			withItsPackage:    make(chan struct{}, maxPackagesApart),
+			alone:             make(chan struct{}, maxRunsAlone),
+		},
+		seed: maphash.MakeSeed(), cells: map[cellName]*cell{}, guilty: guilty,
 	}
 }
 
@@ -156,25 +178,25 @@ func (q *quarantine) convict(packageID string) {
 	q.guilty.Add(packageID, time.Now())
 }
 
-func (q *quarantine) join(packageID string) *cell {
+func (q *quarantine) join(name cellName) *cell {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.cells[packageID] == nil {
-		q.cells[packageID] = newCell()
+	if q.cells[name] == nil {
+		q.cells[name] = q.newCell(name.among)
 	}
-	q.cells[packageID].users++
-	return q.cells[packageID]
+	q.cells[name].users++
+	return q.cells[name]
 }
 
-func (q *quarantine) leave(packageID string, c *cell) {
+func (q *quarantine) leave(name cellName, c *cell) {
 	q.mu.Lock()
 	c.users--
 	last := c.users == 0
 	if last {
-		delete(q.cells, packageID)
+		delete(q.cells, name)
 	}
 	q.mu.Unlock()
 	if last {
-		c.close(q.packageSlots)
+		c.close()
 	}
 }
