@@ -3,8 +3,9 @@ package sandbox
 import (
 	"github.com/hookwell/hookwell/runtime/engine"
 	"github.com/hookwell/hookwell/runtime/executor"
+	"github.com/hookwell/hookwell/runtime/js"
 )
 
 func newEngine(with settings, modules executor.Modules) (executor.Executor, error) {
-	return engine.New(engine.Config{Modules: modules, CacheDir: with.CacheDir, MemoryBudget: with.MemoryBudget})
+	return engine.New(engine.Config{Modules: modules, Script: js.New(), CacheDir: with.CacheDir, MemoryBudget: with.MemoryBudget})
 }

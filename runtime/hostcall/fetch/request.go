@@ -26,10 +26,11 @@ type Request struct {
 
 // Response is the answer, with secrets scrubbed and header names in lower case.
 type Response struct {
-	Status  int         `json:"status"`
-	URL     string      `json:"url"`
-	Headers [][2]string `json:"headers"`
-	Body    []byte      `json:"-"`
+	Status     int         `json:"status"`
+	URL        string      `json:"url"`
+	Headers    [][2]string `json:"headers"`
+	Redirected bool        `json:"redirected,omitzero"`
+	Body       []byte      `json:"-"`
 }
 
 var errBodyTooLarge = fmt.Errorf("the request's body is over %d MiB", MaxBodyBytes>>20)

@@ -81,7 +81,9 @@ func (s *Session) do(ctx context.Context, request *Request) (Response, error) {
 		}
 		if !isRedirect(answer) || request.Redirect == "manual" {
 			defer answer.Body.Close()
-			return s.read(answer, to, held)
+			response, err := s.read(answer, to, held)
+			response.Redirected = redirects > 0
+			return response, err
 		}
 		answer.Body.Close()
 		if request.Redirect == "error" {

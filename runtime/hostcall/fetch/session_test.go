@@ -216,7 +216,7 @@ func TestRedirectsAreCheckedAtEachHop(t *testing.T) {
 	headers := [][2]string{{"X-Key", hole}, {"Authorization", "Bearer mine"}, {"X-Plain", "kept"}}
 	response := must(t, s, Request{Method: "POST", URL: from.URL + "/303?" + to.URL, Headers: headers, Body: []byte(hole)})
 	if sent := string(response.Body); !strings.HasPrefix(sent, "GET") || !strings.Contains(sent, "kept") ||
-		strings.Contains(sent, "redacted") || strings.Contains(sent, "mine") || response.URL != to.URL {
+		strings.Contains(sent, "redacted") || strings.Contains(sent, "mine") || response.URL != to.URL || !response.Redirected {
 		t.Errorf("%s got %s", response.URL, sent)
 	}
 	g.approved = g.hosts
