@@ -19,7 +19,7 @@ type flight struct {
 	host    executor.Host // nil if the run may make no host call
 	records bool
 	duePing int64
-	// landed gets the outcome, or nil if the child died, from whoever takes the flight out of the map.
+	// landed gets the outcome, or is closed if the child died, by whoever takes the flight out of the map.
 	landed chan []byte
 
 	mu     sync.Mutex
@@ -64,8 +64,8 @@ func (p *process) execute(ctx context.Context, kind link.Kind, run *executor.Run
 		p.remove(f.id)
 		p.out.Signal(link.Header{Kind: kindCancel, Run: f.id})
 		return executor.Outcome{}, ctx.Err()
-	case message := <-f.landed:
-		if message != nil {
+	case message, answered := <-f.landed:
+		if answered {
 			outcome, err := wire.ParseOutcome(message)
 			if err == nil {
 				return outcome, nil

@@ -185,7 +185,7 @@ func (p *process) end(died *death) {
 	p.mu.Unlock()
 	close(p.ended)
 	for _, f := range flights {
-		f.landed <- nil
+		close(f.landed)
 	}
 }
 
