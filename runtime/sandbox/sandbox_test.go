@@ -18,10 +18,18 @@ import (
 )
 
 func TestExecutor(t *testing.T) {
+	var s *Sandbox
+	kills := uint64(0)
 	executortest.Run(t, func(modules executor.Modules) executortest.Subject {
-		s := start(t, Config{Modules: modules, CacheDir: t.TempDir()})
-		return executortest.Subject{Executor: s, Close: s.Close, Kill: func() { _ = syscall.Kill(s.PID(), syscall.SIGKILL) }}
+		s = start(t, Config{Modules: modules, CacheDir: t.TempDir()})
+		return executortest.Subject{Executor: s, Close: s.Close, Kill: func() {
+			kills++
+			testkit.OK(t, syscall.Kill(s.PID(), syscall.SIGKILL))
+		}}
 	})
+	if s.Restarts() != kills {
+		t.Errorf("%d restarts after %d kills: a guest took the child down", s.Restarts(), kills)
+	}
 }
 
 func TestCheckHoldsItsCaps(t *testing.T) {

@@ -193,3 +193,14 @@ func (s *suite) testClose(t *testing.T) {
 		}
 	}
 }
+
+func (s *suite) testZoo(t *testing.T) {
+	for _, guest := range guesttest.Zoo() {
+		t.Run(guest.Name, func(t *testing.T) {
+			if strings.Contains(guest.Refusal, "timeout") {
+				t.Parallel() // These take the whole time that a start is allowed.
+			}
+			guest.Verify(t, s.Executor, s.modules)
+		})
+	}
+}

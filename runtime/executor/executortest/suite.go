@@ -45,6 +45,7 @@ func Run(t *testing.T, start func(modules executor.Modules) Subject) {
 	t.Run("Outcome", s.testOutcome)
 	t.Run("LargestSizes", s.testLargestSizes)
 	t.Run("Failures", s.testFailures)
+	t.Run("Zoo", s.testZoo)
 	t.Run("RunsShareNothing", s.testRunsShareNothing)
 	t.Run("FetchesInFlightTogether", s.testFetchesInFlightTogether)
 	t.Run("SecretsStayInTheServer", s.testSecretsStayInTheServer)
