@@ -38,7 +38,7 @@ func (g *gate) Call(ctx context.Context, _ executor.Call) executor.Reply {
 	return executor.Reply{}
 }
 
-func (g *gate) await(t *testing.T, calls int64) {
+func (g *gate) await(t testing.TB, calls int64) {
 	t.Helper()
 	testkit.Eventually(t, "the runs are waiting", func() bool { return g.calls.Load() >= calls })
 }

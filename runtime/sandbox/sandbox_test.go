@@ -11,9 +11,11 @@ import (
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/domain/testkit"
+	"github.com/hookwell/hookwell/runtime/build/buildtest"
 	"github.com/hookwell/hookwell/runtime/executor"
 	"github.com/hookwell/hookwell/runtime/executor/executortest"
 	"github.com/hookwell/hookwell/runtime/guesttest"
+	"github.com/hookwell/hookwell/runtime/hostcall"
 	"github.com/hookwell/hookwell/runtime/sandbox/confine"
 )
 
@@ -21,7 +23,8 @@ func TestExecutor(t *testing.T) {
 	var s *Sandbox
 	kills := uint64(0)
 	executortest.Run(t, func(modules executor.Modules) executortest.Subject {
-		s = start(t, Config{Modules: modules, CacheDir: t.TempDir()})
+		// A lower cap is reached sooner by the modules that exhaust the compiler.
+		s = start(t, Config{Modules: modules, CacheDir: t.TempDir(), checkBytes: CheckBytes / 4})
 		return executortest.Subject{Executor: s, Close: s.Close, Kill: func() {
 			kills++
 			testkit.OK(t, syscall.Kill(s.PID(), syscall.SIGKILL))
@@ -101,5 +104,20 @@ func TestTheCacheMendsItself(t *testing.T) {
 func TestStartSaysWhyTheChildCannotRun(t *testing.T) {
 	if _, err := Start(Config{MemoryBudget: 1}); err == nil || !strings.Contains(err.Error(), "memory budget must be") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAScriptRunsConfined(t *testing.T) {
+	pkg, program := buildtest.TypeScript(t, `
+		import { packageStorage } from 'kody:runtime'
+		export default async function ({ n }) {
+			await packageStorage().set('k', n + 1)
+			await new Promise((wake) => setTimeout(wake, 1))
+			return [await packageStorage().get('k'), crypto.randomUUID().length, new Date(0).getHours()]
+		}`)
+	s := start(t, Config{Modules: pkg, CacheDir: t.TempDir()})
+	run := &executor.Run{Package: "p", Program: program, Input: guesttest.Params(`{"n":1}`)}
+	if outcome, _, err := hostcall.NewInMemory().Run(t.Context(), s, run, nil); string(outcome.Result) != "[2,36,0]" {
+		t.Errorf("got %s (%s), %v", outcome.Result, outcome.Detail, err)
 	}
 }
