@@ -88,8 +88,7 @@ func TestTheChildInheritsNothingCanDoNothingAndDiesWithTheServer(t *testing.T) {
 	testkit.OK(t, err)
 	stdout, err := server.StdoutPipe()
 	testkit.OK(t, errors.Join(err, server.Start()))
-	defer server.Wait()
-	defer server.Process.Kill()
+	defer func() { _, _ = server.Process.Kill(), server.Wait() }()
 
 	line, err := bufio.NewReader(stdout).ReadString('\n')
 	testkit.OK(t, err)

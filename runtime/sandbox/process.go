@@ -65,9 +65,6 @@ type process struct {
 
 // start starts a child and waits until it is confined.
 func (s *Sandbox) start(with settings) (*process, error) {
-	if s.ctx.Err() != nil {
-		return nil, executor.ErrClosed
-	}
 	p := &process{
 		config: &s.config, started: time.Now(), out: link.NewWriter(),
 		ready: make(chan struct{}), ended: make(chan struct{}), loading: make(chan struct{}, maxModuleRequests),
@@ -79,7 +76,9 @@ func (s *Sandbox) start(with settings) (*process, error) {
 		}
 	}
 	p.ctx, p.kill = context.WithCancelCause(s.ctx)
-	s.tasks.Go(func() { p.end(p.live(with)) })
+	if !s.spawn(func() { p.end(p.live(with)) }) {
+		return nil, executor.ErrClosed
+	}
 	p.out.Signal(link.Header{Kind: kindPing})
 	select {
 	case <-p.ready:
@@ -171,7 +170,8 @@ func explain(state *os.ProcessState, ourReason error, stderr string) *death {
 	if state != nil {
 		status, _ := state.Sys().(syscall.WaitStatus)
 		died.killed = status.Signaled() && status.Signal() == syscall.SIGKILL
-		died.outOfMemory = state.ExitCode() == exitOverCap || strings.Contains(line, "out of memory")
+		died.outOfMemory = state.ExitCode() == exitOverCap || strings.Contains(line, "out of memory") ||
+			strings.Contains(line, "address space") // as a build with the race detector puts it
 	}
 	return died
 }

@@ -35,10 +35,11 @@ const restartPause = 100 * time.Millisecond
 
 // Sandbox is an executor.Executor. Close it to end its processes.
 type Sandbox struct {
-	config Config
-	ctx    context.Context // ends at Close
-	stop   context.CancelFunc
-	tasks  sync.WaitGroup
+	config  Config
+	ctx     context.Context // ends at Close
+	stop    context.CancelFunc
+	tasks   sync.WaitGroup
+	closing sync.Mutex // keeps a task from being added while Close waits for them
 
 	shared   atomic.Pointer[generation]
 	restarts atomic.Uint64
@@ -85,9 +86,22 @@ func (s *Sandbox) runSettings() settings {
 
 // Close ends the children. Runs under way return executor.ErrClosed.
 func (s *Sandbox) Close() error {
+	s.closing.Lock()
 	s.stop()
+	s.closing.Unlock()
 	s.tasks.Wait()
 	return nil
+}
+
+// spawn starts a task that Close will wait for, unless it is too late.
+func (s *Sandbox) spawn(task func()) bool {
+	s.closing.Lock()
+	defer s.closing.Unlock()
+	if s.ctx.Err() != nil {
+		return false
+	}
+	s.tasks.Go(task)
+	return true
 }
 
 // Restarts returns how often the shared child has been replaced.

@@ -39,7 +39,7 @@ func Run(t *testing.T, start func(modules executor.Modules) Subject) {
 	s.calls = hostcall.New(s.store)
 	defer s.calls.Close()
 	s.Subject = start(modules)
-	defer s.Close()
+	t.Cleanup(func() { _ = s.Close() })
 
 	t.Run("Check", s.testCheck)
 	t.Run("Outcome", s.testOutcome)

@@ -49,13 +49,13 @@ func serve(t *testing.T, handle http.HandlerFunc) *mock {
 func echo(w http.ResponseWriter, r *http.Request) {
 	dump, _ := httputil.DumpRequest(r, true)
 	w.Header().Set("X-Echo", r.Header.Get("X-Key"))
-	w.Write(dump)
+	_, _ = w.Write(dump)
 }
 
 // redirector sends the caller to the rest of its query, with the status in its path.
 func redirector(w http.ResponseWriter, r *http.Request) {
 	var status int
-	fmt.Sscanf(r.URL.Path, "/%d", &status)
+	_, _ = fmt.Sscanf(r.URL.Path, "/%d", &status)
 	w.Header().Set("Location", r.URL.RawQuery)
 	w.WriteHeader(status)
 }
@@ -138,7 +138,7 @@ func TestSecretsAreFilledForEachPlaceAndScrubbed(t *testing.T) {
 		body, _ := io.ReadAll(r.Body)
 		got = []string{r.URL.Path[1:], r.URL.Query().Get("a"), r.URL.Query().Get("b"), r.Header.Get("X-Key"), password, string(body)}
 		w.Header().Set("X-Echo", token)
-		w.Write(dump)
+		_, _ = w.Write(dump)
 	})
 	for contentType, c := range map[string][2]string{
 		"text/plain":                        {hole, token},
@@ -177,9 +177,9 @@ func TestCompressedAnswers(t *testing.T) {
 		w.Header().Set("Content-Encoding", r.URL.Path[1:])
 		packed := gzip.NewWriter(w)
 		defer packed.Close()
-		packed.Write([]byte(token))
+		_, _ = packed.Write([]byte(token))
 		if r.URL.RawQuery == "bomb" {
-			packed.Write(make([]byte, MaxBodyBytes))
+			_, _ = packed.Write(make([]byte, MaxBodyBytes))
 		}
 	})
 	s := trusting(t, m)
