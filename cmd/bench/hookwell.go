@@ -1,0 +1,163 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/ingress/api"
+	"github.com/hookwell/hookwell/ingress/control"
+	"github.com/hookwell/hookwell/runtime/build"
+)
+
+// workspace is a scratch directory with the hookwell binary in it.
+type workspace struct {
+	dir   string
+	built sync.Map
+}
+
+func newWorkspace(ctx context.Context) (*workspace, error) {
+	dir, err := os.MkdirTemp("", "hookwell-bench-")
+	if err != nil {
+		return nil, err
+	}
+	compile := exec.CommandContext(ctx, "go", "build", "-o", dir, "./cmd/hookwell")
+	compile.Env, compile.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
+	return &workspace{dir: dir}, compile.Run()
+}
+
+func (w *workspace) remove() { os.RemoveAll(w.dir) }
+
+func (w *workspace) newDir() (string, error) { return os.MkdirTemp(w.dir, "run-") }
+
+// hookwell is a running server, with default settings.
+type hookwell struct {
+	*process
+	client *api.Client
+}
+
+// serve starts a server on the data in dir, and returns when it is ready.
+func (w *workspace) serve(ctx context.Context, dir string) (*hookwell, error) {
+	data := filepath.Join(dir, "data")
+	p, err := startProcess(ctx, dir, func(address string) ([]string, error) {
+		return []string{filepath.Join(w.dir, "hookwell"), "serve", "--data", data, "--listen", address, "--admin-listen", "127.0.0.1:0"}, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	h := &hookwell{process: p}
+	return h, p.await("it is ready", func() bool {
+		if h.client, err = api.Local(data); err == nil {
+			_, err = api.ListSecrets.Call(ctx, h.client, control.None{})
+		}
+		return err == nil
+	})
+}
+
+func (w *workspace) serveAnew(ctx context.Context) (*hookwell, error) {
+	dir, err := w.newDir()
+	if err != nil {
+		return nil, err
+	}
+	return w.serve(ctx, dir)
+}
+
+// build builds a package of testdata, once.
+func (w *workspace) build(ctx context.Context, dir string) (*build.Package, error) {
+	if built, found := w.built.Load(dir); found {
+		return built.(*build.Package), nil
+	}
+	built, err := build.Dir(ctx, filepath.Join("testdata", dir), build.Options{})
+	if err == nil {
+		w.built.Store(dir, built)
+	}
+	return built, err
+}
+
+// publish makes a package live with that many signed webhooks, which have these further members, and mints them.
+func (h *hookwell) publish(ctx context.Context, built *build.Package, name string, webhooks int, members string) (endpoint, error) {
+	export := built.Manifest.Webhooks[0].Export
+	declarations := make([]string, webhooks)
+	for i := range declarations {
+		declarations[i] = fmt.Sprintf(`{"name": "w%d", "export": %q, "rateLimitPerMinute": 600, %s, "verification":
+			{"type": "hmac-sha256", "header": "x-hub-signature-256", "secretName": "signing", "encoding": "hex", "prefix": "sha256="}}`, i, export, members)
+	}
+	pkg := control.BuiltFrom(built)
+	pkg.Manifest = fmt.Appendf(nil, `{"name": %q, "exports": {%q: "./built.wasm"}, "kody": {"webhooks": [%s]}}`, name, export, strings.Join(declarations, ","))
+	if _, err := api.Publish.Call(ctx, h.client, pkg); err != nil {
+		return endpoint{}, err
+	}
+	if _, err := api.SetSecret.Call(ctx, h.client, control.NewSecret{Name: "signing", Value: signingSecret}); err != nil {
+		return endpoint{}, err
+	}
+	e := endpoint{h.address, make([]string, webhooks)}
+	var minting errgroup.Group
+	minting.SetLimit(2)
+	for i := range webhooks {
+		minting.Go(func() (err error) {
+			e.targets[i], err = h.mint(ctx, control.WebhookRef{Package: name, Webhook: fmt.Sprint("w", i)})
+			return err
+		})
+	}
+	return e, minting.Wait()
+}
+
+func (h *hookwell) mint(ctx context.Context, ref control.WebhookRef) (target string, err error) {
+	if _, err := api.MintWebhook.Call(ctx, h.client, ref); err != nil {
+		return "", err
+	}
+	revealed, err := api.RevealWebhook.Call(ctx, h.client, ref)
+	if err != nil {
+		return "", err
+	}
+	u, err := url.Parse(revealed.URL)
+	return u.Path, err
+}
+
+// count returns how many deliveries since a time history lists with these outcomes, up to a limit.
+func (h *hookwell) count(ctx context.Context, since time.Time, limit int, outcomes ...domain.Outcome) (count int, err error) {
+	filter := control.DeliveryFilter{Since: since, Outcomes: outcomes, Limit: min(limit, control.MaxPageSize)}
+	for {
+		page, err := api.ListDeliveries.Call(ctx, h.client, filter)
+		if count += len(page.Deliveries); err != nil || page.NextCursor == nil || count >= limit {
+			return count, err
+		}
+		filter.Cursor = *page.NextCursor
+	}
+}
+
+// drain waits until nothing is queued, and returns how long that took.
+func (h *hookwell) drain(ctx context.Context) (time.Duration, error) {
+	start := time.Now()
+	err := h.await("the backlog has drained", func() bool {
+		queued, err := h.count(ctx, time.Time{}, 1, domain.Queued)
+		if queued > 0 {
+			time.Sleep(50 * time.Millisecond)
+		}
+		return err == nil && queued == 0
+	})
+	return time.Since(start), err
+}
+
+// confirm checks that every 2xx since a time has its outcome in history. There may be more: wrk stops with
+// a request under way on each connection.
+func (h *hookwell) confirm(ctx context.Context, since time.Time, accepted int) error {
+	delivered, err := h.count(ctx, since, accepted, domain.Delivered)
+	if err != nil {
+		return err
+	}
+	failed, err := h.count(ctx, since, 1, domain.Failed, domain.RateLimited)
+	if err == nil && (delivered < accepted || failed > 0) {
+		err = fmt.Errorf("%d requests got a 2xx, and history has %d delivered and %d failed or rate-limited", accepted, delivered, failed)
+	}
+	return err
+}
