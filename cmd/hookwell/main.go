@@ -19,6 +19,9 @@ type cli struct {
 	Serve serveCmd `cmd:"" group:"Run" help:"Receive webhooks and run their exports." example:"hookwell serve --origin https://hooks.example.com"`
 	MCP   mcpCmd   `cmd:"" name:"mcp" group:"Run" help:"Give an agent the running server's tools, over standard input and output." example:"hookwell mcp --data ~/.hookwell"`
 
+	Init    initCmd    `cmd:"" group:"Develop" help:"Write a new package that works as it stands." example:"hookwell init my-package --lang ts"`
+	Run     runCmd     `cmd:"" group:"Develop" help:"Run one delivery in the sandbox, with no server." example:"hookwell run ./my-package hello --body payload.json"`
+	Dev     devCmd     `cmd:"" group:"Develop" help:"Keep a package live on a scratch server, rebuilt on every save." example:"hookwell dev ./my-package"`
 	Publish publishCmd `cmd:"" group:"Develop" help:"Build a package and make it live." example:"hookwell publish ./my-package"`
 	Send    sendCmd    `cmd:"" group:"Develop" help:"Send a webhook a delivery, signed as its sender would." example:"hookwell send my-package github --body push.json"`
 

@@ -1,0 +1,173 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"maps"
+	"net/http"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/domain/manifest"
+	"github.com/hookwell/hookwell/domain/sender"
+	"github.com/hookwell/hookwell/ingress/control"
+	"github.com/hookwell/hookwell/runtime/build"
+	"github.com/hookwell/hookwell/runtime/executor"
+	"github.com/hookwell/hookwell/runtime/hostcall"
+	"github.com/hookwell/hookwell/runtime/sandbox"
+	"github.com/hookwell/hookwell/runtime/scaffold"
+)
+
+type runCmd struct {
+	Dir     string `arg:"" help:"The directory with the package.json." type:"path"`
+	Webhook string `arg:"" help:"The webhook's name."`
+	Body    string `help:"The file with the body, or - for standard input. The default is the package's payload.json, or else {}." placeholder:"FILE"`
+	Query   string `help:"The query string, as in a=1&b=2."`
+	headerFlag
+	grantFlags
+	RunTimeout time.Duration `help:"The deadline of the run." default:"90s"`
+	engineFlag
+	jsonFlag
+}
+
+// ran is what run prints.
+type ran struct {
+	OK      bool           `json:"ok"`
+	Result  jsontext.Value `json:"result,omitzero"`
+	Failure domain.Failure `json:"failure,omitempty"`
+	Detail  string         `json:"detail,omitempty"`
+	Logs    string         `json:"logs"`
+	Micros  int64          `json:"micros"`
+	Fuel    uint64         `json:"fuel"`
+}
+
+func (c *runCmd) Validate() error { return (&serveCmd{RunTimeout: c.RunTimeout}).Validate() }
+
+func (c *runCmd) Run(ctx context.Context) error {
+	grants, err := c.grants()
+	if err != nil {
+		return err
+	}
+	built, err := build.Dir(ctx, c.Dir, build.Options{JSEngine: c.JSEngine})
+	if err != nil {
+		return err
+	}
+	grants.name = built.Manifest.ID
+	webhook, err := webhookNamed(built.Manifest, c.Webhook)
+	if err != nil {
+		return err
+	}
+	payload, err := c.payload(ctx, webhook)
+	if err != nil {
+		return err
+	}
+	received := &domain.Event{Position: 1, Time: time.Now().UTC(), Data: &domain.DeliveryReceived{Target: domain.Target{Webhook: webhook.Name}}}
+	outcome, err := runOnce(ctx, built, grants, &executor.Run{
+		Package: "pkg_local", Program: built.Programs[webhook.Export], Timeout: c.RunTimeout,
+		Input: payload.Input(domain.ContextOf(received, built.Manifest.ID, 1)),
+	})
+	if err != nil {
+		return err
+	}
+	if outcome.Failure == "" && webhook.ResponseFormat == manifest.FormatHTTP {
+		if _, err := domain.ParseHTTPReply(outcome.Result); err != nil {
+			outcome.Result, outcome.Failure, outcome.Detail = nil, domain.FailureInvalidResult, err.Error()
+		}
+	}
+	return c.report(outcome)
+}
+
+func webhookNamed(m *manifest.Manifest, name string) (*manifest.Webhook, error) {
+	var names []string
+	for _, webhook := range m.Webhooks {
+		names = append(names, webhook.Name)
+	}
+	if at := slices.Index(names, strings.ToLower(name)); at >= 0 {
+		return &m.Webhooks[at], nil
+	}
+	return nil, fmt.Errorf("%s declares no webhook %q: kody.webhooks has %.500s", m.ID, name, cell(names))
+}
+
+// sampleBody returns a package's sample payload, or {} if it has none.
+func sampleBody(ctx context.Context, dir string) ([]byte, error) {
+	body, err := readBody(ctx, filepath.Join(dir, scaffold.Payload))
+	if errors.Is(err, fs.ErrNotExist) {
+		return []byte("{}"), nil
+	}
+	return body, err
+}
+
+// payload is what ingress would hand the export, had the request passed verification.
+func (c *runCmd) payload(ctx context.Context, webhook *manifest.Webhook) (payload domain.Payload, err error) {
+	request := &sender.Request{Method: http.MethodPost, Header: map[string]string{"content-type": "application/json", "user-agent": "hookwell-run"}}
+	given, err := c.headers()
+	if err != nil {
+		return payload, err
+	}
+	maps.Copy(request.Header, given)
+	if c.Body == "" {
+		request.Body, err = sampleBody(ctx, c.Dir)
+	} else {
+		request.Body, err = readBody(ctx, c.Body)
+	}
+	if err != nil {
+		return payload, err
+	}
+	headers := webhook.Sender().ExportHeaders(request)
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		if _, passed := headers[name]; !passed {
+			note(`The export does not get the header %s: see "headers" in its webhook's declaration.`, name)
+		}
+	}
+	payload = domain.NewPayload(headers, strings.TrimPrefix(c.Query, "?"), request.Body)
+	if webhook.InputMode == manifest.Params {
+		if payload, _, err = payload.AsParams(); err != nil {
+			return payload, fmt.Errorf(`inputMode is "params", and %w`, err)
+		}
+	}
+	return payload, nil
+}
+
+// runOnce runs an export in a sandbox of its own, with empty storage.
+func runOnce(ctx context.Context, modules executor.Modules, grants hostcall.Grants, run *executor.Run) (executor.Outcome, error) {
+	cache, release := claimUserCache()
+	defer release()
+	box, err := sandbox.Start(sandbox.Config{Modules: modules, CacheDir: cache, Logger: newLogger(slog.LevelError)})
+	if err != nil {
+		return executor.Outcome{}, err
+	}
+	defer box.Close()
+	calls := hostcall.NewInMemory()
+	defer calls.Close()
+	outcome, _, err := calls.Run(ctx, box, run, grants)
+	if ctx.Err() != nil {
+		err = errors.New("interrupted")
+	}
+	return outcome, err
+}
+
+func (c *runCmd) report(o executor.Outcome) error {
+	out := ran{OK: o.Failure == "", Failure: o.Failure, Detail: o.Detail, Logs: string(o.Logs), Micros: o.Duration.Microseconds(), Fuel: o.Fuel}
+	if out.OK {
+		out.Result = o.Result
+	}
+	err := c.print(out, func() {
+		say("%s: %s, %d fuel", c.Webhook, o.Duration.Round(time.Microsecond), o.Fuel)
+		showRun(control.Run{Logs: out.Logs, Result: out.Result, Failure: o.Failure, Detail: o.Detail})
+	})
+	if text := out.Detail + out.Logs; strings.Contains(text, "hookwell package allow") || strings.Contains(text, "hookwell secret") {
+		note("With `hookwell run`, give hosts with --allow HOST and secrets with --secret NAME.")
+	}
+	if !out.OK {
+		return fmt.Errorf("the run failed: %s", o.Failure)
+	}
+	return err
+}
