@@ -92,26 +92,27 @@ func Zoo() []Hostile {
 		refused("many-names.hex", "exports neither"),
 		refused("huge-data.hex", "cut short"),
 		refused("component.hex", "components are not supported"),
-		{Name: "locals-times-blocks", NeedsCaps: true, generate: localsTimesBlocks},
+		{Name: "branches-times-values", NeedsCaps: true, generate: branchesTimesValues},
 	}
 }
 
-// localsTimesBlocks is a small, valid module whose compilation takes memory by the product of the two.
-func localsTimesBlocks() []byte {
-	const locals, blocks = 40_000, 40_000
-	sized := func(content ...byte) []byte {
-		return append(binary.AppendUvarint(nil, uint64(len(content))), content...)
+// branchesTimesValues is a small, valid module whose compilation takes memory by the product of the two.
+func branchesTimesValues() []byte {
+	const branches, values = 500_000, 1000
+	sized := func(content ...[]byte) []byte {
+		joined := slices.Concat(content...)
+		return append(binary.AppendUvarint(nil, uint64(len(joined))), joined...)
 	}
-	body := append(binary.AppendUvarint([]byte{1}, locals), 0x7f)
-	body = append(body, bytes.Repeat([]byte{0x20, 0, 0x04, 0x40, 0x0b}, blocks)...) // local.get 0, if, end
-	for local := range uint64(locals) {
-		body = append(binary.AppendUvarint(append(body, 0x20), local), 0x1a) // local.get, drop
-	}
+	body := sized(
+		[]byte{0, 0x02, 1},                          // no locals; a block of type 1
+		bytes.Repeat([]byte{0x41, 0}, values+1),     // i32.const
+		[]byte{0x0e}, sized(make([]byte, branches)), // br_table
+		[]byte{0, 0x0b, 0x0f, 0x0b}) // its default; end, return, end
 	return slices.Concat([]byte("\x00asm\x01\x00\x00\x00"),
-		[]byte{1}, sized(1, 0x60, 0, 0),
-		[]byte{3}, sized(1, 0),
-		[]byte{7}, sized([]byte("\x01\x06_start\x00\x00")...),
-		[]byte{10}, sized(append([]byte{1}, sized(append(body, 0x0b)...)...)...))
+		[]byte{1}, sized([]byte{2, 0x60, 0, 0, 0x60, 0}, sized(bytes.Repeat([]byte{0x7f}, values))),
+		[]byte{3}, sized([]byte{1, 0}),
+		[]byte{7}, sized([]byte("\x01\x06_start\x00\x00")),
+		[]byte{10}, sized([]byte{1}, body))
 }
 
 // Module builds the guest.
