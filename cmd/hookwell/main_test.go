@@ -15,6 +15,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/hookwell/hookwell/domain/testkit"
+	"github.com/hookwell/hookwell/runtime/guesttest"
 	"github.com/hookwell/hookwell/runtime/sandbox"
 )
 
@@ -52,8 +53,9 @@ func TestScripts(t *testing.T) {
 		},
 		Condition: func(condition string) (bool, error) {
 			program, known := strings.CutPrefix(condition, "need:")
-			if _, err := exec.LookPath(program); known && (err == nil || os.Getenv("CI") == "") {
-				return err == nil, nil
+			_, err := exec.LookPath(program)
+			if met := err == nil && (program != "cargo" || guesttest.HasRustTarget()); known && (met || os.Getenv("CI") == "") {
+				return met, nil
 			}
 			return false, fmt.Errorf("the condition %s cannot be met", condition)
 		},

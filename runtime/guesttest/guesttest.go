@@ -51,10 +51,16 @@ func Build(t testing.TB, source string) []byte {
 func NeedRust(t testing.TB) {
 	t.Helper()
 	testkit.Need(t, "cargo")
-	libraries, _ := exec.Command("rustc", "--print=target-libdir", "--target=wasm32-unknown-unknown").Output()
-	if _, err := os.Stat(strings.TrimSpace(string(libraries))); err != nil {
+	if !HasRustTarget() {
 		testkit.Lacks(t, "Rust's wasm32-unknown-unknown target")
 	}
+}
+
+// HasRustTarget reports whether rustc has the libraries of wasm32-unknown-unknown.
+func HasRustTarget() bool {
+	libraries, _ := exec.Command("rustc", "--print=target-libdir", "--target=wasm32-unknown-unknown").Output()
+	_, err := os.Stat(strings.TrimSpace(string(libraries)))
+	return err == nil
 }
 
 func buildPackage(dir string) ([]byte, error) {
