@@ -50,7 +50,9 @@ func (c *devCmd) Run(ctx context.Context) error {
 	if _, err := os.Stat(filepath.Join(c.Dir, "package.json")); err != nil {
 		return fmt.Errorf("%s has no package.json: `hookwell init DIR --lang ts` writes a package to start from", c.Dir)
 	}
-	return withScratchServer(ctx, server.Config{Listen: c.Listen, Origin: c.Origin, JSEngine: c.JSEngine}, func(s *server.Server, dataDir string) error {
+	// Nobody needs to find the admin listener, so it does not compete for its usual port.
+	config := server.Config{Listen: c.Listen, AdminListen: "127.0.0.1:0", Origin: c.Origin, JSEngine: c.JSEngine}
+	return withScratchServer(ctx, config, func(s *server.Server, dataDir string) error {
 		d := &devLoop{devCmd: c, client: s.Local, dataDir: dataDir, grants: grants}
 		if err := d.setSecrets(ctx); err != nil {
 			return err
@@ -155,7 +157,7 @@ func (d *devLoop) open(ctx context.Context, p *control.Published) (news string, 
 		}
 	}
 	if minted != "" {
-		lines = append(lines, "", "Press Enter, after a webhook's name if there are several, to send payload.json signed as its sender would. Or:",
+		lines = append(lines, "Press Enter, after a webhook's name if there are several, to send payload.json signed as its sender would. Or:",
 			fmt.Sprintf("  hookwell send %s %s --data %s --body FILE", p.KodyID, minted, shellWord(d.dataDir)))
 	}
 	if len(lines) == 0 {

@@ -27,7 +27,9 @@ func withScratchServer(ctx context.Context, config server.Config, use func(s *se
 	if config.Listen == "" {
 		config.Listen = freeOrAny(server.DefaultListen)
 	}
-	config.AdminListen = freeOrAny(server.DefaultAdminListen)
+	if config.AdminListen == "" {
+		config.AdminListen = freeOrAny(server.DefaultAdminListen)
+	}
 	s, err := server.Start(ctx, config)
 	if err != nil {
 		return err

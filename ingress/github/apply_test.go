@@ -97,7 +97,7 @@ func TestApplyingAfterARotationUpdatesTheSameHook(t *testing.T) {
 		t.Errorf("the update did not change what it was given: %+v", hook)
 	}
 	events := servertest.Do(s.Server, api.ListEvents, control.EventFilter{Types: []string{"ApplyStarted", "ApplyFinished"}}).Events
-	if len(events) != 6 || !strings.Contains(string(events[0].Data), "acme/api") {
+	if len(events) != 6 || !strings.HasSuffix(events[0].Summary, "/hook to acme/api, as its hook "+*first.RemoteID) {
 		t.Errorf("three applies left the events %+v", events)
 	}
 }

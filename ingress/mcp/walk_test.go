@@ -160,12 +160,11 @@ func TestASecondUserFindsAndChangesNothingOfTheFirsts(t *testing.T) {
 		second := w.ClientWithToken("second", domain.OwnerToken)
 		before, asked := w.Store.Durable(), len(w.hub.Requests())
 		for _, input := range inputs {
-			since := w.Store.Durable()
 			answer, ok := through.try(t, second, input)
-			// A refusal may quote the input, and so may the description of what the input has just made.
-			echoes := !ok || w.Store.Durable() > since || through.name == "package.publish"
+			// A refusal may quote the input, and so may the description of what the second user has made with it.
+			echoes := !ok || w.Store.Durable() > before
 			for _, private := range w.private {
-				given := bytes.Contains(input, []byte(private)) || through.name == "package.publish" && strings.Contains(string(w.values["manifest"][0].([]byte)), private)
+				given := bytes.Contains(input, []byte(private)) || bytes.Contains(input, []byte(`"manifest"`)) && bytes.Contains(w.values["manifest"][0].([]byte), []byte(private))
 				if strings.Contains(answer, private) && (!echoes || !given) {
 					t.Errorf("%.200s gave %s: %.2000s", input, private, answer)
 				}

@@ -65,6 +65,18 @@ func Summary(e *domain.Event, pkg string) string {
 		return "Enabled " + subject
 	case *domain.WebhookDisabled:
 		return "Disabled " + subject
+	case *domain.IntegrationConnected:
+		return fmt.Sprintf("Connected %s as %s", d.Name, d.Login)
+	case *domain.IntegrationDisconnected:
+		return "Disconnected " + d.Name
+	case *domain.ApplyStarted:
+		started := fmt.Sprintf("Began to apply %s to %s at %s", subject, d.Repository, d.Host)
+		return strings.TrimSuffix(started+", with the signing secret "+d.HookSecret, ", with the signing secret ")
+	case *domain.ApplyFinished:
+		if d.RemoteID == "" {
+			return strings.TrimSuffix(fmt.Sprintf("Could not apply %s to %s: status %d", subject, d.Repository, d.HTTPStatus), ": status 0")
+		}
+		return fmt.Sprintf("Applied %s to %s, as its hook %s", subject, d.Repository, d.RemoteID)
 	}
 	words := wordStart.ReplaceAllString(e.Type(), "$1$3 $2$4")
 	return strings.TrimSuffix(words+": "+subject, ": ")
