@@ -50,6 +50,9 @@ func (c *demoCmd) Run(ctx context.Context) error {
 		say("\nTry it yourself. Change the delivery id to run it again, or the body to be refused:\n")
 		say("  curl %s \\\n    -H 'X-GitHub-Delivery: try-1' \\\n    -H 'X-Hub-Signature-256: %s' \\\n    -H 'Content-Type: application/json' \\\n    -d '%s'",
 			d.url, request.Header["x-hub-signature-256"], d.push)
+		if err := offerPages(ctx, s); err != nil {
+			return err
+		}
 		say("\nOther commands reach this server with --data %s. Ctrl-C stops it and deletes its data.\n\nHistory, as it happens:\n", dataDir)
 		return follow(ctx, s.Local, control.DeliveryFilter{}, control.DefaultPageSize, false)
 	})

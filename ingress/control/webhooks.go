@@ -110,13 +110,9 @@ func (c *Control) ListWebhooks(ctx context.Context, caller Caller, in PackageRef
 		return Webhooks{}, err
 	}
 	return read(c, func(catalog *domain.Catalog) (Webhooks, error) {
-		packages := catalog.Packages.Of(caller.Account.ID)
-		if in.Package != "" {
-			pkg, err := findPackage(catalog, caller, in.Package)
-			if err != nil {
-				return Webhooks{}, err
-			}
-			packages = []*domain.Package{pkg}
+		packages, err := packagesIn(catalog, caller, in.Package)
+		if err != nil {
+			return Webhooks{}, err
 		}
 		out := Webhooks{[]WebhookInfo{}}
 		for _, pkg := range packages {
@@ -124,4 +120,13 @@ func (c *Control) ListWebhooks(ctx context.Context, caller Caller, in PackageRef
 		}
 		return out, nil
 	})
+}
+
+// packagesIn returns the package that ref names or, if it is empty, all of the caller's.
+func packagesIn(catalog *domain.Catalog, caller Caller, ref string) ([]*domain.Package, error) {
+	if ref == "" {
+		return catalog.Packages.Of(caller.Account.ID), nil
+	}
+	pkg, err := findPackage(catalog, caller, ref)
+	return []*domain.Package{pkg}, err
 }

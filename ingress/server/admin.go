@@ -16,6 +16,7 @@ import (
 	"github.com/hookwell/hookwell/ingress/api"
 	"github.com/hookwell/hookwell/ingress/gate"
 	"github.com/hookwell/hookwell/ingress/mcp"
+	"github.com/hookwell/hookwell/ingress/web"
 )
 
 const (
@@ -24,8 +25,8 @@ const (
 	adminHeaderBytes   = 32 << 10
 )
 
-// adminRoutes is all that the admin listener serves.
-func (s *Server) adminRoutes(authenticate api.Authenticator) http.Handler {
+// adminRoutes is all that the admin listener serves but the pages.
+func (s *Server) adminRoutes(authenticate api.Authenticator) *http.ServeMux {
 	mux := http.NewServeMux()
 	mux.Handle(mcp.Path, mcp.Handler(s.Control, authenticate, s.config.Logger))
 	mux.HandleFunc("GET /healthz", s.health)
@@ -47,7 +48,13 @@ func (s *Server) startAdmin(context.Context) error {
 	if s.AdminOrigin, err = domain.ParseAdminOrigin(cmp.Or(s.config.AdminOrigin, s.AdminURL)); err != nil {
 		return errors.Join(err, listener.Close())
 	}
-	s.serveHTTP(listener, s.adminRoutes(api.ByToken(s.Control)))
+	pages, err := web.Handler(web.Config{Control: s.Control, Origin: s.AdminOrigin, Now: s.Store.Now, Logger: s.config.Logger})
+	if err != nil {
+		return errors.Join(err, listener.Close())
+	}
+	routes := s.adminRoutes(api.ByToken(s.Control))
+	routes.Handle("/", pages)
+	s.serveHTTP(listener, routes)
 	return nil
 }
 

@@ -1,0 +1,51 @@
+package web
+
+import (
+	"cmp"
+
+	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/ingress/control"
+)
+
+func tokensPage(r *request) error {
+	list, err := r.Control.ListTokens(r.ctx, r.caller, control.None{})
+	if err != nil {
+		return err
+	}
+	return r.show("tokens", list.Tokens)
+}
+
+func createToken(r *request) error {
+	info, err := r.Control.CreateToken(r.ctx, r.caller, control.NewToken{Name: r.field("name"), Kind: domain.TokenKind(r.field("kind"))})
+	return r.finish(err, tokensPath, flash{Subject: cmp.Or(info.Name, info.ID), Credential: info.Token})
+}
+
+func revokeToken(r *request) error {
+	_, err := r.Control.RevokeToken(r.ctx, r.caller, control.TokenRef{ID: r.field("id")})
+	return r.finish(err, tokensPath, notice("Revoked the token."))
+}
+
+func usersPage(r *request) error {
+	list, err := r.Control.ListUsers(r.ctx, r.caller, control.None{})
+	if err != nil {
+		return err
+	}
+	return r.show("users", pageOf(r, list.Users))
+}
+
+func (r *request) user() control.UserRef { return control.UserRef{Name: r.field("name")} }
+
+func (r *request) showSetupLink(user control.UserInfo, err error) error {
+	return r.finish(err, r.samePage(usersPath), flash{Subject: user.Name, Credential: user.SetupURL})
+}
+
+func addUser(r *request) error { return r.showSetupLink(r.Control.AddUser(r.ctx, r.caller, r.user())) }
+
+func inviteUser(r *request) error {
+	return r.showSetupLink(r.Control.InviteUser(r.ctx, r.caller, r.user()))
+}
+
+func removeUser(r *request) error {
+	_, err := r.Control.RemoveUser(r.ctx, r.caller, r.user())
+	return r.finish(err, r.samePage(usersPath), notice("Removed %s.", r.field("name")))
+}

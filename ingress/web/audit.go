@@ -1,0 +1,28 @@
+package web
+
+import "github.com/hookwell/hookwell/ingress/control"
+
+type auditView struct {
+	control.Events
+	// TokenNames are by id, for the tokens that still exist and have one.
+	TokenNames map[string]string
+}
+
+func auditPage(r *request) (err error) {
+	filter := control.EventFilter{Actions: true, Cursor: r.FormValue("cursor")}
+	if kind := r.FormValue("type"); kind != "" {
+		filter.Types = []string{kind}
+	}
+	v := auditView{TokenNames: map[string]string{}}
+	if v.Events, err = r.Control.ListEvents(r.ctx, r.caller, filter); err != nil {
+		return err
+	}
+	tokens, err := r.Control.ListTokens(r.ctx, r.caller, control.None{})
+	if err != nil {
+		return err
+	}
+	for _, token := range tokens.Tokens {
+		v.TokenNames[token.ID] = token.Name
+	}
+	return r.show("audit", v)
+}

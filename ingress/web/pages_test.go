@@ -1,0 +1,144 @@
+package web_test
+
+import (
+	"fmt"
+	"html"
+	"net/http"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/domain/manifest"
+	"github.com/hookwell/hookwell/ingress/api"
+	"github.com/hookwell/hookwell/ingress/control"
+	"github.com/hookwell/hookwell/ingress/server/servertest"
+)
+
+func deliveryPage(hook servertest.Hook) string { return "/account/activity/" + hook.History()[0].ID }
+
+func TestRejectionsAreExplainedAndStandOut(t *testing.T) {
+	s := servertest.Start(t)
+	v, hook := signedIn(s, "me"), s.NewHook(`"verification": {"type": "slack", "secretName": "slackSecret"}`)
+	hook.Post("", "{}")
+	v.get(deliveryPage(hook)).has("the secret slackSecret is not set")
+	v.get("/@me/"+hook.Package).has("The secret slackSecret is not set", "/account/secrets?name=slackSecret")
+	v.post("/account/secrets", "name", "slackSecret", "value", "pasted\r\n").has("Saved slackSecret")
+
+	hook.Post("", "{}")
+	v.get(deliveryPage(hook)).has("the request has no header x-slack-")
+	hook.Post("", "{}", "X-Slack-Request-Timestamp", fmt.Sprint(time.Now().Add(-time.Hour).Unix()), "X-Slack-Signature", "v0=00")
+	v.get("/account/activity").has(hook.Package + "/hook is rejecting every delivery")
+	v.get("/account/webhooks").has("Rejecting")
+
+	servertest.Do(s, api.Send, control.Sample{WebhookRef: hook.WebhookRef, Body: []byte("{}")})
+	hook.History()
+	hook.Post("", "{}")
+	v.get("/account/activity").lacks("is rejecting")
+	v.get("/account/webhooks").has("Active")
+}
+
+func TestOneNoisyWebhookHidesNoOtherTrouble(t *testing.T) {
+	s := servertest.Start(t)
+	v, limited, noisy := signedIn(s, "me"), s.NewHook(`"rateLimitPerMinute": 1`), s.NewHook(`"inputMode": "params", "rateLimitPerMinute": 600`)
+	for range 3 {
+		limited.Post("", "{}")
+	}
+	limited.History()
+	for range 120 {
+		noisy.Post("", "not JSON")
+	}
+	v.get("/account/activity").has(limited.Package+"/hook is being rate-limited", "2 requests over", noisy.Package+"/hook is rejecting",
+		"Rejected</span><strong>120<", "Rate limited</span><strong>2<", "Delivered</span><strong>1<")
+	v.get("/account/activity?package=" + limited.Package).lacks(noisy.Package + "/").has("Rejected</span><strong>0<")
+	s.Advance(25 * time.Hour)
+	v.get("/account/activity").has("Nothing in the last 24 hours").lacks("is being rate-limited")
+	v.get("/account/activity?period=7d").has("Rejected</span><strong>120<")
+
+	if rows := v.countAcrossPages("/account/activity?outcome=rejected", `<tr class="linked">`, control.DefaultPageSize); rows != 120 {
+		t.Errorf("the pages have %d rejections", rows)
+	}
+}
+
+var nextLink = regexp.MustCompile(`rel="next" href="([^"]+)"`)
+
+// countAcrossPages follows a list to its end, and counts a text that no page may have more than most times.
+func (v *visitor) countAcrossPages(path, text string, most int) (total int) {
+	v.t.Helper()
+	for {
+		p := v.get(path).is(http.StatusOK)
+		if total += strings.Count(p.Body, text); strings.Count(p.Body, text) > most {
+			v.t.Fatalf("%s has over %d rows", path, most)
+		}
+		next := nextLink.FindStringSubmatch(p.Body)
+		if next == nil {
+			return total
+		}
+		path = html.UnescapeString(next[1])
+	}
+}
+
+func TestRetryButton(t *testing.T) {
+	s := servertest.Start(t)
+	v, kept, dropped := signedIn(s, "me"), s.NewHook(`"retainDays": 1`), s.NewHook("")
+	kept.Post("?do=fail-until-attempt&with=2", "{}")
+	dropped.Post("?do=fail", "{}")
+	v.get(deliveryPage(dropped)).has("retainDays").lacks("/retry")
+	v.post(deliveryPage(dropped)+"/retry").has("That did not work", "was not kept")
+	v.get(deliveryPage(kept)).has("/retry")
+	v.post(deliveryPage(kept) + "/retry").has("again, for the package")
+	if outcome := kept.History()[0].Outcome; outcome != domain.Delivered {
+		t.Fatalf("after the retry it is %s", outcome)
+	}
+	v.get(deliveryPage(kept)).has("Attempt 1 failed", "Retried by the owner", "Attempt 2 succeeded", "fuel").lacks("/retry")
+}
+
+func largestPackage(t testing.TB, kodyID string) control.Built {
+	webhooks := make([]string, manifest.MaxWebhooks)
+	for i := range webhooks {
+		webhooks[i] = fmt.Sprintf(`"name": "hook-%d"`, i)
+	}
+	return servertest.Probe(t, kodyID, webhooks...)
+}
+
+func TestAThousandWebhooksArePaged(t *testing.T) {
+	s := servertest.Start(t)
+	v := signedIn(s, "me")
+	s.Publish(servertest.Probe(t, "first", `"name": "one"`, `"name": "two"`))
+	s.Publish(largestPackage(t, "large"))
+	if rows := v.countAcrossPages("/account/webhooks", `<tr class="linked">`, 25); rows != 1002 {
+		t.Errorf("the index has %d rows", rows)
+	}
+	if cards := v.countAcrossPages("/@me/large/settings", "Mint URL", 20); cards != 1000 {
+		t.Errorf("the settings have %d cards", cards)
+	}
+	deliver(t, v.post("/@me/large/webhooks/hook-777/mint").has("761–780 of 1,000").credential(), http.StatusAccepted)
+}
+
+func TestBadInputGetsAClearAnswer(t *testing.T) {
+	s := servertest.Start(t)
+	v, hook := signedIn(s, "me"), s.NewHook("")
+	for path, want := range map[string]int{
+		"/account/activity?cursor=x": 400, "/account/activity?outcome=x": 400, "/account/activity?since=x": 400, "/account/activity/x": 400,
+		"/account/activity/dlv_999": 404, "/account/activity?package=x": 404, "/account/audit?type=x": 400, "/account/audit?cursor=-1": 400,
+		"/account/webhooks?page=-9": 200, "/account/secrets?page=99999999999999999999": 200, "/account/activity?period=x": 200,
+		"/@ME/" + strings.ToUpper(hook.Package) + "/settings?webhook=x": 200, "/@me": 404, "/@me/x/settings": 404, "/x": 404,
+	} {
+		v.get(path).is(want).has("Sign out")
+	}
+	v.post("/account/secrets", "name", "large", "value", strings.Repeat("x", 100<<10)).is(http.StatusBadRequest).has("over 64 KiB")
+	v.post("/@me/"+hook.Package+"/hosts/allow", "host", "not a host").has("That did not work")
+	v.get("/account/integrations/github/callback?code=x&state=x").has("was not begun here")
+	v.get("/static/tsconfig.json").is(http.StatusNotFound)
+}
+
+func TestAnotherTabDoesNotTakeACredential(t *testing.T) {
+	s := servertest.Start(t)
+	v, hook := signedIn(s, "me"), s.NewHook("")
+	v.client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	card := v.post("/@me/" + hook.Package + "/webhooks/hook/reveal").Header.Get("Location")
+	v.get("/account/activity").lacks(hook.URL)
+	v.get(card).has(hook.URL)
+	v.get(card).lacks(hook.URL)
+}

@@ -1,0 +1,98 @@
+package web
+
+import (
+	"net/http"
+
+	"github.com/hookwell/hookwell/ingress/control"
+)
+
+const (
+	homePath         = "/account/activity"
+	loginPath        = "/login"
+	secretsPath      = "/account/secrets"
+	tokensPath       = "/account/tokens"
+	integrationsPath = "/account/integrations"
+	callbackPath     = integrationsPath + "/github/callback"
+	usersPath        = "/account/users"
+	passwordPath     = "/account/password"
+
+	packageRoute = "/@{user}/{package}"
+	webhookRoute = packageRoute + "/webhooks/{webhook}"
+)
+
+// Route is a page or the target of a form.
+type Route struct {
+	Method, Path string
+	// Public routes need no session.
+	Public bool
+	handle func(*request) error
+}
+
+func get(path string, handle func(*request) error) Route {
+	return Route{Method: http.MethodGet, Path: path, handle: handle}
+}
+
+func post(path string, handle func(*request) error) Route {
+	return Route{Method: http.MethodPost, Path: path, handle: handle}
+}
+
+func (r Route) public() Route {
+	r.Public = true
+	return r
+}
+
+// Routes lists all that is served but the static files.
+func Routes() []Route {
+	return []Route{
+		get(loginPath, loginPage).public(),
+		post(loginPath, signIn).public(),
+		get(control.SetupPath+"{token}", setupPage).public(),
+		post(control.SetupPath+"{token}", setUp).public(),
+		post("/logout", signOut),
+		get(passwordPath, passwordPage),
+		post(passwordPath, changePassword),
+
+		get("/{$}", goHome),
+		get("/account", goHome),
+		get(homePath, activityPage),
+		get(homePath+"/{delivery}", deliveryPage),
+		post(homePath+"/{delivery}/retry", retryDelivery),
+		get("/account/audit", auditPage),
+
+		get("/account/webhooks", webhooksPage),
+		get("/account/packages", packagesPage),
+		get(packageRoute, goToSettings),
+		get(packageRoute+"/settings", settingsPage),
+		post(packageRoute+"/rollback", rollBack),
+		post(packageRoute+"/hosts/allow", allowHost),
+		post(packageRoute+"/hosts/deny", denyHost),
+		post(packageRoute+"/remove", removePackage),
+		post(webhookRoute+"/mint", mintWebhook),
+		post(webhookRoute+"/reveal", revealWebhook),
+		post(webhookRoute+"/rotate", rotateWebhook),
+		post(webhookRoute+"/enable", enableWebhook),
+		post(webhookRoute+"/disable", disableWebhook),
+		post(webhookRoute+"/apply", applyWebhook),
+
+		get(secretsPath, secretsPage),
+		post(secretsPath, setSecret),
+		post(secretsPath+"/generate", generateSecret),
+		post(secretsPath+"/delete", deleteSecret),
+		post(secretsPath+"/approve", approveSecretHost),
+		post(secretsPath+"/revoke", revokeSecretHost),
+
+		get(tokensPath, tokensPage),
+		post(tokensPath, createToken),
+		post(tokensPath+"/revoke", revokeToken),
+
+		get(integrationsPath, integrationsPage),
+		post(integrationsPath+"/github/connect", connectGitHub),
+		get(callbackPath, completeGitHub),
+		post(integrationsPath+"/github/disconnect", disconnectGitHub),
+
+		get(usersPath, usersPage),
+		post(usersPath, addUser),
+		post(usersPath+"/invite", inviteUser),
+		post(usersPath+"/remove", removeUser),
+	}
+}

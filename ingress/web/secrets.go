@@ -1,0 +1,52 @@
+package web
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/hookwell/hookwell/ingress/control"
+)
+
+func secretsPage(r *request) error {
+	list, err := r.Control.ListSecrets(r.ctx, r.caller, control.None{})
+	if err != nil {
+		return err
+	}
+	return r.show("secrets", pageOf(r, list.Secrets))
+}
+
+func (r *request) newSecret() control.NewSecret {
+	keep, _ := strconv.ParseInt(r.field("keep"), 10, 64) // an unticked box is not sent
+	// Browsers send a line break as CRLF, and a pasted value often ends with one.
+	value := strings.TrimSuffix(strings.ReplaceAll(r.PostFormValue("value"), "\r\n", "\n"), "\n")
+	return control.NewSecret{Name: r.field("name"), Value: value, KeepPreviousSeconds: keep}
+}
+
+func setSecret(r *request) error {
+	info, err := r.Control.SetSecret(r.ctx, r.caller, r.newSecret())
+	return r.finish(err, r.samePage(secretsPath), notice("Saved %s.", info.Name))
+}
+
+func generateSecret(r *request) error {
+	info, err := r.Control.GenerateSecret(r.ctx, r.caller, r.newSecret())
+	return r.finish(err, r.samePage(secretsPath), flash{Subject: info.Name, Credential: info.Value})
+}
+
+func deleteSecret(r *request) error {
+	_, err := r.Control.DeleteSecret(r.ctx, r.caller, control.SecretRef{Name: r.field("name")})
+	return r.finish(err, r.samePage(secretsPath), notice("Deleted %s.", r.field("name")))
+}
+
+func (r *request) secretHost() control.SecretHost {
+	return control.SecretHost{Name: r.field("name"), Host: r.field("host")}
+}
+
+func approveSecretHost(r *request) error {
+	info, err := r.Control.ApproveSecretHost(r.ctx, r.caller, r.secretHost())
+	return r.finish(err, r.samePage(secretsPath), notice("%s may now be sent to %s.", info.Name, r.field("host")))
+}
+
+func revokeSecretHost(r *request) error {
+	info, err := r.Control.RevokeSecretHost(r.ctx, r.caller, r.secretHost())
+	return r.finish(err, r.samePage(secretsPath), notice("Took %s off the hosts of %s.", r.field("host"), info.Name))
+}

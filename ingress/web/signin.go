@@ -1,0 +1,124 @@
+package web
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"regexp"
+
+	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/ingress/api"
+	"github.com/hookwell/hookwell/ingress/control"
+)
+
+// ownPage matches the addresses to which signing in may lead. A backslash would let a cleaned path pass for a host.
+var ownPage = regexp.MustCompile(`^/(account/|@)[^\\\s]*$`)
+
+var errMistyped = domain.Invalid("the two passwords differ")
+
+func goHome(r *request) error { return r.redirect(homePath) }
+
+func (r *request) askToSignIn() {
+	to := loginPath
+	if r.Method == http.MethodGet && ownPage.MatchString(r.URL.RequestURI()) {
+		to += "?next=" + url.QueryEscape(r.URL.RequestURI())
+	}
+	_ = r.redirect(to)
+}
+
+func (r *request) goOn() error {
+	if next := r.FormValue("next"); ownPage.MatchString(next) {
+		return r.redirect(next)
+	}
+	return goHome(r)
+}
+
+type loginView struct{ Name, Next, Problem string }
+
+func loginPage(r *request) error {
+	if r.signedIn {
+		return r.goOn()
+	}
+	return r.show("login", loginView{Next: r.FormValue("next")})
+}
+
+func (r *request) attempt(passwordField string) control.Attempt {
+	peer, _ := netip.ParseAddrPort(r.RemoteAddr) // peers with no address share an allowance
+	attempt := control.Attempt{Name: r.field("name"), Password: r.PostFormValue(passwordField), Address: peer.Addr()}
+	if cookie, err := r.Cookie(r.cookieName("browser")); err == nil {
+		attempt.Browser = cookie.Value
+	}
+	return attempt
+}
+
+func signIn(r *request) error {
+	login, err := r.Control.SignIn(r.ctx, r.attempt("password"))
+	if err != nil {
+		status := api.StatusOf(err)
+		if throttled, is := errors.AsType[*control.Throttled](err); is {
+			status = http.StatusTooManyRequests
+			r.w.Header().Set("Retry-After", fmt.Sprint(throttled.Wait.Seconds()))
+		}
+		return r.render(status, "login", loginView{r.field("name"), r.FormValue("next"), r.explain(err)})
+	}
+	if err := r.startSession(login); err != nil {
+		return err
+	}
+	return r.goOn()
+}
+
+func signOut(r *request) error {
+	if err := r.sessions.Destroy(r.ctx); err != nil {
+		return err
+	}
+	return r.redirect(loginPath)
+}
+
+func setupPage(r *request) error { return r.showSetup(http.StatusOK, "") }
+
+func (r *request) showSetup(status int, problem string) error {
+	invitation, err := r.Control.OpenLink(r.PathValue("token"))
+	if err != nil {
+		return err
+	}
+	r.caller = control.Caller{} // the link may be for another account than the session's
+	return r.render(status, "setup", map[string]any{"Invitation": invitation, "Problem": problem})
+}
+
+func (r *request) newPassword() (string, error) {
+	if r.PostFormValue("password") != r.PostFormValue("again") {
+		return "", errMistyped
+	}
+	return r.PostFormValue("password"), nil
+}
+
+func setUp(r *request) error {
+	var login control.Login
+	password, err := r.newPassword()
+	if err == nil {
+		login, err = r.Control.UseLink(r.ctx, r.PathValue("token"), password)
+	}
+	if err != nil {
+		return r.showSetup(api.StatusOf(err), r.explain(err))
+	}
+	if err := r.startSession(login); err != nil {
+		return err
+	}
+	return goHome(r)
+}
+
+func passwordPage(r *request) error { return r.show("password", nil) }
+
+func changePassword(r *request) error {
+	var login control.Login
+	password, err := r.newPassword()
+	if err == nil {
+		login, err = r.Control.ChangePassword(r.ctx, r.caller, r.attempt("current"), password)
+	}
+	if err == nil {
+		err = r.startSession(login)
+	}
+	return r.finish(err, passwordPath, notice("Changed your password, and signed out every other browser."))
+}

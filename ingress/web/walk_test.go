@@ -1,0 +1,191 @@
+package web_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/ingress/api"
+	"github.com/hookwell/hookwell/ingress/control"
+	"github.com/hookwell/hookwell/ingress/server/servertest"
+	"github.com/hookwell/hookwell/ingress/web"
+)
+
+// estate is an operator's account with one of everything, each marked with the same text.
+type estate struct {
+	*servertest.Server
+	owner *visitor
+	hook  servertest.Hook
+	// params fill the routes' paths, and forms has the fields of each POST, by the end of its path.
+	params *strings.Replacer
+	forms  map[string][]string
+	// private is what nobody else may see.
+	private []string
+}
+
+func newEstate(t *testing.T, mark string) *estate {
+	s := servertest.Start(t, withGitHub(t))
+	e := &estate{Server: s, owner: signedIn(s, "me")}
+	s.Publish(servertest.Probe(t, "shop", `"name": "orders"`))
+	pkg := s.Publish(servertest.Probe(t, "shop", fmt.Sprintf(`"name": "orders", "retainDays": 1, "description": %q`, mark)))
+	e.hook = s.Mint("shop", "orders")
+	e.hook.Post("", "{}")
+	e.hook.Post("?do=fail&with="+url.QueryEscape(mark), "{}")
+	token := servertest.Do(s, api.CreateToken, control.NewToken{Name: mark})
+	secret := servertest.Do(s, api.GenerateSecret, control.NewSecret{Name: "signing"})
+	servertest.Do(s, api.ApproveSecretHost, control.SecretHost{Name: "signing", Host: "approved.example.com"})
+	servertest.Do(s, api.AllowHost, control.PackageHost{Package: "shop", Host: "allowed.example.com"})
+	servertest.Do(s, api.AddUser, control.UserRef{Name: "third-user"})
+	e.owner.connectGitHub()
+
+	e.private = []string{mark, path.Base(e.hook.URL), e.hook.Handle, secret.Value, token.Token, token.ID, pkg.PackageID, "approved.example", "allowed.example", "acme-bot", "third-user"}
+	e.params = strings.NewReplacer("{$}", "", "{package}", "shop", "{webhook}", "orders", "{delivery}", e.hook.History()[0].ID, "{token}", s.Operator.ID+"-guess")
+	e.forms = map[string][]string{
+		"/login": {"name", "me", "password", token.Token}, "/setup/{token}": {"password", password, "again", password},
+		"/logout": nil, "/password": {"current", password, "password", password + "!", "again", password + "!"},
+		"/retry": nil, "/rollback": {"version", "1"}, "{package}/remove": nil,
+		"/allow": {"host", "new.example.com"}, "/deny": {"host", "allowed.example.com"},
+		"/mint": nil, "/reveal": nil, "/rotate": nil, "/enable": nil, "/disable": nil, "/apply": {"handle", e.hook.Handle, "repository", "acme/api"},
+		"/secrets": {"name", "another", "value", "text"}, "/generate": {"name", "another"}, "/delete": {"name", "signing"},
+		"/approve": {"name", "signing", "host", "new.example.com"}, "/secrets/revoke": {"name", "signing", "host", "approved.example.com"},
+		"/tokens": {"kind", "agent"}, "/tokens/revoke": {"id", token.ID}, "/connect": nil, "/disconnect": nil,
+		"/users": {"name", "fourth"}, "/invite": {"name", "third-user"}, "/users/remove": {"name", "third-user"},
+	}
+	return e
+}
+
+// walk requests every route, with the names of the estate's things under a user's path. What ends a thing goes last.
+func (e *estate) walk(v *visitor, user string, check func(web.Route, page)) {
+	e.T.Helper()
+	routes := web.Routes()
+	lateness := func(r web.Route) int { return slices.Index([]string{"delete", "remove", "logout"}, path.Base(r.Path)) }
+	slices.SortStableFunc(routes, func(a, b web.Route) int { return lateness(a) - lateness(b) })
+	for _, route := range routes {
+		target := e.params.Replace(strings.Replace(route.Path, "{user}", user, 1))
+		if strings.Contains(target, "{") {
+			e.T.Fatalf("the walk has no value for a part of %s", route.Path)
+		}
+		if route.Method == http.MethodPost {
+			check(route, v.post(target, e.formOf(route)...))
+			continue
+		}
+		check(route, v.get(target))
+		check(route, v.get(target+"?package=shop&webhook=orders"))
+	}
+}
+
+func (e *estate) formOf(route web.Route) []string {
+	for end, fields := range e.forms {
+		if strings.HasSuffix(route.Path, end) {
+			return fields
+		}
+	}
+	e.T.Fatalf("the walk has no form for %s", route.Path)
+	return nil
+}
+
+// untouched returns a check that the operator's account has had no event since, and that no user has come or gone.
+func (e *estate) untouched() func() {
+	state := func() string {
+		return fmt.Sprint(servertest.Do(e.Server, api.ListEvents, control.EventFilter{Limit: 1}).Events[0].Position, len(servertest.Do(e.Server, api.ListUsers, control.None{}).Users))
+	}
+	before := state()
+	return func() {
+		if after := state(); after != before {
+			e.T.Errorf("the walk changed the operator's account: %s, then %s", before, after)
+		}
+	}
+}
+
+// The owner's walk shows that the others' walks are refused for who they are, and not for a bad form.
+func TestOwnerCanUseEveryRoute(t *testing.T) {
+	e := newEstate(t, "private mark")
+	var seen strings.Builder
+	e.walk(e.owner, "me", func(route web.Route, p page) {
+		if seen.WriteString(p.Body); !route.Public && !strings.HasSuffix(route.Path, "/callback") {
+			p.is(http.StatusOK).lacks("That did not work")
+		}
+		if policy := p.Header.Get("Content-Security-Policy"); !strings.HasPrefix(policy, "default-src 'none'") || strings.Contains(policy, "unsafe") ||
+			p.Header.Get("Cache-Control") != "no-store" {
+			t.Errorf("%s has the headers %v", route.Path, p.Header)
+		}
+		if !slices.Contains([]string{"mint", "reveal"}, path.Base(route.Path)) {
+			p.lacks(path.Base(e.hook.URL))
+		}
+	})
+	page{servertest.Response{Body: seen.String()}, t, nil}.has("private mark", e.hook.URL, e.hook.Handle, "acme-bot", "third-user").lacks(e.private[3], e.private[4])
+}
+
+func TestNoTokenOpensAnyRoute(t *testing.T) {
+	e := newEstate(t, "private mark")
+	agent, owner := servertest.Do(e.Server, api.CreateToken, control.NewToken{Kind: domain.AgentToken}), servertest.Do(e.Server, api.CreateToken, control.NewToken{})
+	defer e.untouched()()
+	for _, token := range []string{agent.Token, owner.Token} {
+		v := newVisitor(e.Server)
+		v.header.Set("Authorization", "Bearer "+token)
+		e.walk(v, "me", func(route web.Route, p page) {
+			if p.lacks(e.private...).lacks("Sign out"); !route.Public {
+				p.at("/login")
+			}
+		})
+	}
+}
+
+func TestSecondUserFindsNothingOfTheFirsts(t *testing.T) {
+	e := newEstate(t, "private mark")
+	servertest.Do(e.Server, api.AddUser, control.UserRef{Name: "other"})
+	defer e.untouched()()
+	for _, user := range []string{"me", "other"} {
+		e.walk(signedIn(e.Server, "other"), user, func(route web.Route, p page) {
+			if p.lacks(e.private...); strings.Contains(route.Path, "{package}") || strings.Contains(route.Path, "{delivery}") {
+				p.is(http.StatusNotFound)
+			}
+			if !route.Public && route.Path != "/logout" {
+				p.has("Sign out")
+			}
+		})
+	}
+}
+
+func TestNoFormWorksFromAnotherSiteOrWithoutItsToken(t *testing.T) {
+	e := newEstate(t, "private mark")
+	defer e.untouched()()
+	for _, route := range web.Routes() {
+		if route.Method != http.MethodPost {
+			continue
+		}
+		target := e.params.Replace(strings.Replace(route.Path, "{user}", "me", 1))
+		// Ingress is on the same site as the pages, and serves what exports return.
+		for name, value := range map[string]string{"Sec-Fetch-Site": "same-site", "Origin": e.Origin.String()} {
+			e.owner.header = http.Header{name: {value}}
+			e.owner.post(target, e.formOf(route)...).is(http.StatusForbidden).has("another site")
+		}
+		if e.owner.header = (http.Header{}); !route.Public {
+			e.owner.post(target, append(e.formOf(route), "csrf", "")...).is(http.StatusForbidden).has("earlier session")
+		}
+	}
+}
+
+func TestMarkupStaysText(t *testing.T) {
+	const markup, escaped = "\"><script>alert(1)</script>`<img src=x>`", "&lt;script&gt;alert(1)&lt;/script&gt;"
+	e := newEstate(t, markup)
+	isText := func(p page) page { return p.lacks("<script>", "<img src=x") }
+	delivery := "/account/activity/" + e.hook.History()[0].ID
+	for _, target := range []string{
+		"/@me/shop/settings", "/account/webhooks", "/account/tokens", "/account/audit", delivery,
+		"/account/activity?package=" + url.QueryEscape(markup), "/account/activity?package=shop&webhook=" + url.QueryEscape(markup),
+		"/account/secrets?name=" + url.QueryEscape(markup),
+	} {
+		isText(e.owner.get(target)).has(escaped)
+	}
+	isText(e.owner.post("/account/users", "name", markup)).has("That did not work", escaped)
+	isText(newVisitor(e.Server).post("/login", "name", markup, "next", markup)).has(escaped)
+	e.hook.Post("?do=return&with="+url.QueryEscape(fmt.Sprintf("%q", markup)), "{}")
+	isText(e.owner.get("/account/activity/"+e.hook.History()[0].ID)).has("Result", escaped)
+	e.walk(e.owner, "me", func(_ web.Route, p page) { isText(p) })
+}

@@ -1,0 +1,123 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
+
+	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/projections/history"
+)
+
+// maxIndented bounds the JSON that is indented, since deep nesting multiplies its size.
+const maxIndented = 4 << 10
+
+// span is a piece of a message: plain text, or what stood between backticks.
+type span struct {
+	Text string
+	Code bool
+}
+
+func prose(message string) (spans []span) {
+	if strings.Count(message, "`")%2 == 1 {
+		return []span{{Text: message}}
+	}
+	for i, text := range strings.Split(message, "`") {
+		spans = append(spans, span{text, i%2 == 1})
+	}
+	return spans
+}
+
+func count(number any) string { return message.NewPrinter(language.English).Sprintf("%d", number) }
+
+func plural(number int, noun string) string {
+	if number != 1 {
+		noun += "s"
+	}
+	return count(number) + " " + noun
+}
+
+func size(bytes int) string {
+	switch {
+	case bytes < 1<<10:
+		return fmt.Sprintf("%d B", bytes)
+	case bytes < 1<<20:
+		return fmt.Sprintf("%.1f KiB", float64(bytes)/(1<<10))
+	}
+	return fmt.Sprintf("%.1f MiB", float64(bytes)/(1<<20))
+}
+
+func micros(elapsed int64) string {
+	if elapsed < 1e6 {
+		return fmt.Sprintf("%.1f ms", float64(elapsed)/1e3)
+	}
+	return fmt.Sprintf("%.2f s", float64(elapsed)/1e6)
+}
+
+func indented(value jsontext.Value) string {
+	if len(value) <= maxIndented {
+		value = value.Clone()
+		_ = value.Indent(jsontext.WithIndent("  ")) // what is not JSON stays as it is
+	}
+	return string(value)
+}
+
+func (s *site) ago(t time.Time) string {
+	switch elapsed := s.Now().Sub(t); {
+	case elapsed < time.Minute:
+		return "just now"
+	case elapsed < time.Hour:
+		return plural(int(elapsed.Minutes()), "minute") + " ago"
+	case elapsed < 48*time.Hour:
+		return plural(int(elapsed.Hours()), "hour") + " ago"
+	default:
+		return plural(int(elapsed.Hours()/24), "day") + " ago"
+	}
+}
+
+func outcomeName(outcome domain.Outcome) string {
+	return strings.ToUpper(string(outcome[:1])) + strings.ReplaceAll(string(outcome[1:]), "_", " ")
+}
+
+// why says in plain words what became of a delivery, unless it simply went well.
+func why(d *history.Delivery) string {
+	switch {
+	case d.Outcome == domain.Rejected:
+		return cmp.Or(d.Detail, *d.Error)
+	case d.Outcome == domain.RateLimited:
+		return plural(d.Count, "request") + " over the webhook's rateLimitPerMinute got a 429"
+	case d.Outcome == domain.Handshake:
+		return "the server answered the sender's challenge, without a run"
+	case d.Outcome == domain.Duplicate:
+		return "it repeats " + d.DuplicateOf + ", so the export did not run again"
+	case d.DuplicateOf != "":
+		return "it has the idempotency key of " + d.DuplicateOf + ", with another payload"
+	case d.Error != nil:
+		return failureWords(domain.Failure(*d.Error))
+	}
+	return ""
+}
+
+func failureWords(failure domain.Failure) string {
+	return cmp.Or(map[domain.Failure]string{
+		domain.FailureException:      "the export threw or returned an error",
+		domain.FailureExit:           "the export exited with a code other than 0",
+		domain.FailureTrap:           "the export crashed",
+		domain.FailureTimeout:        "the run passed its deadline",
+		domain.FailureOutOfMemory:    "the export wanted more memory than a run may have",
+		domain.FailureStackOverflow:  "the export's calls nested too deeply",
+		domain.FailureNeverSettled:   "the export waited for something that could not happen",
+		domain.FailureResultTooLarge: "the export's result was over the limit",
+		domain.FailureInvalidResult:  "the export's result was not JSON of the declared format",
+		domain.FailureBadHostCall:    "the export made a malformed host call",
+		domain.FailureInvalidModule:  "the export's module could not be started",
+		domain.FailureSandboxCrashed: "the run took the sandbox down",
+		domain.FailurePackageRemoved: "the package was removed while the delivery was queued",
+		domain.FailureUnreadable:     "what was stored of the delivery is damaged",
+	}[failure], string(failure))
+}
