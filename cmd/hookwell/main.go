@@ -15,9 +15,10 @@ import (
 
 // cli lists every command. Each leaf has an example tag, which --help prints.
 type cli struct {
-	Demo  demoCmd  `cmd:"" group:"Run" help:"Try Hookwell on a scratch directory." example:"hookwell demo"`
-	Serve serveCmd `cmd:"" group:"Run" help:"Receive webhooks and run their exports." example:"hookwell serve --origin https://hooks.example.com"`
-	MCP   mcpCmd   `cmd:"" name:"mcp" group:"Run" help:"Give an agent the running server's tools, over standard input and output." example:"hookwell mcp --data ~/.hookwell"`
+	Demo   demoCmd   `cmd:"" group:"Run" help:"Try Hookwell on a scratch directory." example:"hookwell demo"`
+	Serve  serveCmd  `cmd:"" group:"Run" help:"Receive webhooks and run their exports." example:"hookwell serve --origin https://hooks.example.com"`
+	Worker workerCmd `cmd:"" group:"Run" help:"Run exports for a server, over NATS. It needs a worker token in HOOKWELL_TOKEN." example:"hookwell worker --nats nats://nats.example.com:4222 --slots 128"`
+	MCP    mcpCmd    `cmd:"" name:"mcp" group:"Run" help:"Give an agent the running server's tools, over standard input and output." example:"hookwell mcp --data ~/.hookwell"`
 
 	Init    initCmd    `cmd:"" group:"Develop" help:"Write a new package that works as it stands." example:"hookwell init my-package --lang ts"`
 	Run     runCmd     `cmd:"" group:"Develop" help:"Run one delivery in the sandbox, with no server." example:"hookwell run ./my-package hello --body payload.json"`
@@ -32,6 +33,7 @@ type cli struct {
 	Delivery   deliveryCmd   `cmd:"" group:"Manage" help:"Show a delivery with its runs' results and logs." example:"hookwell delivery dlv_42"`
 	Retry      retryCmd      `cmd:"" group:"Manage" help:"Run failed deliveries again, on the package's current version." example:"hookwell retry dlv_42\nhookwell retry --package my-package --since 2h"`
 	User       userCmd       `cmd:"" group:"Manage" help:"Manage users, as the operator."`
+	Workers    workersCmd    `cmd:"" group:"Manage" help:"List the workers, as the operator." example:"hookwell workers"`
 	Token      tokenCmd      `cmd:"" group:"Manage" help:"Manage tokens for the API and MCP."`
 
 	Backup     backupCmd     `cmd:"" group:"Operate" help:"Write a backup, whether or not the server is running." example:"hookwell backup hookwell.tar.gz"`

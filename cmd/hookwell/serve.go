@@ -32,6 +32,8 @@ type serveCmd struct {
 	User        string        `help:"The name of the first account, on the first start." default:"me"`
 	RunTimeout  time.Duration `help:"The deadline of a run." default:"90s"`
 	operatorFlags
+	NATS string `name:"nats" help:"Run no export here, and send them all to the workers on this NATS." placeholder:"URL"`
+	natsFlags
 	engineFlag
 	githubFlags
 }
@@ -40,6 +42,9 @@ func (c *serveCmd) Validate() error {
 	if c.RunTimeout <= 0 {
 		return errors.New("--run-timeout must be above zero")
 	}
+	if c.NATS == "" && c.natsFlags != (natsFlags{}) {
+		return errors.New("the settings for NATS need --nats")
+	}
 	return nil
 }
 
@@ -47,7 +52,7 @@ func (c *serveCmd) Run(ctx context.Context) error {
 	logger := c.logger()
 	config, err := c.configure(server.Config{
 		Store: eventstore.Options{Dir: c.Data}, Listen: c.Listen, AdminListen: c.AdminListen, Origin: c.Origin, AdminOrigin: c.AdminOrigin, User: c.User,
-		RunTimeout: c.RunTimeout, JSEngine: c.JSEngine, GitHub: c.github(), Logger: logger,
+		RunTimeout: c.RunTimeout, JSEngine: c.JSEngine, GitHub: c.github(), NATS: c.nats(c.NATS), Logger: logger,
 	})
 	if err != nil {
 		return err

@@ -39,6 +39,7 @@ var (
 	CreateToken = operation("token.create", (*control.Control).CreateToken)
 	ListTokens  = operation("token.list", (*control.Control).ListTokens)
 	RevokeToken = operation("token.revoke", (*control.Control).RevokeToken)
+	ListWorkers = operation("worker.list", (*control.Control).ListWorkers)
 
 	AddUser     = operation("user.add", (*control.Control).AddUser)
 	ListUsers   = operation("user.list", (*control.Control).ListUsers)
@@ -64,7 +65,7 @@ func Operations() []Route {
 
 		ListEvents, StreamEvents,
 
-		CreateToken, ListTokens, RevokeToken,
+		CreateToken, ListTokens, RevokeToken, ListWorkers,
 
 		AddUser, ListUsers, SetPassword, InviteUser, RemoveUser,
 

@@ -51,6 +51,8 @@ func (c *Control) Execute(ctx context.Context, caller Caller, in Snippet, tools 
 	for _, blob := range built.Blobs {
 		defer c.config.Store.Modules.Lend(blob)()
 	}
+	ctx, cancel := c.whileStaffed(ctx)
+	defer cancel()
 	// An account's snippets share processor time and memory as if they were one package.
 	return c.config.Executor.Execute(ctx, &executor.Run{
 		Package: caller.Account.ID, Program: built.Programs[build.SnippetExport], Timeout: min(SnippetTimeout, c.config.RunTimeout),

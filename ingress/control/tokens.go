@@ -72,6 +72,11 @@ func (c *Control) CreateToken(ctx context.Context, caller Caller, in NewToken) (
 		return TokenInfo{}, domain.Invalid("a token's name may have %d bytes", maxTokenNameBytes)
 	}
 	info := TokenInfo{Token: "hwt_" + strings.ToLower(rand.Text()+rand.Text()), ID: newID("tok"), Name: in.Name, Kind: in.Kind}
+	if in.Kind == domain.WorkerToken {
+		if info.Token, err = c.workerToken(info.Token); err != nil {
+			return TokenInfo{}, err
+		}
+	}
 	digest := c.config.Store.Vault.Digest(tokenDigestScope, []byte(info.Token))
 	err = c.change(ctx, caller, func(w change) error {
 		if len(tokensOf(w.Catalog, caller.Account)) >= maxTokens {

@@ -8,6 +8,7 @@ import (
 	"github.com/hookwell/hookwell/eventstore"
 	"github.com/hookwell/hookwell/ingress/github"
 	"github.com/hookwell/hookwell/runtime/executor"
+	"github.com/hookwell/hookwell/runtime/fleet"
 )
 
 // The defaults of a Config.
@@ -39,6 +40,10 @@ type Config struct {
 	JSEngine     string
 	GitHub       github.Config
 	Logger       *slog.Logger
+	// NATS, if it has a URL, sends every run to the workers there.
+	NATS fleet.NATS
+	// WorkerPatience is how long a worker may be silent before its runs go to another.
+	WorkerPatience time.Duration
 	// Executor, if set, supplies what runs exports in place of a sandbox of the server's own.
 	Executor func(executor.Modules) executor.Executor
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/hookwell/hookwell/projections"
 	"github.com/hookwell/hookwell/runtime/dispatch"
 	"github.com/hookwell/hookwell/runtime/executor"
+	"github.com/hookwell/hookwell/runtime/fleet"
 	"github.com/hookwell/hookwell/runtime/hostcall"
 	"github.com/hookwell/hookwell/runtime/sandbox"
 )
@@ -36,6 +37,8 @@ type Server struct {
 	Metrics     *metrics.Metrics
 	// Sandbox is nil when exports run elsewhere.
 	Sandbox *sandbox.Sandbox
+	// Fleet is nil unless exports run on workers.
+	Fleet *fleet.Fleet
 
 	Origin      domain.Origin
 	IngressAddr net.Addr
@@ -64,7 +67,7 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{config: config, failed: make(chan error, 1)}
-	for _, step := range []func(context.Context) error{s.openStore, s.startExecutor, s.startIngress, s.startAdmin, s.startLocal} {
+	for _, step := range []func(context.Context) error{s.openStore, s.startExecutor, s.startIngress, s.admitWorkers, s.startAdmin, s.startLocal} {
 		if err := step(ctx); err != nil {
 			now, cancel := context.WithCancel(ctx)
 			cancel()
@@ -100,6 +103,9 @@ func (s *Server) startExecutor(context.Context) (err error) {
 		s.calls.Close()
 		return nil
 	})
+	if s.config.NATS.URL != "" {
+		return s.startFleet()
+	}
 	if s.config.Executor != nil {
 		s.executor = s.config.Executor(s.Store.Modules)
 		return nil
@@ -191,7 +197,7 @@ func (s *Server) Close(ctx context.Context) (err error) {
 	s.closing.Do(func() {
 		if s.Dispatcher != nil {
 			// The listeners stay open while the runs end: senders get 503, callers their results, and the operator metrics.
-			s.Dispatcher.Drain(ctx)
+			s.drainRuns(ctx)
 		}
 		for _, closer := range slices.Backward(s.closers) {
 			err = errors.Join(err, closer(ctx))

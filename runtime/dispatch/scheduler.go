@@ -43,9 +43,10 @@ type scheduler struct {
 }
 
 type packageQueues struct {
-	id     string
-	queues turns[*queue]
-	used   int
+	id      string
+	queues  turns[*queue]
+	running int
+	used    int
 }
 
 // queue is the tickets of one webhook, in the order in which they were queued.
@@ -127,7 +128,7 @@ func (s *scheduler) await(target domain.Target, delivery uint64) <-chan Finished
 func (s *scheduler) startRuns() {
 	for passed := 0; passed < len(s.packages.all) && !s.stopped && !s.d.Store.Paused(); passed++ {
 		pkg := s.packages.next()
-		if (pkg.used == 0 || pkg.used < slots-s.used) && s.startOne(pkg) {
+		if (pkg.used == 0 || pkg.used < slots-s.used) && s.d.executorHasSlot(pkg.running) && s.startOne(pkg) {
 			passed = -1
 		}
 	}
@@ -184,6 +185,7 @@ func (s *scheduler) count(j job, sign int) {
 	s.running += sign
 	s.used += sign * j.weight
 	j.queue.running += sign
+	j.queue.pkg.running += sign
 	j.queue.pkg.used += sign * j.weight
 }
 

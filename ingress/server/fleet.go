@@ -1,0 +1,39 @@
+package server
+
+import (
+	"context"
+
+	"github.com/hookwell/hookwell/runtime/fleet"
+)
+
+// startFleet takes the sandbox's place.
+func (s *Server) startFleet() (err error) {
+	s.Fleet, err = fleet.Start(fleet.Config{
+		NATS: s.config.NATS, Secret: s.Store.Vault.DeriveKey(fleet.KeyPurpose), Modules: s.Store.Modules,
+		Patience: s.config.WorkerPatience, Logger: s.config.Logger,
+	})
+	if err != nil {
+		return err
+	}
+	s.executor = s.Fleet
+	s.onClose(s.Fleet.Close)
+	return nil
+}
+
+// admitWorkers lets workers join, now that their tokens can be checked.
+func (s *Server) admitWorkers(context.Context) error {
+	if s.Fleet == nil {
+		return nil
+	}
+	return s.Fleet.Admit(s.Control.AuthenticateWorker)
+}
+
+// drainRuns does not wait for runs that no worker is there to take.
+func (s *Server) drainRuns(ctx context.Context) {
+	if s.Fleet != nil {
+		var cancel context.CancelFunc
+		ctx, cancel = s.Fleet.WhileStaffed(ctx, 0)
+		defer cancel()
+	}
+	s.Dispatcher.Drain(ctx)
+}
