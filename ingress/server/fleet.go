@@ -25,6 +25,7 @@ func (s *Server) admitWorkers(context.Context) error {
 	if s.Fleet == nil {
 		return nil
 	}
+	s.Metrics.WatchFleet(s.Fleet)
 	return s.Fleet.Admit(s.Control.AuthenticateWorker)
 }
 

@@ -98,6 +98,12 @@ func TestWorkersShareDrainAndAreRevoked(t *testing.T) {
 		t.Errorf("after %d fetches, the workers are %+v", len(arrived), listed)
 	}
 
+	scrape, err := servertest.Send(http.MethodGet, s.AdminURL+"/metrics", nil)
+	testkit.OK(t, err)
+	for _, series := range []string{"nats_up 1", "workers 1", "slots 4", "running_runs 3", "restarted_runs_total 0"} {
+		expect(t, scrape, http.StatusOK, "\nhookwell_fleet_"+series+"\n")
+	}
+
 	// A drain ends the runs under way, takes no more, and repeats none.
 	worker.Signal(syscall.SIGTERM)
 	s.until("it drains", func() bool { return s.worker("first").Draining })
