@@ -1,0 +1,210 @@
+package main
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hookwell/hookwell/ingress/api"
+	"github.com/hookwell/hookwell/ingress/control"
+	"github.com/hookwell/hookwell/runtime/build"
+)
+
+const (
+	signingSecret = "the soak's signing secret"
+	// countersEach is how many webhooks of a package add to its counter. Every other one is sync.
+	countersEach = 8
+	// The pauses keep each webhook under its rate limit, and leave the honest guests some processor.
+	counterPause = 125 * time.Millisecond
+	hostilePause = 2 * time.Second
+)
+
+// load is the senders, one to a webhook.
+type load struct {
+	server  *server
+	client  *http.Client
+	senders []*sender
+
+	finishing             atomic.Bool
+	running               sync.WaitGroup
+	accepted, unavailable atomic.Int64
+}
+
+// sender sends numbered deliveries, and repeats each until it is acknowledged, as a real one would.
+type sender struct {
+	control.WebhookRef
+	path          string
+	sync, hostile bool
+
+	acknowledged int
+	// counts are the results of a sync counter's deliveries.
+	counts []int
+	fault  error
+}
+
+func publishLoad(ctx context.Context, s *server) (*load, error) {
+	l := &load{server: s, client: &http.Client{Timeout: time.Minute, Transport: &http.Transport{MaxIdleConnsPerHost: 64}}}
+	_, err := api.SetSecret.Call(ctx, s.client, control.NewSecret{Name: "signing", Value: signingSecret})
+	return l, errors.Join(err,
+		l.publish(ctx, "counter-go", "testdata/guests/probe", countersEach, false),
+		l.publish(ctx, "counter-ts", "testdata/soak/counter-ts", countersEach, false),
+		l.publish(ctx, "hostile", "testdata/zoo/go", 2, true))
+}
+
+func (l *load) publish(ctx context.Context, name, dir string, webhooks int, hostile bool) error {
+	built, err := build.Dir(ctx, dir, build.Options{})
+	if err != nil {
+		return err
+	}
+	var senders []*sender
+	var declarations []string
+	for i := range webhooks {
+		s := &sender{WebhookRef: control.WebhookRef{Package: name, Webhook: fmt.Sprint("hook-", i)}, sync: i%2 == 0, hostile: hostile}
+		// A kill can fail an honest run. Then an ack delivery is retried, and a sync one is sent again under its id.
+		mode := `"responseMode": "sync"`
+		if !s.sync && hostile {
+			mode = `"responseMode": "ack"`
+		} else if !s.sync {
+			mode = `"retry": {"maxAttempts": 8}`
+		}
+		senders, declarations = append(senders, s), append(declarations, fmt.Sprintf(`{"name": %q, "export": "./hook", %s, "inputMode": "params",
+			"rateLimitPerMinute": 600, "replay": {"deliveryIdHeader": "X-Id"},
+			"verification": {"type": "hmac-sha256", "secretName": "signing", "header": "X-Signature", "encoding": "hex"}}`, s.Webhook, mode))
+	}
+	pkg := control.BuiltFrom(built)
+	pkg.Manifest = fmt.Appendf(nil, `{"name": "@me/%s", "exports": {"./hook": %q}, "kody": {"webhooks": [%s]}}`,
+		name, built.Manifest.Exports["./hook"], strings.Join(declarations, ","))
+	if _, err := api.Publish.Call(ctx, l.server.client, pkg); err != nil {
+		return err
+	}
+	for _, s := range senders {
+		_, mintErr := api.MintWebhook.Call(ctx, l.server.client, s.WebhookRef)
+		revealed, revealErr := api.RevealWebhook.Call(ctx, l.server.client, s.WebhookRef)
+		minted, err := url.Parse(revealed.URL)
+		if err = errors.Join(mintErr, revealErr, err); err != nil {
+			return err
+		}
+		s.path = minted.Path
+	}
+	l.senders = append(l.senders, senders...)
+	return nil
+}
+
+func (l *load) start(ctx context.Context) {
+	for _, s := range l.senders {
+		l.running.Go(func() {
+			for s.fault == nil && ctx.Err() == nil && !l.finishing.Load() {
+				s.fault = l.sendNext(ctx, s)
+			}
+		})
+	}
+}
+
+// finish waits until each sender's last delivery is acknowledged, so that the fate of none is in doubt.
+func (l *load) finish(ctx context.Context) (err error) {
+	l.finishing.Store(true)
+	l.running.Wait()
+	for _, s := range l.senders {
+		if s.fault != nil {
+			err = errors.Join(err, fmt.Errorf("%s %s: %w", s.Package, s.Webhook, s.fault))
+		}
+	}
+	return errors.Join(err, ctx.Err())
+}
+
+func (s *sender) nextBody() string {
+	if s.hostile {
+		misdeeds := []string{"spin", "allocate", "huge-result", "exit", "recurse", "panic", "deadlock", "sleep", "read-file", "flood-log", "huge-call"}
+		return fmt.Sprintf(`{"do":%q}`, misdeeds[rand.IntN(len(misdeeds))])
+	}
+	padding := rand.IntN(16 << 10)
+	if rand.IntN(100) == 0 {
+		padding = 500 << 10
+	}
+	return fmt.Sprintf(`{"Do":"count","Text":"n","padding":%q}`, strings.Repeat("x", padding))
+}
+
+func (l *load) sendNext(ctx context.Context, s *sender) error {
+	id, body := strconv.Itoa(s.acknowledged), s.nextBody()
+	result, err := l.deliver(ctx, s, id, body)
+	if err != nil {
+		return err
+	}
+	s.acknowledged++
+	if s.hostile {
+		return nil
+	}
+	if s.sync {
+		count, err := strconv.Atoi(result)
+		if err != nil {
+			return fmt.Errorf("the result %q is not a count", result)
+		}
+		s.counts = append(s.counts, count)
+	}
+	if rand.IntN(10) == 0 {
+		if again, err := l.deliver(ctx, s, id, body); err != nil || again != result {
+			return errors.Join(fmt.Errorf("delivery %s was answered %s, and its duplicate %s", id, result, again), err)
+		}
+	}
+	return nil
+}
+
+// deliver repeats a request until it is acknowledged, and returns the answer's body.
+func (l *load) deliver(ctx context.Context, s *sender, id, body string) (string, error) {
+	pause := counterPause
+	if s.hostile {
+		pause = hostilePause
+	}
+	for deadline := time.Now().Add(patience); ctx.Err() == nil; {
+		time.Sleep(pause)
+		status, answer := l.post(ctx, s.path, id, body)
+		switch {
+		case status == http.StatusAccepted && !s.sync, status == http.StatusOK && s.sync && !s.hostile:
+			l.accepted.Add(1)
+			return answer, nil
+		case status == http.StatusBadGateway && s.hostile:
+			return answer, nil
+		case status == http.StatusServiceUnavailable:
+			l.unavailable.Add(1)
+		case status == 0, status == http.StatusConflict, status == http.StatusTooManyRequests, status == http.StatusBadGateway, status == http.StatusGatewayTimeout:
+		default:
+			return "", fmt.Errorf("%.30s got %d %s", body, status, answer)
+		}
+		if time.Now().After(deadline) {
+			return "", fmt.Errorf("delivery %s still gets %d %s", id, status, answer)
+		}
+	}
+	return "", ctx.Err()
+}
+
+// post returns the status 0 if no whole answer came.
+func (l *load) post(ctx context.Context, path, id, body string) (status int, answer string) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+l.server.ready.Load().Listen+path, strings.NewReader(body))
+	if err != nil {
+		return 0, err.Error()
+	}
+	mac := hmac.New(sha256.New, []byte(signingSecret))
+	mac.Write([]byte(body))
+	request.Header = http.Header{"X-Id": {id}, "X-Signature": {fmt.Sprintf("%x", mac.Sum(nil))}}
+	response, err := l.client.Do(request)
+	if err != nil {
+		return 0, err.Error()
+	}
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	if err != nil {
+		return 0, err.Error()
+	}
+	return response.StatusCode, string(text)
+}
