@@ -133,7 +133,9 @@ func TestGoInstallFromAGitURL(t *testing.T) {
 	s.run(git, "init", "--quiet", "--bare", "--initial-branch=main", repository)
 	s.run(git, "-C", repository, "fetch", "--quiet", "--update-shallow", testkit.Path(), "HEAD:refs/heads/main")
 	commit := strings.TrimSpace(s.run(git, "-C", repository, "rev-parse", "main"))
-	s.env = append(s.env, "GOBIN="+s.dir, "GOPRIVATE="+module, "GONOPROXY="+module, "GIT_CONFIG_COUNT=1",
+	// Every other module comes from the cache, so nothing here uses the network.
+	cache := "file://" + strings.TrimSpace(s.run("go", "env", "GOMODCACHE")) + "/cache/download"
+	s.env = append(s.env, "GOBIN="+s.dir, "GOPROXY="+cache, "GONOPROXY="+module, "GOSUMDB=off", "GIT_CONFIG_COUNT=1",
 		"GIT_CONFIG_KEY_0=url.file://"+repository+".insteadOf", "GIT_CONFIG_VALUE_0=https://"+module)
 	s.run("go", "install", module+"/cmd/hookwell@"+commit)
 	hookwell := filepath.Join(s.dir, "hookwell")

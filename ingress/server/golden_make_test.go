@@ -1,0 +1,163 @@
+package server_test
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/domain/testkit"
+	"github.com/hookwell/hookwell/eventstore"
+	"github.com/hookwell/hookwell/ingress/api"
+	"github.com/hookwell/hookwell/ingress/control"
+	"github.com/hookwell/hookwell/ingress/github"
+	"github.com/hookwell/hookwell/ingress/server"
+	"github.com/hookwell/hookwell/ingress/server/servertest"
+	"github.com/hookwell/hookwell/runtime/guesttest"
+)
+
+var updateGolden = flag.Bool("update-golden", false, "make the golden directory of the current format anew; never for one that has been released")
+
+const goldenSecret = "a secret for tests only"
+
+func goldenSignature(body string) string {
+	mac := hmac.New(sha256.New, []byte(goldenSecret))
+	mac.Write([]byte(body))
+	return hex.EncodeToString(mac.Sum(nil))
+}
+
+func goldenPackage(t *testing.T, name string) control.Built {
+	module := guesttest.Build(t, "golden/swap.wat")
+	hash := eventstore.ModuleHash(module)
+	const signed = `"export": "./swap", "verification": {"type": "hmac-sha256", "secretName": "signing", "header": "X-Signature", "encoding": "hex"}`
+	return control.Built{
+		Programs: map[string]domain.Program{"./swap": {Module: hash}}, Blobs: map[string][]byte{hash: module},
+		Manifest: fmt.Appendf(nil, `{"name": "@me/%s", "exports": {"./swap": "./swap.wasm"}, "kody": {"webhooks": [
+			{"name": "sync", %s, "responseMode": "sync", "retainDays": 7}, {"name": "ack", %[2]s}, {"name": "limited", %[2]s, "responseMode": "sync", "rateLimitPerMinute": 1},
+			{"name": "slack", "export": "./swap", "verification": {"type": "slack", "secretName": "signing"}},
+			{"name": "github", "export": "./swap", "verification": {"type": "github", "secretName": "signing"}}]}}`, name, signed),
+	}
+}
+
+// agreeableGitHub grants any authorisation and takes any hook.
+func agreeableGitHub(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Content-Type", "application/json")
+	if r.Method == http.MethodGet && strings.HasSuffix(r.URL.Path, "/hooks") {
+		_, _ = io.WriteString(w, "[]")
+	} else {
+		_, _ = io.WriteString(w, `{"access_token": "a token for tests only", "login": "example", "id": 1}`)
+	}
+}
+
+// makeGolden does one of everything under a clock that stands still, and saves a backup of that.
+func makeGolden(t *testing.T, dir string) {
+	g := golden{Now: time.Date(2027, time.January, 1, 12, 0, 0, 0, time.UTC), Paths: map[string]string{}}
+	hub := httptest.NewServer(http.HandlerFunc(agreeableGitHub))
+	defer hub.Close()
+	s := servertest.Start(t, func(c *server.Config) {
+		c.Origin, c.Store.Now = goldenOrigin, func() time.Time { return g.Now }
+		c.GitHub = github.Config{API: hub.URL, ClientID: "id", ClientSecret: "secret"}
+	})
+	g.manage(s)
+	g.publish(t, s)
+	g.apply(s)
+	g.deliver(s)
+
+	var held gate
+	held.install(&s.Config)
+	s.Restart() // which also leaves tables, beside the write-ahead log
+	postGolden(s, g.Paths["ack"], "", `"queued"`)
+	g.Queued, g.Views = newest(s).ID, goldenViews(s)
+	g.noteCheckpoint(s)
+	backup, key := takeBackup(t, s)
+	g.MasterKey = hex.EncodeToString(key)
+
+	events, err := s.Store.Events(1, int(s.Store.Durable()))
+	testkit.OK(t, err)
+	if missing := slices.DeleteFunc(domain.EventTypes(), func(name string) bool {
+		return slices.ContainsFunc(events, func(e *domain.Event) bool { return e.Type() == name })
+	}); len(missing) > 0 {
+		t.Fatalf("makeGolden must also cause %v", missing)
+	}
+	text, err := json.Marshal(g, json.Deterministic(true), jsontext.WithIndent(" "))
+	testkit.OK(t, errors.Join(err, os.MkdirAll(dir, 0o755),
+		os.WriteFile(filepath.Join(dir, "backup.tar.gz"), backup, 0o644), os.WriteFile(filepath.Join(dir, "expected.json"), append(text, '\n'), 0o644)))
+}
+
+func (g *golden) noteCheckpoint(*servertest.Server) {}
+
+func (g *golden) manage(s *servertest.Server) {
+	for _, name := range []string{"stays", "leaves"} {
+		servertest.Do(s, api.AddUser, control.UserRef{Name: name})
+	}
+	servertest.Do(s, api.SetPassword, control.NewPassword{Name: "stays", Password: goldenSecret})
+	servertest.Do(s, api.RemoveUser, control.UserRef{Name: "leaves"})
+	g.Token = servertest.Do(s, api.CreateToken, control.NewToken{Name: "stays"}).Token
+	servertest.Do(s, api.RevokeToken, control.TokenRef{ID: servertest.Do(s, api.CreateToken, control.NewToken{Kind: domain.AgentToken}).ID})
+
+	servertest.Do(s, api.SetSecret, control.NewSecret{Name: "signing", Value: goldenSecret})
+	servertest.Do(s, api.GenerateSecret, control.NewSecret{Name: "leaves"})
+	servertest.Do(s, api.DeleteSecret, control.SecretRef{Name: "leaves"})
+	servertest.Do(s, api.ApproveSecretHost, control.SecretHost{Name: "signing", Host: "stays.example.com"})
+	servertest.Do(s, api.ApproveSecretHost, control.SecretHost{Name: "signing", Host: "leaves.example.com"})
+	servertest.Do(s, api.RevokeSecretHost, control.SecretHost{Name: "signing", Host: "leaves.example.com"})
+}
+
+func (g *golden) publish(t *testing.T, s *servertest.Server) {
+	s.Publish(goldenPackage(t, "swap"))
+	s.Publish(goldenPackage(t, "leaves"))
+	servertest.Do(s, api.RemovePackage, control.PackageRef{Package: "leaves"})
+	servertest.Do(s, api.AllowHost, control.PackageHost{Package: "swap", Host: "stays.example.com"})
+	servertest.Do(s, api.AllowHost, control.PackageHost{Package: "swap", Host: "leaves.example.com"})
+	servertest.Do(s, api.DenyHost, control.PackageHost{Package: "swap", Host: "leaves.example.com"})
+
+	rotated := s.Mint("swap", "sync").WebhookRef
+	servertest.Do(s, api.RotateWebhook, control.Rotation{WebhookRef: rotated})
+	servertest.Do(s, api.DisableWebhook, rotated)
+	servertest.Do(s, api.EnableWebhook, rotated)
+	for _, name := range []string{"sync", "ack", "limited", "slack"} {
+		g.Paths[name] = strings.TrimPrefix(s.Mint("swap", name).URL, goldenOrigin)
+	}
+}
+
+func (g *golden) apply(s *servertest.Server) {
+	caller, err := s.Control.As(s.Operator.Name, "test")
+	testkit.OK(s.T, err)
+	consent, err := s.Control.BeginIntegration(s.T.Context(), caller, control.IntegrationStart{Name: control.GitHubIntegration, CallbackURL: s.AdminURL})
+	testkit.OK(s.T, err)
+	page, err := url.Parse(consent.URL)
+	testkit.OK(s.T, err)
+	_, err = s.Control.CompleteIntegration(s.T.Context(), caller, control.IntegrationCallback{Name: control.GitHubIntegration, State: page.Query().Get("state"), Code: "code"})
+	testkit.OK(s.T, err)
+	servertest.Do(s, api.ApplyWebhook, control.Application{Handle: s.Mint("swap", "github").Handle, Destination: control.Destination{Type: "github", Owner: "example", Repo: "example"}})
+	servertest.Do(s, api.DisconnectIntegration, control.IntegrationRef{Name: control.GitHubIntegration})
+}
+
+func (g *golden) deliver(s *servertest.Server) {
+	postGolden(s, g.Paths["sync"], "first", `"first"`)
+	postGolden(s, g.Paths["sync"], "second", `"second"`)
+	postGolden(s, g.Paths["sync"], "second", `"second"`)
+	postGolden(s, g.Paths["sync"], "second", `"mismatch"`)
+	postGolden(s, g.Paths["sync"], "", "") // fails
+	servertest.Do(s, api.RetryDelivery, control.DeliveryRef{ID: newest(s).ID})
+	testkit.Eventually(s.T, "the retry has run", func() bool { return s.Dispatcher.Backlog() == 0 })
+	servertest.Do(s, api.Send, control.Sample{WebhookRef: control.WebhookRef{Package: "swap", Webhook: "slack"}, Body: []byte(`{"type": "url_verification", "challenge": "c"}`)})
+	postGolden(s, g.Paths["limited"], "", `"last before the backup"`)
+	postGolden(s, g.Paths["limited"], "", `"over"`)
+}
