@@ -63,7 +63,12 @@ func (c *serveCmd) Run(ctx context.Context) error {
 	}
 	logger.Info("ready", "listen", s.IngressAddr.String(), "admin", s.AdminURL, "origin", s.Origin.String(),
 		"user", s.Operator.Name, "data", c.Data, "backlog", s.Dispatcher.Backlog())
-	if err := offerSetup(ctx, s); err != nil {
+	if c.LogFormat == "json" {
+		// A collector reads this stream, so a link would be kept, and would not parse.
+		if s.Operator.PasswordSetAt.IsZero() {
+			logger.Info("to use the pages, run `hookwell user passwd " + s.Operator.Name + "`")
+		}
+	} else if err := offerSetup(ctx, s); err != nil {
 		logger.Warn("cannot make a set-up link", "error", err)
 	}
 	return serveUntilDone(ctx, s, c.RunTimeout+drainGrace, logger)
