@@ -15,6 +15,7 @@ const (
 	heldTable    Table = 'v' // see Tx.Hold
 	keptTable    Table = 'x' // see Tx.Keep
 	StorageTable Table = 's' // packages' storage, sealed with Vault.Seal
+	SignedTable  Table = 'g' // one row: the last checkpoint that was signed
 )
 
 // The projections. Each can be dropped and rebuilt from the log.

@@ -17,8 +17,8 @@ type Projection interface {
 func positionKey(table Table) Key { return positionTable.Key().Bytes(byte(table)) }
 
 // Projected returns the position of the last event that the projection in a table has applied.
-func (s *Store) Projected(table Table) (uint64, error) {
-	value, found, err := s.Get(positionKey(table))
+func (r Rows) Projected(table Table) (uint64, error) {
+	value, found, err := r.Get(positionKey(table))
 	if !found {
 		return 0, err
 	}

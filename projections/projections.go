@@ -13,6 +13,7 @@ import (
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/eventstore"
+	"github.com/hookwell/hookwell/eventstore/tree"
 	"github.com/hookwell/hookwell/projections/catalog"
 	"github.com/hookwell/hookwell/projections/history"
 	"github.com/hookwell/hookwell/projections/ledger"
@@ -28,17 +29,18 @@ type Views struct {
 	History   *history.History
 	Ledger    *ledger.Ledger
 	RateState *ratestate.RateState
+	Tree      *tree.Tree
 }
 
 // Load returns the projections as they are stored, without running them.
 func Load(store *eventstore.Store) (Views, error) {
 	c, err := catalog.Open(store)
-	return Views{c, history.New(store), ledger.New(store.Rows), ratestate.New(store.Rows)}, err
+	return Views{c, history.New(store), ledger.New(store.Rows), ratestate.New(store.Rows), tree.New(store)}, err
 }
 
 // All lists the projections.
 func (v Views) All() []eventstore.Projection {
-	return []eventstore.Projection{v.Catalog, v.History, v.Ledger, v.RateState}
+	return []eventstore.Projection{v.Catalog, v.History, v.Ledger, v.RateState, v.Tree}
 }
 
 // Set is the running projections.

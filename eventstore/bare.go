@@ -1,0 +1,83 @@
+package eventstore
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"syscall"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/bloom"
+)
+
+// scratchDir, in the data directory, exists only while a replay runs.
+const scratchDir = "scratch"
+
+// Bare is a store with rows alone, and little memory. It has no writer, vault or modules.
+type Bare struct {
+	*Store
+	remove func() error
+}
+
+// Close closes the store and, if it is a scratch store, deletes it.
+func (b *Bare) Close() error { return errors.Join(b.db.Close(), b.remove()) }
+
+func openBare(o Options, dir string, options *pebble.Options) (*Bare, error) {
+	options.FS, options.Logger = o.FS, pebbleLogger{o.Logger}
+	db, err := pebble.Open(dir, options)
+	if errors.Is(err, syscall.EAGAIN) {
+		return nil, fmt.Errorf("%w %s", ErrInUse, o.Dir)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &Bare{&Store{Rows: Rows{db}, options: o, db: db}, func() error { return nil }}, nil
+}
+
+// OpenReadOnly opens a data directory that no server is using. It needs no key, and changes no data.
+func OpenReadOnly(dir string) (*Bare, error) {
+	o := Options{Dir: dir}
+	o.fillDefaults()
+	if _, err := o.FS.Stat(o.FS.PathJoin(dir, formatFile)); errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s is not a Hookwell data directory: name one with --data", dir)
+	}
+	if err := checkFormat(o.FS, dir); err != nil {
+		return nil, err
+	}
+	b, err := openBare(o, o.FS.PathJoin(dir, pebbleDir), &pebble.Options{ReadOnly: true, CacheSize: 8 << 20})
+	if err != nil {
+		return nil, err
+	}
+	extent, err := b.Extent(nil)
+	if err != nil {
+		return nil, errors.Join(err, b.Close())
+	}
+	b.log.durable.Advance(extent.Log)
+	return b, nil
+}
+
+// OpenScratch opens an empty store under dir, for projections to be rebuilt in. One at a time may use a dir.
+func OpenScratch(dir string) (*Bare, error) { return openScratch(Options{Dir: dir}) }
+
+// OpenScratch is the function of that name, under the store's own directory.
+func (s *Store) OpenScratch() (*Bare, error) { return openScratch(s.options) }
+
+func openScratch(o Options) (*Bare, error) {
+	o.fillDefaults()
+	dir := o.FS.PathJoin(o.Dir, scratchDir)
+	remove := func() error { return o.FS.RemoveAll(dir) }
+	if err := remove(); err != nil {
+		return nil, err
+	}
+	options := &pebble.Options{
+		DisableWAL: true, FormatMajorVersion: pebble.FormatNewest, MemTableSize: 8 << 20, MemTableStopWritesThreshold: 3, CacheSize: 40 << 20,
+		// Rows are written once and read once, so few compactions pay.
+		L0CompactionThreshold: 16, L0StopWritesThreshold: 128, LBaseMaxBytes: 256 << 20,
+	}
+	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
+	b, err := openBare(o, dir, options)
+	if err == nil {
+		b.remove = remove
+	}
+	return b, err
+}
