@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"syscall"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
@@ -25,11 +24,8 @@ func (b *Bare) Close() error { return errors.Join(b.db.Close(), b.remove()) }
 func openBare(o Options, dir string, options *pebble.Options) (*Bare, error) {
 	options.FS, options.Logger = o.FS, pebbleLogger{o.Logger}
 	db, err := pebble.Open(dir, options)
-	if errors.Is(err, syscall.EAGAIN) {
-		return nil, fmt.Errorf("%w %s", ErrInUse, o.Dir)
-	}
 	if err != nil {
-		return nil, err
+		return nil, explainInUse(err, o)
 	}
 	return &Bare{&Store{Rows: Rows{db}, options: o, db: db}, func() error { return nil }}, nil
 }
@@ -41,7 +37,7 @@ func OpenReadOnly(dir string) (*Bare, error) {
 	if _, err := o.FS.Stat(o.FS.PathJoin(dir, formatFile)); errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s is not a Hookwell data directory: name one with --data", dir)
 	}
-	if err := checkFormat(o.FS, dir); err != nil {
+	if err := errors.Join(checkFormat(o.FS, dir), checkNotRestoring(o)); err != nil {
 		return nil, err
 	}
 	b, err := openBare(o, o.FS.PathJoin(dir, pebbleDir), &pebble.Options{ReadOnly: true, CacheSize: 8 << 20})

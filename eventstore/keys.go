@@ -26,6 +26,7 @@ const (
 	LedgerTable   Table = 'L'
 	RateTable     Table = 'R'
 	TreeTable     Table = 'T'
+	CheckerTable  Table = 'A' // only in the scratch store of a replay
 )
 
 // Key is a Pebble key, built from parts so that keys sort by part. Adding a part never changes the

@@ -36,6 +36,7 @@ type cli struct {
 	Workers    workersCmd    `cmd:"" group:"Manage" help:"List the workers, as the operator." example:"hookwell workers"`
 	Token      tokenCmd      `cmd:"" group:"Manage" help:"Manage tokens for the API and MCP."`
 
+	Audit      auditCmd      `cmd:"" group:"Operate" help:"Read, prove and replay the log."`
 	Backup     backupCmd     `cmd:"" group:"Operate" help:"Write a backup, whether or not the server is running." example:"hookwell backup hookwell.tar.gz"`
 	Restore    restoreCmd    `cmd:"" group:"Operate" help:"Make a new data directory from a backup." example:"hookwell restore hookwell.tar.gz --data /var/lib/hookwell"`
 	Version    versionCmd    `cmd:"" group:"Operate" help:"Print the version." example:"hookwell version"`

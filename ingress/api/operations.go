@@ -63,7 +63,7 @@ func Operations() []Route {
 
 		ListDeliveries, ShowDelivery, RetryDelivery, RetryDeliveries,
 
-		ListEvents, StreamEvents,
+		ListEvents, StreamEvents, AuditKey, Checkpoint, ExportLog, DeliveryReceipt, ReplayLog, Rerun, Recordings,
 
 		CreateToken, ListTokens, RevokeToken, ListWorkers,
 

@@ -46,6 +46,7 @@ type Control struct {
 	config Config
 	// publishing lets one package at a time be compiled.
 	publishing sync.Mutex
+	auditing   auditing
 	builds     builds
 	grants     grants
 	logins     *logins

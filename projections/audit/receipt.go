@@ -66,7 +66,7 @@ func IsReceipt(file *bufio.Reader) bool {
 
 // VerifyReceipt checks a receipt, and returns the delivery's events and the checkpoint that has them.
 func VerifyReceipt(file io.Reader, key tree.Key) ([]*domain.Event, tree.Checkpoint, error) {
-	text, err := plainText(io.LimitReader(file, maxReceiptBytes))
+	text, err := PlainText(io.LimitReader(file, maxReceiptBytes))
 	if err != nil {
 		return nil, tree.Checkpoint{}, err
 	}

@@ -2,7 +2,6 @@ package audit
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
@@ -13,8 +12,6 @@ import (
 
 // PackageOf returns the id of the package that an event's line is about, if any.
 func PackageOf(line []byte) string { return gjson.GetBytes(line, "data.package").Str }
-
-var wordStart = regexp.MustCompile(`([a-z])([A-Z])|([A-Z])([A-Z][a-z])`)
 
 // Summary says in plain words what an event records. pkg is the name to use for its package.
 func Summary(e *domain.Event, pkg string) string {
@@ -30,6 +27,8 @@ func Summary(e *domain.Event, pkg string) string {
 		return "Created the account " + d.Name
 	case *domain.AccountRemoved:
 		return "Removed the account " + d.Name
+	case *domain.BackupRequested:
+		return "Asked for a backup"
 	case *domain.PasswordSet:
 		return "Set the password"
 	case *domain.TokenCreated:
@@ -78,8 +77,7 @@ func Summary(e *domain.Event, pkg string) string {
 		}
 		return fmt.Sprintf("Applied %s to %s, as its hook %s", subject, d.Repository, d.RemoteID)
 	}
-	words := wordStart.ReplaceAllString(e.Type(), "$1$3 $2$4")
-	return strings.TrimSuffix(words+": "+subject, ": ")
+	return e.Type()
 }
 
 func overlap(what string, until time.Time) string {

@@ -35,7 +35,7 @@ type Verified struct {
 // not grow with the export.
 func Verify(export io.Reader, key tree.Key, earlier ...tree.Checkpoint) (Verified, error) {
 	v := verifier{key: key, earlier: earlier}
-	return v.read(export, func([]byte) {})
+	return v.read(export, func([]byte) error { return nil })
 }
 
 type verifier struct {
@@ -59,8 +59,8 @@ type blockLine struct {
 }
 
 // read lends visit each line that is not a seal, before that line has been verified.
-func (v *verifier) read(export io.Reader, visit func(line []byte)) (Verified, error) {
-	text, err := plainText(export)
+func (v *verifier) read(export io.Reader, visit func(line []byte) error) (Verified, error) {
+	text, err := PlainText(export)
 	if err != nil {
 		return Verified{}, err
 	}
@@ -79,7 +79,9 @@ func (v *verifier) read(export io.Reader, visit func(line []byte)) (Verified, er
 			return Verified{}, v.unsealed("a seal is missing")
 		default:
 			v.block = append(v.block, blockLine{tlog.RecordHash(line), positionOf(line)})
-			visit(line)
+			if err := visit(line); err != nil {
+				return Verified{}, err
+			}
 		}
 	}
 	switch err := lines.Err(); {
@@ -95,8 +97,8 @@ func (v *verifier) read(export io.Reader, visit func(line []byte)) (Verified, er
 	return Verified{v.from, *v.checkpoint}, v.checkReach()
 }
 
-// plainText drops a byte order mark, and names the encodings that an export may have been saved in by mistake.
-func plainText(r io.Reader) (*bufio.Reader, error) {
+// PlainText drops a byte order mark, and names the encodings that an export may have been saved in by mistake.
+func PlainText(r io.Reader) (*bufio.Reader, error) {
 	text := bufio.NewReader(r)
 	start, err := text.Peek(3)
 	switch {

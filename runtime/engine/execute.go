@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/hookwell/hookwell/domain"
@@ -57,6 +58,8 @@ func (p *program) execute(ctx context.Context, job *executor.Run, host executor.
 	}
 	if fault != nil {
 		outcome.Result, outcome.Failure, outcome.Detail = nil, fault.Failure, fault.Detail
+	} else if rep := r.world.replayer; rep != nil && len(rep.Events) > 0 {
+		outcome.Detail = fmt.Sprintf("it left out %d of the recorded run's host calls", len(rep.Events))
 	}
 	if r.world.recorder != nil {
 		outcome.Recording = r.world.recorder.encode(outcome)

@@ -65,6 +65,7 @@ type Outcome struct {
 	Result  []byte
 	Failure domain.Failure
 	// Detail explains Failure to the owner. It may hold the guest's text, so it is kept with the logs.
+	// A replay that succeeds has one only if it left out some of the recorded host calls.
 	Detail    string
 	Logs      []byte
 	Fuel      uint64

@@ -1,0 +1,165 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/eventstore"
+	"github.com/hookwell/hookwell/projections/history"
+	"github.com/hookwell/hookwell/runtime/dispatch"
+	"github.com/hookwell/hookwell/runtime/executor"
+	"github.com/hookwell/hookwell/runtime/rerun"
+)
+
+// maxReruns bounds the deliveries that one filter may select.
+const maxReruns = 100_000
+
+// RerunFilter names one delivery by its ID or else selects the newest that have run, up to the limit.
+type RerunFilter struct {
+	ID string `json:"id,omitempty"`
+	DeliveryFilter
+}
+
+// Rerun runs each delivery's last attempt again: the same module on its recording, so with no side effect.
+func (c *Control) Rerun(ctx context.Context, caller Caller, in RerunFilter, yield func(rerun.Result) error) error {
+	return c.eachRecorded(ctx, caller, in, func(r recordedRun) error {
+		if r.Skipped != "" {
+			return yield(r.Skip(r.Skipped))
+		}
+		outcome, err := r.Run(ctx, c.config.Executor, r.program)
+		if err != nil {
+			return err
+		}
+		return yield(r.Judge(outcome, c.hasDigest(r, outcome)))
+	})
+}
+
+// Recordings gives the owner what Rerun runs on, so that other code can be run on it elsewhere.
+func (c *Control) Recordings(ctx context.Context, caller Caller, in RerunFilter, yield func(rerun.Recorded) error) error {
+	return c.eachRecorded(ctx, caller, in, func(r recordedRun) error {
+		if r.Skipped == "" && r.Then.Failure == "" && r.Then.Result == nil {
+			// The body may be kept for longer than the result, which the recording can give again.
+			outcome, err := r.Run(ctx, c.config.Executor, r.program)
+			if err != nil {
+				return err
+			}
+			if r.Then.Result = outcome.Result; !c.hasDigest(r, outcome) {
+				r.Recorded = rerun.Recorded{Delivery: r.Delivery, Skipped: "its result has expired, and a rerun does not give the same again"}
+			}
+		}
+		return yield(r.Recorded)
+	})
+}
+
+// recordedRun is a recorded run with what only the server needs of it.
+type recordedRun struct {
+	rerun.Recorded
+	finished *domain.RunFinished
+	program  domain.Program
+}
+
+func (c *Control) hasDigest(r recordedRun, outcome executor.Outcome) bool {
+	return outcome.Failure == "" && c.config.Store.Vault.Digest(r.finished.Handle, outcome.Result) == r.finished.ResultDigest
+}
+
+func (c *Control) eachRecorded(ctx context.Context, caller Caller, in RerunFilter, visit func(recordedRun) error) error {
+	if err := caller.mustOwn("rerun a delivery"); err != nil {
+		return err
+	}
+	if in.ID != "" {
+		delivery, err := c.findDelivery(ctx, caller, in.ID)
+		if err != nil {
+			return err
+		}
+		r, err := c.recordedRunOf(delivery)
+		if err != nil {
+			return err
+		}
+		return visit(r)
+	}
+	positions, err := c.positionsThatRan(ctx, caller, in.DeliveryFilter)
+	if err != nil {
+		return err
+	}
+	for _, position := range slices.Backward(positions) {
+		delivery, err := c.config.Projections.History.Delivery(position)
+		if err != nil {
+			return err
+		}
+		r, err := c.recordedRunOf(delivery)
+		if domain.CodeOf(err) == domain.CodeConflict {
+			r.Recorded, err = rerun.Recorded{Delivery: delivery.ID, Skipped: err.Error()}, nil
+		}
+		if err != nil {
+			return err
+		}
+		if err := visit(r); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Control) positionsThatRan(ctx context.Context, caller Caller, in DeliveryFilter) ([]uint64, error) {
+	limit := cmp.Or(in.Limit, DefaultPageSize)
+	if limit < 1 || limit > maxReruns {
+		return nil, domain.Invalid("the limit is from 1 to %d", maxReruns)
+	}
+	if in.Limit = 0; len(in.Outcomes) == 0 {
+		in.Outcomes = []domain.Outcome{domain.Delivered, domain.Failed}
+	}
+	query, err := c.queryOf(ctx, caller, in)
+	if err != nil {
+		return nil, err
+	}
+	query.Limit = limit
+	positions, _, err := c.config.Projections.History.Positions(query)
+	return positions, err
+}
+
+// recordedRunOf loads a delivery's last run. If that cannot be rerun, it says why with a conflict.
+func (c *Control) recordedRunOf(delivery *history.Delivery) (recordedRun, error) {
+	refuse := func(why string) (recordedRun, error) {
+		return recordedRun{}, domain.Errorf(domain.CodeConflict, "%s cannot be rerun: %s", delivery.ID, why)
+	}
+	store, catalog := c.config.Store, c.config.Projections.Catalog
+	finished, ran := delivery.Last.Data.(*domain.RunFinished)
+	if delivery.Outcome == domain.Queued {
+		return refuse("it is still queued")
+	}
+	if !ran {
+		return refuse("it is " + string(delivery.Outcome) + ", and never ran")
+	}
+	pkg := catalog.Package(finished.Package)
+	if pkg == nil {
+		return refuse("its package has been removed")
+	}
+	payload, err := dispatch.KeptPayload(store, delivery.Last)
+	if err != nil {
+		return recordedRun{}, err
+	}
+	version, err := catalog.Version(pkg, finished.Version)
+	if err != nil {
+		return recordedRun{}, err
+	}
+	recording, recorded, err := store.Kept(delivery.Last, eventstore.KeptRecording)
+	if err != nil {
+		return recordedRun{}, err
+	}
+	if !recorded {
+		return refuse("its run ended before it could be recorded")
+	}
+	run, err := c.runOf(delivery.Last, finished)
+	if err != nil {
+		return recordedRun{}, err
+	}
+	webhook := version.Webhook(finished.Webhook)
+	return recordedRun{finished: finished, program: version.Programs[webhook.Export], Recorded: rerun.Recorded{
+		Delivery: delivery.ID, Package: pkg.ID, KodyID: version.KodyID, Webhook: webhook.Name, ResponseFormat: webhook.ResponseFormat,
+		Version: finished.Version, Attempt: finished.Attempt, Timeout: int64(c.config.Dispatcher.RunTimeout),
+		Input: payload.Input(domain.ContextOf(delivery.First, version.KodyID, finished.Attempt)), Recording: recording,
+		Then: rerun.Ending{Failure: finished.Failure, Detail: run.Detail, Result: run.Result, ResultDigest: finished.ResultDigest},
+	}}, nil
+}

@@ -1,0 +1,125 @@
+// Package rerun runs code on the recording of an old run, and says how the two runs differ. Every answer
+// comes from the recording and no host is attached, so a rerun has no side effect.
+package rerun
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/domain/manifest"
+	"github.com/hookwell/hookwell/runtime/executor"
+)
+
+// Recorded is an old run, with all that it took from outside. It holds the delivery's body.
+type Recorded struct {
+	Delivery string `json:"delivery"`
+	// Skipped says why the delivery has no run to repeat. Nothing below is set then.
+	Skipped string `json:"skipped,omitempty"`
+
+	Package        string `json:"package_id"`
+	KodyID         string `json:"kody_id"`
+	Webhook        string `json:"webhook"`
+	ResponseFormat string `json:"response_format"`
+	Version        int    `json:"version"`
+	Attempt        int    `json:"attempt"`
+	// Timeout is in nanoseconds.
+	Timeout   int64        `json:"timeout"`
+	Input     domain.Input `json:"input"`
+	Recording []byte       `json:"recording"`
+	Then      Ending       `json:"then"`
+}
+
+// Ending is how a run ended. An old run's Result and Detail may have expired.
+type Ending struct {
+	Failure      domain.Failure `json:"failure,omitempty"`
+	Detail       string         `json:"detail,omitempty"`
+	Result       jsontext.Value `json:"result,omitzero"`
+	ResultDigest string         `json:"result_digest,omitempty"`
+	Logs         string         `json:"logs,omitempty"`
+}
+
+// Verdict says how a rerun compares with the old run.
+type Verdict string
+
+// The verdicts.
+const (
+	Same      Verdict = "same"      // the same result or failure, after the same host calls
+	Different Verdict = "different" // another result or failure, or host calls left out
+	Diverged  Verdict = "diverged"  // the code asked for what the recording cannot answer, so its result is unknown
+	Skipped   Verdict = "skipped"   // nothing was run
+)
+
+// Result is the comparison of one rerun.
+type Result struct {
+	Delivery string  `json:"delivery"`
+	Verdict  Verdict `json:"verdict"`
+	// Differences explains any verdict but Same, in plain words.
+	Differences []string `json:"differences"`
+	Version     int      `json:"version,omitzero"`
+	Attempt     int      `json:"attempt,omitzero"`
+	Then        Ending   `json:"then,omitzero"`
+	Now         Ending   `json:"now,omitzero"`
+}
+
+// Skip returns the result of a delivery that is not rerun.
+func (r Recorded) Skip(why string) Result {
+	return Result{Delivery: r.Delivery, Verdict: Skipped, Differences: []string{why}}
+}
+
+// Run runs a program on the recording.
+func (r Recorded) Run(ctx context.Context, exec executor.Executor, program domain.Program) (executor.Outcome, error) {
+	if len(r.Recording) == 0 {
+		return executor.Outcome{}, errors.New("the run has no recording")
+	}
+	run := &executor.Run{Package: r.Package, Program: program, Input: r.Input, Timeout: time.Duration(r.Timeout), Replay: r.Recording}
+	outcome, err := exec.Execute(ctx, run, nil)
+	if err == nil && outcome.Failure == "" && r.ResponseFormat == manifest.FormatHTTP {
+		if _, err := domain.ParseHTTPReply(outcome.Result); err != nil {
+			outcome.Result, outcome.Failure, outcome.Detail = nil, domain.FailureInvalidResult, err.Error()
+		}
+	}
+	return outcome, err
+}
+
+// Judge compares the outcome of Run with the old run. sameResult says whether the results count as the same.
+func (r Recorded) Judge(outcome executor.Outcome, sameResult bool) Result {
+	result := Result{Delivery: r.Delivery, Verdict: Different, Version: r.Version, Attempt: r.Attempt, Then: r.Then}
+	result.Now = Ending{Failure: outcome.Failure, Detail: outcome.Detail, Result: outcome.Result, Logs: string(outcome.Logs)}
+	switch {
+	case outcome.Failure == domain.FailureDiverged:
+		result.Verdict, result.Differences = Diverged, []string{outcome.Detail}
+		return result
+	case outcome.Failure != r.Then.Failure:
+		result.Differences = []string{fmt.Sprintf("it %s, and now it %s", r.Then.describe(), result.Now.describe())}
+	case outcome.Failure == "" && !sameResult:
+		if r.Then.Result != nil {
+			result.Differences = Diff(r.Then.Result, outcome.Result)
+		}
+		if len(result.Differences) == 0 {
+			result.Differences = []string{"the result has another digest than the log records"}
+		}
+	}
+	if outcome.Failure == "" && outcome.Detail != "" {
+		// Of a replay that succeeded, Detail says which recorded calls it left out.
+		result.Differences = append(result.Differences, outcome.Detail)
+	}
+	if len(result.Differences) == 0 {
+		result.Verdict = Same
+	}
+	return result
+}
+
+func (e Ending) describe() string {
+	if e.Failure == "" {
+		return "succeeded"
+	}
+	if e.Detail == "" {
+		return "failed with " + string(e.Failure)
+	}
+	return fmt.Sprintf("failed with %s (%.200s)", e.Failure, e.Detail)
+}
