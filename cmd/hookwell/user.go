@@ -91,14 +91,14 @@ func (c *userRemoveCmd) Run(ctx context.Context) error {
 	return ask(ctx, &c.remote, api.RemoveUser, c.ref(), func(control.None) { say("Removed %s. Their events stay in the log.", c.Name) })
 }
 
-// offerSetup prints a set-up link while the operator has no password. It goes round the logger, whose lines are kept.
+// offerSetup prints a set-up link while the operator has no password. It is not logged, since logs are kept.
 func offerSetup(ctx context.Context, s *server.Server) error {
 	if !s.Operator.PasswordSetAt.IsZero() {
 		return nil
 	}
 	operator, err := api.InviteUser.Call(ctx, s.Local, control.UserRef{Name: s.Operator.Name})
 	if err == nil {
-		note("\nTo use the pages, choose a password for %s at this link. It works once, for 24 hours.\n\n  %s\n", operator.Name, operator.SetupURL)
+		say("\nTo use the pages, choose a password for %s at this link. It works once, for 24 hours.\n\n  %s\n", operator.Name, operator.SetupURL)
 	}
 	return err
 }

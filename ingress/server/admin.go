@@ -48,7 +48,7 @@ func (s *Server) startAdmin(context.Context) error {
 	if s.AdminOrigin, err = domain.ParseAdminOrigin(cmp.Or(s.config.AdminOrigin, s.AdminURL)); err != nil {
 		return errors.Join(err, listener.Close())
 	}
-	pages, err := web.Handler(web.Config{Control: s.Control, Origin: s.AdminOrigin, Now: s.Store.Now, Logger: s.config.Logger})
+	pages, err := web.Handler(web.Config{Control: s.Control, Origin: s.AdminOrigin, BehindProxy: s.config.BehindProxy, Now: s.Store.Now, Logger: s.config.Logger})
 	if err != nil {
 		return errors.Join(err, listener.Close())
 	}

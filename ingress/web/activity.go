@@ -119,7 +119,7 @@ func stepOf(e *domain.Event) step {
 	s := step{Time: e.Time, Outcome: moved.To, Title: outcomeName(moved.To)}
 	switch d := e.Data.(type) {
 	case *domain.DeliveryReceived:
-		s.Title, s.Note = "Accepted", fmt.Sprintf("%s, written to the log as event %d", size(d.Bytes), e.Position)
+		s.Title, s.Note = "Accepted", fmt.Sprintf("Logged as event %d", e.Position)
 	case *domain.DeliveryRejected:
 		s.Note = fmt.Sprintf("Answered %d", d.Status)
 	case *domain.DeliveriesThrottled:

@@ -9,12 +9,8 @@ type auditView struct {
 }
 
 func auditPage(r *request) (err error) {
-	filter := control.EventFilter{Actions: true, Cursor: r.FormValue("cursor")}
-	if kind := r.FormValue("type"); kind != "" {
-		filter.Types = []string{kind}
-	}
 	v := auditView{TokenNames: map[string]string{}}
-	if v.Events, err = r.Control.ListEvents(r.ctx, r.caller, filter); err != nil {
+	if v.Events, err = r.Control.ListActions(r.ctx, r.caller, control.ActionQuery{Type: r.FormValue("type"), Cursor: r.FormValue("cursor")}); err != nil {
 		return err
 	}
 	tokens, err := r.Control.ListTokens(r.ctx, r.caller, control.None{})

@@ -9,6 +9,7 @@ import (
 	cdpbrowser "github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"github.com/hookwell/hookwell/domain/testkit"
 	"github.com/hookwell/hookwell/ingress/server/servertest"
@@ -99,6 +100,7 @@ func TestScriptCopiesAndKeepsActivityLive(t *testing.T) {
 	hook := s.NewHook("")
 	b.setUp(s)
 	b.sees("No deliveries yet")
+	b.inspect("activity-none")
 	evaluate[bool](b, "window.unreloaded = true")
 	hook.Post("", "{}")
 	b.sees(hook.Package + "/hook")
@@ -112,10 +114,29 @@ func TestScriptCopiesAndKeepsActivityLive(t *testing.T) {
 	testkit.OK(t, err)
 	b.open(s.AdminURL + "/@me/" + hook.Package)
 	b.follow("", "Reveal URL")
+	b.inspect("revealed")
 	b.click("", "Copy")
 	testkit.Eventually(t, "the URL is on the clipboard", func() bool { return evaluate[string](b, "navigator.clipboard.readText()") == hook.URL })
 	b.follow("", "Disable")
 	b.do(chromedp.Click(chromedp.CSS("[aria-label=Dismiss]")), chromedp.WaitNotVisible(chromedp.CSS("dialog")))
+}
+
+func TestKeyboardReachesTheContentAndLeavesADialog(t *testing.T) {
+	b, s := newBrowser(t), servertest.Start(t)
+	b.setUp(s)
+	b.open(s.AdminURL + "/@me/" + s.NewHook("").Package)
+	b.do(chromedp.KeyEvent(kb.Tab + kb.Enter))
+	for tabs := 0; evaluate[string](b, "document.activeElement.textContent") != "Rotate URL"; tabs++ {
+		if tabs == 6 {
+			t.Fatal("six tabs after the skip link do not reach Rotate URL")
+		}
+		b.do(chromedp.KeyEvent(kb.Tab))
+	}
+	b.do(chromedp.KeyEvent(kb.Enter), chromedp.WaitVisible(openDialog), chromedp.KeyEvent(kb.Tab))
+	if focused := evaluate[string](b, "document.activeElement.name"); focused != "now" {
+		t.Errorf("a tab leads to %q, and not into the dialog", focused)
+	}
+	b.do(chromedp.KeyEvent(kb.Escape), chromedp.WaitNotVisible(openDialog))
 }
 
 func TestEveryPageFitsEveryScreen(t *testing.T) {

@@ -14,7 +14,6 @@ const (
 	barShare = 0.72
 	// leastHeight keeps one failure visible among a million deliveries.
 	leastHeight = 1.2
-	tickCount   = 6
 	gridSteps   = 4
 )
 
@@ -23,10 +22,17 @@ type period struct {
 	Name, Label string
 	step        time.Duration
 	buckets     int
+	// A bar in every perTick is labelled, in the layout tick.
+	perTick int
+	tick    string
 }
 
 func periods() []period {
-	return []period{{"24h", "24 hours", time.Hour, 24}, {"7d", "7 days", 4 * time.Hour, 42}, {"30d", "30 days", 24 * time.Hour, 30}}
+	return []period{
+		{"24h", "24 hours", time.Hour, 24, 4, "15:04"},
+		{"7d", "7 days", 4 * time.Hour, 42, 6, "Mon"},
+		{"30d", "30 days", 24 * time.Hour, 30, 6, "Jan 2"},
+	}
 }
 
 type chart struct {
@@ -84,14 +90,12 @@ func newChart(p period, buckets []control.Bucket) (c chart) {
 	for i := range uint64(gridSteps + 1) {
 		c.Grid = append(c.Grid, gridLine{percent(100 - float64(i)*100/gridSteps), brief(i * step)})
 	}
-	slot, every := 100/float64(len(buckets)), len(buckets)/tickCount
+	slot := 100 / float64(len(buckets))
 	for i, bucket := range buckets {
 		b := newBar(bucket, p.step, step*gridSteps)
 		b.X, b.Width, b.Middle = percent(slot*(float64(i)+(1-barShare)/2)), percent(slot*barShare), percent(slot*(float64(i)+0.5))
-		if b.Hourly = p.step == time.Hour; i%every == every/2 && b.Hourly {
-			b.Tick = bucket.Start.Format("15:04")
-		} else if i%every == every/2 {
-			b.Tick = bucket.Start.Format("Jan 2")
+		if i%p.perTick == p.perTick/2 {
+			b.Tick, b.Hourly = bucket.Start.Format(p.tick), p.step == time.Hour
 		}
 		c.Bars = append(c.Bars, b)
 	}
@@ -116,9 +120,9 @@ func newBar(bucket control.Bucket, length time.Duration, top uint64) bar {
 // gridStep returns the smallest round number of which gridSteps reach the tallest bar.
 func gridStep(tallest uint64) uint64 {
 	for power := uint64(1); ; power *= 10 {
-		for _, multiple := range []uint64{1, 2, 3, 5} {
-			if multiple*power*gridSteps >= tallest {
-				return multiple * power
+		for _, tenths := range []uint64{10, 15, 20, 25, 30, 40, 50} {
+			if step := tenths * power / 10; step*gridSteps >= tallest {
+				return step
 			}
 		}
 	}

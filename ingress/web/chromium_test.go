@@ -105,6 +105,7 @@ func (b browser) inspect(name string) {
 			b.t.Errorf("%s is %d pixels too wide for %d", name, over, width)
 		}
 		if dir := os.Getenv("HOOKWELL_SCREENSHOTS"); dir != "" {
+			evaluate[chromedp.Void](b, "scrollTo(0, 0)")
 			b.save(filepath.Join(dir, fmt.Sprint(name, "-", width)))
 		}
 	}

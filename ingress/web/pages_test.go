@@ -49,7 +49,7 @@ func TestOneNoisyWebhookHidesNoOtherTrouble(t *testing.T) {
 	for range 120 {
 		noisy.Post("", "not JSON")
 	}
-	v.get("/account/activity").has(limited.Package+"/hook is being rate-limited", "2 requests over", noisy.Package+"/hook is rejecting",
+	v.get("/account/activity").has(limited.Package+"/hook is being rate-limited", noisy.Package+"/hook is rejecting",
 		"Rejected</span><strong>120<", "Rate limited</span><strong>2<", "Delivered</span><strong>1<")
 	v.get("/account/activity?package=" + limited.Package).lacks(noisy.Package + "/").has("Rejected</span><strong>0<")
 	s.Advance(25 * time.Hour)
@@ -114,6 +114,19 @@ func TestAThousandWebhooksArePaged(t *testing.T) {
 		t.Errorf("the settings have %d cards", cards)
 	}
 	deliver(t, v.post("/@me/large/webhooks/hook-777/mint").has("761–780 of 1,000").credential(), http.StatusAccepted)
+}
+
+func TestEveryRevealIsInTheAuditLog(t *testing.T) {
+	s := servertest.Start(t)
+	v, hook := signedIn(s, "me"), s.NewHook("")
+	for range 59 {
+		servertest.Do(s, api.RevealWebhook, hook.WebhookRef)
+	}
+	for _, path := range []string{"/account/audit", "/account/audit?type=URLRevealed"} {
+		if reveals := v.countAcrossPages(path, "Revealed the URL", control.DefaultPageSize); reveals != 60 {
+			t.Errorf("%s has %d reveals", path, reveals)
+		}
+	}
 }
 
 func TestBadInputGetsAClearAnswer(t *testing.T) {

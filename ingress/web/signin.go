@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"net/url"
 	"regexp"
+	"strings"
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/ingress/api"
@@ -44,9 +45,19 @@ func loginPage(r *request) error {
 	return r.show("login", loginView{Next: r.FormValue("next")})
 }
 
-func (r *request) attempt(passwordField string) control.Attempt {
+// client returns the browser's address. Of X-Forwarded-For only the last entry is the proxy's own word.
+func (r *request) client() netip.Addr {
+	forwarded := strings.Join(r.Header.Values("X-Forwarded-For"), ",")
+	last := strings.TrimSpace(forwarded[strings.LastIndex(forwarded, ",")+1:])
+	if address, err := netip.ParseAddr(last); err == nil && r.BehindProxy {
+		return address
+	}
 	peer, _ := netip.ParseAddrPort(r.RemoteAddr) // peers with no address share an allowance
-	attempt := control.Attempt{Name: r.field("name"), Password: r.PostFormValue(passwordField), Address: peer.Addr()}
+	return peer.Addr()
+}
+
+func (r *request) attempt(passwordField string) control.Attempt {
+	attempt := control.Attempt{Name: r.field("name"), Password: r.PostFormValue(passwordField), Address: r.client()}
 	if cookie, err := r.Cookie(r.cookieName("browser")); err == nil {
 		attempt.Browser = cookie.Value
 	}

@@ -137,6 +137,20 @@ func TestWrongPasswordsAreThrottledWithoutShuttingTheOwnerOut(t *testing.T) {
 	stranger.signIn("me", password).at("/account/activity")
 }
 
+func TestOnlyADeclaredProxyNamesTheClient(t *testing.T) {
+	for behindProxy, want := range map[bool]int{true: http.StatusUnauthorized, false: http.StatusTooManyRequests} {
+		v := newVisitor(servertest.Start(t, stopped(new(atomic.Int64)), func(c *server.Config) { c.BehindProxy = behindProxy }))
+		for i := range 11 {
+			v.header.Set("X-Forwarded-For", fmt.Sprintf("192.0.2.%d, 2001:db8::%[1]d", i))
+			if p := v.signIn("me", "wrong"); i == 10 {
+				p.is(http.StatusTooManyRequests)
+			}
+		}
+		v.header.Set("X-Forwarded-For", "192.0.2.1")
+		v.signIn("me", "wrong").is(want)
+	}
+}
+
 func TestSigningInLeadsOnlyToOwnPages(t *testing.T) {
 	s := servertest.Start(t)
 	v := signedIn(s, "me")

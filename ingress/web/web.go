@@ -35,8 +35,10 @@ type Config struct {
 	Control *control.Control
 	// Origin is where browsers reach the pages.
 	Origin domain.Origin
-	Now    func() time.Time
-	Logger *slog.Logger
+	// BehindProxy says that the last address in X-Forwarded-For is the client's.
+	BehindProxy bool
+	Now         func() time.Time
+	Logger      *slog.Logger
 }
 
 type site struct {
