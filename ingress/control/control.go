@@ -58,7 +58,7 @@ func New(config Config) *Control { return &Control{config: config, logins: newLo
 // Caller is who asks. Get one from Authenticate or As.
 type Caller struct {
 	Account *domain.Account
-	// Actor is recorded in events: a token's id, "local" or "web".
+	// Actor is recorded in events: a token's id, "local", "web" or "link".
 	Actor string
 	Kind  domain.TokenKind
 }

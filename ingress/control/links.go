@@ -20,6 +20,8 @@ const SetupPath = "/setup/"
 const (
 	linkLifetime    = 24 * time.Hour
 	linkDigestScope = "link"
+	// linkActor tells, in the audit log, a password that was chosen without the old one.
+	linkActor = "link"
 )
 
 var errLink = domain.NotFound("this link has been used, has expired or has been replaced: the operator gets a new one with `hookwell user passwd NAME --link`")
@@ -106,7 +108,7 @@ func (c *Control) UseLink(ctx context.Context, token, password string) (login Lo
 		return Login{}, err
 	}
 	if invitation.NeedsPassword {
-		return c.setPassword(ctx, invitation.Account, webActor, password)
+		return c.setPassword(ctx, invitation.Account, linkActor, password)
 	}
 	return c.loginOf(invitation.Account), c.submit(ctx, func(tx *eventstore.Tx, _ *projections.Head) error {
 		tx.Delete(linkKey(invitation.Account.ID))
