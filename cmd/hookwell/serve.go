@@ -32,7 +32,7 @@ type serveCmd struct {
 	User        string        `help:"The name of the first account, on the first start." default:"me"`
 	RunTimeout  time.Duration `help:"The deadline of a run." default:"90s"`
 	operatorFlags
-	NATS string `name:"nats" help:"Run no export here, and send them all to the workers on this NATS." placeholder:"URL"`
+	NATS string `name:"nats" group:"NATS" help:"Run no export here, and send them all to the workers on this NATS." placeholder:"URL"`
 	natsFlags
 	engineFlag
 	githubFlags

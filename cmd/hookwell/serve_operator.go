@@ -33,13 +33,20 @@ type operatorFlags struct {
 	logFlags
 }
 
+func checkMemoryBudget(budget byteSize) error {
+	if budget < sandbox.MinMemoryBudget {
+		return fmt.Errorf("--memory-budget must be at least %dMiB", sandbox.MinMemoryBudget>>20)
+	}
+	return nil
+}
+
 // configure adds the flags to a server's Config.
 func (f *operatorFlags) configure(config server.Config) (_ server.Config, err error) {
-	switch {
-	case f.MaxBacklog < 1:
+	if f.MaxBacklog < 1 {
 		return config, errors.New("--max-backlog must be above zero")
-	case f.MemoryBudget < sandbox.MinMemoryBudget:
-		return config, fmt.Errorf("--memory-budget must be at least %dMiB", sandbox.MinMemoryBudget>>20)
+	}
+	if err := checkMemoryBudget(f.MemoryBudget); err != nil {
+		return config, err
 	}
 	config.TLS = server.TLSFiles{Cert: f.TLSCert, Key: f.TLSKey}
 	config.AdminTLS = server.TLSFiles{Cert: f.AdminTLSCert, Key: f.AdminTLSKey}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"os/signal"
 	"syscall"
@@ -17,10 +16,10 @@ import (
 
 // natsFlags say how NATS knows this process, and this process NATS.
 type natsFlags struct {
-	NATSCreds string `name:"nats-creds" help:"A NATS credentials file." type:"path" placeholder:"FILE"`
-	NATSCA    string `name:"nats-ca" help:"The authority that signed NATS's certificate, in PEM." type:"path" placeholder:"FILE"`
-	NATSCert  string `name:"nats-cert" help:"A client certificate for NATS, in PEM." type:"path" placeholder:"FILE"`
-	NATSKey   string `name:"nats-key" help:"The client certificate's key, in PEM." type:"path" placeholder:"FILE"`
+	NATSCreds string `name:"nats-creds" group:"NATS" help:"A NATS credentials file." type:"path" placeholder:"FILE"`
+	NATSCA    string `name:"nats-ca" group:"NATS" help:"The authority that signed NATS's certificate, in PEM." type:"path" placeholder:"FILE"`
+	NATSCert  string `name:"nats-cert" group:"NATS" help:"A client certificate for NATS, in PEM." type:"path" placeholder:"FILE"`
+	NATSKey   string `name:"nats-key" group:"NATS" help:"The client certificate's key, in PEM." type:"path" placeholder:"FILE"`
 }
 
 func (f natsFlags) nats(url string) fleet.NATS {
@@ -28,18 +27,20 @@ func (f natsFlags) nats(url string) fleet.NATS {
 }
 
 type workerCmd struct {
-	NATS  string `name:"nats" required:"" help:"The NATS that the server uses." placeholder:"URL"`
-	Slots int    `help:"The most runs at once." default:"64"`
-	Name  string `help:"What the server calls this worker. The default is the host's name." env:"HOOKWELL_WORKER_NAME"`
-	Cache string `help:"Keep compiled modules in this directory, which no other worker may use. The default is to write no file." env:"HOOKWELL_WORKER_CACHE" type:"path" placeholder:"DIR"`
+	NATS         string   `name:"nats" required:"" help:"The NATS that the server uses." placeholder:"URL"`
+	Slots        int      `help:"The most runs at once." default:"64"`
+	Name         string   `help:"What the server calls this worker. The default is the host's name." env:"HOOKWELL_WORKER_NAME"`
+	Cache        string   `help:"Keep compiled modules in this directory, which no other worker may use. The default is to write no file." env:"HOOKWELL_WORKER_CACHE" type:"path" placeholder:"DIR"`
+	MemoryBudget byteSize `help:"The memory of all runs together." default:"1GiB"`
 	natsFlags
+	logFlags
 }
 
 func (c *workerCmd) Validate() error {
 	if c.Slots < 1 || c.Slots > fleet.MaxSlots {
 		return fmt.Errorf("--slots must be from 1 to %d", fleet.MaxSlots)
 	}
-	return nil
+	return checkMemoryBudget(c.MemoryBudget)
 }
 
 // Run works until a signal, and then drains. A second signal gives the runs that are left to other workers.
@@ -48,9 +49,10 @@ func (c *workerCmd) Run(ctx context.Context) error {
 		return errors.New("--nats is empty: give the URL that the server has")
 	}
 	host, _ := os.Hostname() // A worker can do without a name.
-	logger := newLogger(slog.LevelInfo)
+	logger := c.logger()
 	worker, err := fleet.StartWorker(fleet.WorkerConfig{
-		NATS: c.nats(c.NATS), Token: os.Getenv("HOOKWELL_TOKEN"), Name: cmp.Or(c.Name, host), Slots: c.Slots, CacheDir: c.Cache, Logger: logger,
+		NATS: c.nats(c.NATS), Token: os.Getenv("HOOKWELL_TOKEN"), Name: cmp.Or(c.Name, host), Slots: c.Slots,
+		CacheDir: c.Cache, MemoryBudget: int(c.MemoryBudget), Logger: logger,
 	})
 	if err != nil {
 		return err

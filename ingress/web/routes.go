@@ -94,5 +94,6 @@ func Routes() []Route {
 		post(usersPath, addUser),
 		post(usersPath+"/invite", inviteUser),
 		post(usersPath+"/remove", removeUser),
+		get("/account/workers", workersPage),
 	}
 }

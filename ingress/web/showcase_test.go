@@ -87,6 +87,6 @@ func showcase(t *testing.T, perHour int) (*servertest.Server, map[string]string)
 		"delivery-rejected": "/account/activity/" + stripe.History()[0].ID,
 		"webhooks":          "/account/webhooks", "packages": "/account/packages", "settings": "/@me/deploy-bot/settings",
 		"secrets": "/account/secrets", "tokens": "/account/tokens", "integrations": "/account/integrations", "audit": "/account/audit",
-		"users": "/account/users", "password": "/account/password", "missing": "/account/nothing",
+		"users": "/account/users", "workers": "/account/workers", "password": "/account/password", "missing": "/account/nothing",
 	}
 }

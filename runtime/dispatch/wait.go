@@ -28,16 +28,23 @@ func (d *Dispatcher) Wait(admission Admission) (Finished, error) {
 	if admission.finished == nil {
 		return d.replay(admission.replayed)
 	}
-	patience := time.NewTimer(d.RunTimeout + queueGrace)
+	deadline := time.Now().Add(d.RunTimeout + queueGrace)
+	patience := time.NewTimer(staffCheck)
 	defer patience.Stop()
-	select {
-	case finished, ended := <-admission.finished:
-		if ended {
-			return finished, nil
+	for {
+		select {
+		case finished, ended := <-admission.finished:
+			if ended {
+				return finished, nil
+			}
+		case <-patience.C:
+			if left := time.Until(deadline); left > 0 && d.executorIsStaffed() {
+				patience.Reset(min(left, staffCheck))
+				continue
+			}
 		}
-	case <-patience.C:
+		return Finished{}, ErrStillQueued
 	}
-	return Finished{}, ErrStillQueued
 }
 
 func (d *Dispatcher) replay(position uint64) (Finished, error) {

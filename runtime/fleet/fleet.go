@@ -119,15 +119,18 @@ func (f *Fleet) Available() error {
 // Slots returns how many runs the workers can have at once. It never waits.
 func (f *Fleet) Slots() int { return int(f.queue.slots.Load()) }
 
-// WhileStaffed returns a context that also ends once the fleet has had no worker for grace, with the
-// error of Available as its cause. A worker that is draining still counts.
+// Staffed reports whether any worker is left, even one that is draining. It never waits.
+func (f *Fleet) Staffed() bool { return f.Available() == nil || f.queue.running.Load() > 0 }
+
+// WhileStaffed returns a context that also ends once the fleet has not been staffed for grace, with the
+// error of Available as its cause.
 func (f *Fleet) WhileStaffed(ctx context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	go func() {
 		ticker := time.NewTicker(f.beat() / 10)
 		defer ticker.Stop()
 		for staffed := time.Now(); ; {
-			if err := f.Available(); err == nil || f.queue.count().running > 0 {
+			if err := f.Available(); err == nil || f.Staffed() {
 				staffed = time.Now()
 			} else if time.Since(staffed) >= grace {
 				cancel(err)

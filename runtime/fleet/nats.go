@@ -49,6 +49,8 @@ func (n NATS) connect(name string, logger *slog.Logger, changed func(error)) (*n
 	options := []nats.Option{
 		nats.Name(name), nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort(),
 		nats.ReconnectWait(reconnectWait), nats.PingInterval(DefaultPatience), nats.NoCallbacksAfterClientClose(),
+		// A NATS that has frozen must not hold up those who would notice.
+		nats.FlusherTimeout(DefaultPatience), nats.ReconnectOnFlusherError(),
 		// What cannot be sent now belongs to a session that is over.
 		nats.ReconnectBufSize(-1),
 		nats.ConnectHandler(up), nats.ReconnectHandler(up), nats.DisconnectErrHandler(down), nats.ReconnectErrHandler(down),

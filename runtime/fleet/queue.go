@@ -18,14 +18,14 @@ const greed = 4
 // of what the others leave. So a package that spins or waits delays only itself.
 type queue struct {
 	publish func(ticket uint64)
-	slots   atomic.Int64
+	// These change under mu, and can be read without it.
+	slots, running atomic.Int64
 
 	mu         sync.Mutex
 	lastTicket uint64
 	packages   map[string]*share
 	offered    map[uint64]*job // by ticket, claimed or not
 	waiting    int
-	running    int
 }
 
 // share is a package's part of the queue.
@@ -129,7 +129,7 @@ func (q *queue) claim(ticket uint64, a *attempt) (found, granted bool) {
 		return j != nil, false
 	}
 	j.attempt = a
-	q.running++
+	q.running.Add(1)
 	j.claimed <- a
 	return true, true
 }
@@ -146,7 +146,7 @@ func (q *queue) endAttempt(j *job) {
 	if j.attempt != nil {
 		j.attempt.end()
 		j.attempt = nil
-		q.running--
+		q.running.Add(-1)
 	}
 }
 
@@ -177,5 +177,6 @@ type counts struct{ waiting, running int }
 func (q *queue) count() counts {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return counts{q.waiting + len(q.offered) - q.running, q.running}
+	running := int(q.running.Load())
+	return counts{q.waiting + len(q.offered) - running, running}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/hookwell/hookwell/ingress/api"
 	"github.com/hookwell/hookwell/ingress/control"
 	"github.com/hookwell/hookwell/ingress/server/servertest"
+	"github.com/hookwell/hookwell/runtime/executor"
 )
 
 const echo = `{"do": "echo", "text": "hello"}`
@@ -51,10 +52,21 @@ func TestWithNATSOrEveryWorkerDown(t *testing.T) {
 		expect(t, hooks[0].Post("", echo), http.StatusAccepted, "")
 		expect(t, hooks[1].Post("", echo), http.StatusServiceUnavailable, "webhook_dispatch_unavailable")
 	}
-	worker.Kill()
+	// A caller whose run is under way when the last worker dies does not wait out the run's deadline.
+	url, arrived, release := stall(t)
+	go func() {
+		<-arrived
+		worker.Kill()
+	}()
+	began := time.Now()
+	expect(t, hooks[1].Post("", fetching(url), "Idempotency-Key", "cut short"), http.StatusGatewayTimeout, "invocation_pending")
+	if close(release); time.Since(began) >= executor.DefaultTimeout {
+		t.Errorf("the caller waited %v", time.Since(began))
+	}
 	whileDown()
 	s.hire("second", 4)
 	expectAll(t, hooks[0], 1)
+	expectAll(t, hooks[1], 1)
 
 	s.nats.Kill()
 	whileDown()

@@ -2,6 +2,7 @@
 package fleettest
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -37,6 +38,17 @@ func start(t testing.TB, cmd *exec.Cmd) *Process {
 
 // Signal sends a signal, unless the process has ended.
 func (p *Process) Signal(signal os.Signal) { _ = p.cmd.Process.Signal(signal) }
+
+// Freeze returns once SIGSTOP has stopped the process.
+func (p *Process) Freeze(t testing.TB) {
+	t.Helper()
+	p.Signal(syscall.SIGSTOP)
+	ps := testkit.Need(t, "ps")
+	testkit.Eventually(t, "the process has stopped", func() bool {
+		state, _ := exec.Command(ps, "-o", "state=", "-p", fmt.Sprint(p.cmd.Process.Pid)).Output()
+		return bytes.HasPrefix(bytes.TrimSpace(state), []byte("T"))
+	})
+}
 
 // Wait returns how the process ended.
 func (p *Process) Wait() *os.ProcessState {
