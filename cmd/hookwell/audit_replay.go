@@ -76,6 +76,9 @@ func (c *auditReplayCmd) replayLive(ctx context.Context) (report audit.Report, e
 	if len(c.Checkpoint) > 0 {
 		return report, errors.New("--checkpoint needs an export: make one with `hookwell audit export FILE`")
 	}
+	if c.Key != "" {
+		note("--key checks an export, and is not used on the live log.")
+	}
 	bar := newProgress("Replaying", 1)
 	defer bar.close()
 	if c.URL == "" {
