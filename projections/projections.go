@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/ThreeDotsLabs/watermill"
@@ -50,6 +51,9 @@ type Set struct {
 	head        *Head
 	router      *message.Router
 	subscribers map[string]*eventstore.Subscriber
+	// open is shared by the handlers under way, and taken for good by Close.
+	open    sync.RWMutex
+	closing sync.Once
 }
 
 // Start runs the projections, and returns when they have caught up with the log. Nothing may be appended until then.
@@ -89,7 +93,13 @@ func Start(ctx context.Context, store *eventstore.Store, logger *slog.Logger) (*
 
 func (s *Set) route(name string, after uint64, linger time.Duration, handle func([]*domain.Event) error) *eventstore.Subscriber {
 	subscriber := s.store.Subscriber(after, linger)
-	s.router.AddConsumerHandler(name, name, subscriber, func(m *message.Message) error { return handle(eventstore.RunOf(m)) })
+	s.router.AddConsumerHandler(name, name, subscriber, func(m *message.Message) error {
+		if !s.open.TryRLock() {
+			return context.Canceled
+		}
+		defer s.open.RUnlock()
+		return handle(eventstore.RunOf(m))
+	})
 	return subscriber
 }
 
@@ -139,5 +149,10 @@ func (s *Set) Submit(decide func(*eventstore.Tx, *Head) error) error {
 	return s.store.Submit(func(tx *eventstore.Tx) error { return decide(tx, s.head) })
 }
 
-// Close stops the projections and the followers.
-func (s *Set) Close() error { return s.router.Close() }
+// Close stops the projections and the followers, and returns when none is running.
+func (s *Set) Close() error {
+	err := s.router.Close()
+	// The router can start a handler for a message that was on its way, and not wait for it.
+	s.closing.Do(s.open.Lock)
+	return err
+}
