@@ -29,7 +29,7 @@ func (f natsFlags) nats(url string) fleet.NATS {
 type workerCmd struct {
 	NATS         string   `name:"nats" required:"" help:"The NATS that the server uses." placeholder:"URL"`
 	Slots        int      `help:"The most runs at once." default:"64"`
-	Name         string   `help:"What the server calls this worker. The default is the host's name." env:"HOOKWELL_WORKER_NAME"`
+	Name         string   `help:"What the server calls this worker. The default is the host's name." env:"HOOKWELL_WORKER_NAME" placeholder:"NAME"`
 	Cache        string   `help:"Keep compiled modules in this directory, which no other worker may use. The default is to write no file." env:"HOOKWELL_WORKER_CACHE" type:"path" placeholder:"DIR"`
 	MemoryBudget byteSize `help:"The memory of all runs together." default:"1GiB"`
 	natsFlags

@@ -89,6 +89,8 @@ func (f *Fleet) repairStream(wasSound bool) error {
 	switch {
 	case errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrJetStreamNotEnabled):
 		return fmt.Errorf("%w: start nats-server with --jetstream", err)
+	case errors.Is(err, context.DeadlineExceeded):
+		return errors.New("JetStream does not answer")
 	case err == nil:
 		f.queue.repeatAll()
 	}

@@ -35,8 +35,9 @@ type WorkerConfig struct {
 }
 
 const (
-	// helloWait is how long a hello may go unanswered, and joinPause the time from a failure to the next.
-	helloWait = 2 * time.Second
+	// helloRepeats is how often one hello is sent. Then its welcome may have been lost, and it takes a new one.
+	helloRepeats = 12
+	// joinPause is the time between two tries at anything.
 	joinPause = 250 * time.Millisecond
 )
 
@@ -168,21 +169,31 @@ func (w *Worker) join() (*shift, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = w.conn.Publish(w.names.join(), sealed); err == nil {
-		select {
-		case <-welcomed:
-			if answer.Refusal == "" {
-				return w.newShift(opened, subscription, time.Duration(answer.PatienceMillis)*time.Millisecond), nil
-			}
-			err = refusal(answer.Refusal)
-		case <-time.After(helloWait):
-			err = errNoServer
-		case <-w.taking.Done():
-			err = w.taking.Err()
+	if err = w.hail(sealed, welcomed); err == nil {
+		if answer.Refusal == "" {
+			return w.newShift(opened, subscription, time.Duration(answer.PatienceMillis)*time.Millisecond), nil
 		}
+		err = refusal(answer.Refusal)
 	}
 	_ = subscription.Unsubscribe() // It fails only if the connection is closed.
 	return nil, err
+}
+
+// hail repeats a hello until it is answered, so that a server that has just started soon has its workers.
+func (w *Worker) hail(sealed []byte, welcomed <-chan struct{}) error {
+	for range helloRepeats {
+		if err := w.conn.Publish(w.names.join(), sealed); err != nil {
+			return err
+		}
+		select {
+		case <-welcomed:
+			return nil
+		case <-w.taking.Done():
+			return w.taking.Err()
+		case <-time.After(joinPause):
+		}
+	}
+	return errNoServer
 }
 
 // remoteModules gets modules from the server.

@@ -2,7 +2,6 @@
 package fleettest
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -43,11 +42,8 @@ func (p *Process) Signal(signal os.Signal) { _ = p.cmd.Process.Signal(signal) }
 func (p *Process) Freeze(t testing.TB) {
 	t.Helper()
 	p.Signal(syscall.SIGSTOP)
-	ps := testkit.Need(t, "ps")
-	testkit.Eventually(t, "the process has stopped", func() bool {
-		state, _ := exec.Command(ps, "-o", "state=", "-p", fmt.Sprint(p.cmd.Process.Pid)).Output()
-		return bytes.HasPrefix(bytes.TrimSpace(state), []byte("T"))
-	})
+	_, err := syscall.Wait4(p.cmd.Process.Pid, nil, syscall.WUNTRACED, nil)
+	testkit.OK(t, err)
 }
 
 // Wait returns how the process ended.
