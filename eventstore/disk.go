@@ -23,6 +23,7 @@ import (
 const (
 	minDefaultReserve = 256 << 20
 	maxDefaultReserve = 1 << 30
+	minMemtable       = 2 << 20
 	maxBallast        = 64 << 20
 	ballastFile       = "ballast"
 
@@ -51,6 +52,7 @@ const (
 
 type diskGauge struct {
 	options Options
+	total   uint64 // zero if unknown
 	reserve uint64
 	free    atomic.Uint64
 	level   atomic.Int32
@@ -64,6 +66,15 @@ func (g *diskGauge) ballastPath() string { return g.options.FS.PathJoin(g.option
 
 func (g *diskGauge) ballastSize() uint64 { return min(g.reserve/4, maxBallast) }
 
+// fitMemtable shrinks a memtable's size for a small disk. Pebble keeps half a dozen write-ahead logs of that size
+// for good, and they alone must not take the disk below its reserve.
+func (g *diskGauge) fitMemtable(size uint64) uint64 {
+	if g.total == 0 {
+		return size
+	}
+	return min(size, max(g.total/256, minMemtable))
+}
+
 // openDiskGauge gives up the ballast if recovery needs its space.
 func openDiskGauge(o Options) (*diskGauge, error) {
 	g := &diskGauge{options: o, reserve: o.DiskReserve}
@@ -71,7 +82,7 @@ func openDiskGauge(o Options) (*diskGauge, error) {
 	if err != nil {
 		return g, nil // an in-memory disk has no size
 	}
-	if g.reserve == 0 {
+	if g.total = usage.TotalBytes; g.reserve == 0 {
 		g.reserve = defaultReserve(usage.TotalBytes)
 	}
 	if usage.AvailBytes < g.ballastSize() && o.FS.Remove(g.ballastPath()) == nil {

@@ -28,7 +28,7 @@ func openPebble(o Options, disk *diskGauge) (*pebble.DB, error) {
 		// Named, so that a newer Pebble never upgrades users' data unasked.
 		FormatMajorVersion: pebble.FormatValueSeparation,
 		// Most bodies are deleted before their memtable is flushed. Memtables are charged to the cache.
-		MemTableSize:                32 << 20,
+		MemTableSize:                disk.fitMemtable(32 << 20),
 		MemTableStopWritesThreshold: 4,
 		CacheSize:                   128 << 20,
 		L0StopWritesThreshold:       64,

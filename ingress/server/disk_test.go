@@ -1,11 +1,13 @@
 package server_test
 
 import (
+	"crypto/rand"
 	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -98,4 +100,38 @@ func TestAStartOnAFullDiskSpendsTheBallast(t *testing.T) {
 	if _, err := os.Stat(ballast); err == nil {
 		t.Error("the ballast is still there")
 	}
+}
+
+// smallDisk is the real disk, as if the data directory had total bytes to itself.
+type smallDisk struct {
+	vfs.FS
+	total int64
+}
+
+func (d smallDisk) GetDiskUsage(dir string) (vfs.DiskUsage, error) {
+	free := d.total
+	err := filepath.Walk(dir, func(_ string, info os.FileInfo, err error) error {
+		if err == nil { // Pebble deletes files meanwhile
+			free -= info.Sys().(*syscall.Stat_t).Blocks * 512
+		}
+		return nil
+	})
+	return vfs.DiskUsage{AvailBytes: uint64(max(free, 0)), TotalBytes: uint64(d.total)}, err
+}
+
+func TestASmallDiskThatItsBacklogFilledRecoversByItself(t *testing.T) {
+	var held gate
+	s := servertest.Start(t, held.install, func(c *server.Config) { c.Store.FS, c.Store.DiskReserve = smallDisk{vfs.Default, 200 << 20}, 0 })
+	hook := s.NewHook(`"rateLimitPerMinute": 600, "concurrency": 4`)
+	body, accepted := make([]byte, 1<<20), 0
+	for rand.Read(body); hook.Post("?do=return", string(body)).Status == http.StatusAccepted; accepted++ {
+		time.Sleep(20 * time.Millisecond) // a disk this small can fill between two measurements
+	}
+	if accepted < 20 || accepted > 100 {
+		t.Fatalf("%d MiB were accepted", accepted)
+	}
+	close(held.open)
+	testkit.Eventually(t, "the bodies' space is free again", func() bool {
+		return s.Dispatcher.Backlog() == 0 && s.Store.Room() == nil
+	})
 }
