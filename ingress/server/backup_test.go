@@ -18,10 +18,12 @@ import (
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/domain/testkit"
 	"github.com/hookwell/hookwell/eventstore"
+	"github.com/hookwell/hookwell/eventstore/tree"
 	"github.com/hookwell/hookwell/ingress/api"
 	"github.com/hookwell/hookwell/ingress/control"
 	"github.com/hookwell/hookwell/ingress/server"
 	"github.com/hookwell/hookwell/ingress/server/servertest"
+	"github.com/hookwell/hookwell/projections/audit"
 )
 
 func takeBackup(t *testing.T, s *servertest.Server) (backup, key []byte) {
@@ -36,6 +38,32 @@ func takeBackup(t *testing.T, s *servertest.Server) (backup, key []byte) {
 	key, err = eventstore.ParseMasterKey(string(text))
 	testkit.OK(t, err)
 	return backup, key
+}
+
+// signedHead is what an auditor keeps of a server.
+type signedHead struct {
+	Key        string `json:"key"`
+	Checkpoint string `json:"checkpoint"`
+}
+
+func signedHeadOf(s *servertest.Server) signedHead {
+	return signedHead{servertest.Do(s, api.AuditKey, control.None{}).Key, servertest.Do(s, api.Checkpoint, control.None{}).Checkpoint}
+}
+
+// checkExtendedBy verifies a server's log against the head, and replays it.
+func (h signedHead) checkExtendedBy(t *testing.T, s *servertest.Server) {
+	t.Helper()
+	key, err := tree.ParseKey(h.Key)
+	testkit.OK(t, err)
+	earlier, err := key.OpenCheckpoint(h.Checkpoint)
+	testkit.OK(t, err)
+	export, err := exportOf(s.Local)
+	testkit.OK(t, err)
+	_, err = audit.Verify(bytes.NewReader(export), key, earlier)
+	testkit.OK(t, err)
+	if report, err := replayOf(s.Local); err != nil || !report.OK {
+		t.Errorf("the replay gave %+v, %v", report, err)
+	}
 }
 
 // loadHooks keeps each hook busy with keyed deliveries until stop is called. acknowledged counts each hook's so far.
@@ -79,7 +107,7 @@ func TestABackupUnderLoadRestoresAndServesTheSameURLs(t *testing.T) {
 		}
 	})
 	testkit.Eventually(t, "there is load", func() bool { return acknowledged()[0] >= 30 })
-	before := acknowledged()
+	before, head := acknowledged(), signedHeadOf(s)
 	backup, key := takeBackup(t, s)
 	cancel()
 	erasing.Wait()
@@ -104,6 +132,7 @@ func TestABackupUnderLoadRestoresAndServesTheSameURLs(t *testing.T) {
 			t.Errorf("the first key was answered %d, and is in history as %s", got.Status, hook.History()[0].Outcome)
 		}
 	}
+	head.checkExtendedBy(t, s)
 }
 
 func TestOnlyTheOperatorTakesABackup(t *testing.T) {

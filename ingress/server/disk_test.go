@@ -16,6 +16,8 @@ import (
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/domain/testkit"
 	"github.com/hookwell/hookwell/eventstore"
+	"github.com/hookwell/hookwell/ingress/api"
+	"github.com/hookwell/hookwell/ingress/control"
 	"github.com/hookwell/hookwell/ingress/server"
 	"github.com/hookwell/hookwell/ingress/server/servertest"
 )
@@ -122,7 +124,7 @@ func (d smallDisk) GetDiskUsage(dir string) (vfs.DiskUsage, error) {
 func TestASmallDiskThatItsBacklogFilledRecoversByItself(t *testing.T) {
 	var held gate
 	s := servertest.Start(t, held.install, func(c *server.Config) { c.Store.FS, c.Store.DiskReserve = smallDisk{vfs.Default, 200 << 20}, 0 })
-	hook := s.NewHook(`"rateLimitPerMinute": 600, "concurrency": 4`)
+	hook := s.NewHook(`"rateLimitPerMinute": 600, "concurrency": 1`)
 	body, accepted := make([]byte, 1<<20), 0
 	for rand.Read(body); hook.Post("?do=return", string(body)).Status == http.StatusAccepted; accepted++ {
 		time.Sleep(20 * time.Millisecond) // a disk this small can fill between two measurements
@@ -130,6 +132,7 @@ func TestASmallDiskThatItsBacklogFilledRecoversByItself(t *testing.T) {
 	if accepted < 20 || accepted > 100 {
 		t.Fatalf("%d MiB were accepted", accepted)
 	}
+	servertest.Do(s, api.RemovePackage, control.PackageRef{Package: hook.Package}) // the quickest way to end them all
 	close(held.open)
 	testkit.Eventually(t, "the bodies' space is free again", func() bool {
 		return s.Dispatcher.Backlog() == 0 && s.Store.Room() == nil

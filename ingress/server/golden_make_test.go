@@ -84,9 +84,8 @@ func makeGolden(t *testing.T, dir string) {
 	s.Restart() // which also leaves tables, beside the write-ahead log
 	postGolden(s, g.Paths["ack"], "", `"queued"`)
 	g.Queued, g.Views = newest(s).ID, goldenViews(s)
-	g.noteCheckpoint(s)
 	backup, key := takeBackup(t, s)
-	g.MasterKey = hex.EncodeToString(key)
+	g.MasterKey, g.Head = hex.EncodeToString(key), signedHeadOf(s)
 
 	events, err := s.Store.Events(1, int(s.Store.Durable()))
 	testkit.OK(t, err)
@@ -99,8 +98,6 @@ func makeGolden(t *testing.T, dir string) {
 	testkit.OK(t, errors.Join(err, os.MkdirAll(dir, 0o755),
 		os.WriteFile(filepath.Join(dir, "backup.tar.gz"), backup, 0o644), os.WriteFile(filepath.Join(dir, "expected.json"), append(text, '\n'), 0o644)))
 }
-
-func (g *golden) noteCheckpoint(*servertest.Server) {}
 
 func (g *golden) manage(s *servertest.Server) {
 	for _, name := range []string{"stays", "leaves"} {

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/domain/testkit"
@@ -26,9 +25,10 @@ import (
 
 // golden is what was true of a golden data directory when it was made.
 type golden struct {
-	Now       time.Time `json:"now"`
-	MasterKey string    `json:"master_key"`
-	Token     string    `json:"token"`
+	Now       time.Time  `json:"now"`
+	MasterKey string     `json:"master_key"`
+	Token     string     `json:"token"`
+	Head      signedHead `json:"head"`
 	// Paths are those of the minted URLs, by webhook.
 	Paths map[string]string `json:"paths"`
 	// Queued is the delivery that had not run.
@@ -94,7 +94,7 @@ func openGolden(t *testing.T, files fs.FS) {
 	var want golden
 	backup, backupErr := fs.ReadFile(files, "backup.tar.gz")
 	text, err := fs.ReadFile(files, "expected.json")
-	testkit.OK(t, errors.Join(backupErr, err, json.Unmarshal(text, &want, jsontext.AllowInvalidUTF8(true))))
+	testkit.OK(t, errors.Join(backupErr, err, json.Unmarshal(text, &want)))
 	var held gate
 	s := servertest.Start(t, held.install, func(c *server.Config) {
 		c.Origin, c.Store.Dir, c.Store.Now = goldenOrigin, filepath.Join(c.Store.Dir, "data"), func() time.Time { return want.Now }
@@ -103,8 +103,7 @@ func openGolden(t *testing.T, files fs.FS) {
 		_, err = eventstore.Restore(bytes.NewReader(backup), c.Store, false)
 		testkit.OK(t, err)
 	})
-	// Before anything is added to the log.
-	auditGolden(t, s, want)
+	want.Head.checkExtendedBy(t, s)
 	if faults := lacking("", want.Views, goldenViews(s)); len(faults) > 0 {
 		t.Error(strings.Join(faults, "\n"))
 	}
@@ -134,9 +133,4 @@ func postGolden(s *servertest.Server, path, key, body string) string {
 		"X-Signature", goldenSignature(body), "Idempotency-Key", key)
 	testkit.OK(s.T, err)
 	return fmt.Sprint(response.Status, " ", response.Body)
-}
-
-func auditGolden(t *testing.T, s *servertest.Server, _ golden) {
-	_, err := s.Store.Events(1, int(s.Store.Durable()))
-	testkit.OK(t, err)
 }
