@@ -49,7 +49,7 @@ func (s *server) start() (err error) {
 	if err != nil {
 		return err
 	}
-	process := s.command("serve", "--listen=127.0.0.1:0", "--admin-listen=127.0.0.1:0", "--run-timeout=3s", "--log-format=json")
+	process := s.command("serve", "--listen=127.0.0.1:0", "--admin-listen=127.0.0.1:0", "--run-timeout=5s", "--log-format=json")
 	if s.reserve > 0 {
 		process.Args = append(process.Args, fmt.Sprint("--disk-reserve=", s.reserve))
 	}
