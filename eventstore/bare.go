@@ -68,7 +68,7 @@ func openScratch(o Options) (*Bare, error) {
 	options := &pebble.Options{
 		DisableWAL: true, FormatMajorVersion: pebble.FormatNewest, MemTableSize: 8 << 20, MemTableStopWritesThreshold: 3, CacheSize: 40 << 20,
 		// Rows are written once and read once, so few compactions pay.
-		L0CompactionThreshold: 16, L0StopWritesThreshold: 128, LBaseMaxBytes: 256 << 20,
+		L0CompactionThreshold: 64, L0StopWritesThreshold: 256, LBaseMaxBytes: 256 << 20,
 	}
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
 	b, err := openBare(o, dir, options)
