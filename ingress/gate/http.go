@@ -37,6 +37,6 @@ type watchedBody struct {
 
 func (b watchedBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
-	b.conn.working.Store(err == io.EOF) //nolint:errorlint // a reader's EOF is never wrapped
+	b.conn.working.Store(err == io.EOF)
 	return n, err
 }
