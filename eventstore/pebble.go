@@ -31,8 +31,10 @@ func openPebble(o Options, disk *diskGauge) (*pebble.DB, error) {
 		MemTableSize:                disk.fitMemtable(32 << 20),
 		MemTableStopWritesThreshold: 4,
 		CacheSize:                   128 << 20,
-		L0StopWritesThreshold:       64,
-		FlushDelayDeleteRange:       time.Minute,
+		// Each flush overlaps every table, so compacting several at once rewrites far less.
+		L0CompactionThreshold: 12,
+		L0StopWritesThreshold: 64,
+		FlushDelayDeleteRange: time.Minute,
 		EventListener: &pebble.EventListener{
 			BackgroundError: func(err error) {
 				if !errors.Is(err, ErrDiskLow) {

@@ -15,8 +15,8 @@ import (
 )
 
 // niceness is how far below the server the child runs. When both want a processor, the child still gets
-// about a quarter of it.
-const niceness = 5
+// about a tenth of it.
+const niceness = 10
 
 // Rules say what a confined process keeps.
 type Rules struct {
