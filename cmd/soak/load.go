@@ -76,8 +76,7 @@ func (l *load) publish(ctx context.Context, name, dir string, webhooks int, host
 		if !s.sync && hostile {
 			mode = `"responseMode": "ack"`
 		} else if !s.sync {
-			// Without a bound, a backlog's runs would spend their short deadline waiting for the one counter's lock.
-			mode = `"retry": {"maxAttempts": 8}, "concurrency": 2`
+			mode = `"retry": {"maxAttempts": 8}`
 		}
 		senders, declarations = append(senders, s), append(declarations, fmt.Sprintf(`{"name": %q, "export": "./hook", %s, "inputMode": "params",
 			"rateLimitPerMinute": 600, "replay": {"deliveryIdHeader": "X-Id"},

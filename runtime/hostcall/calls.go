@@ -2,6 +2,7 @@
 package hostcall
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/hookwell/hookwell/eventstore"
@@ -44,12 +45,13 @@ func (c *Calls) Run(ctx context.Context, exec executor.Executor, run *executor.R
 	h := &host{client: c.fetch, packageID: run.Package, grants: grants, store: c.storage, tx: c.storage.Begin(run.Package)}
 	outcome, err := h.attempt(ctx, exec, run)
 	// This ends: a third attempt holds the whole package.
-	for h.gaveWay.Load() && ctx.Err() == nil {
-		h.Reset()
+	for h.gaveWay.Load() || h.heldUp(outcome, run) {
+		h.fetches, h.tx, outcome = nil, h.tx.Retry(), executor.Outcome{}
+		// The wait is outside the sandbox, where it takes no memory and none of the run's time.
+		if err = cmp.Or(ctx.Err(), h.tx.LockAhead(ctx)); err != nil {
+			break
+		}
 		outcome, err = h.attempt(ctx, exec, run)
-	}
-	if h.gaveWay.Load() {
-		outcome, err = executor.Outcome{}, ctx.Err()
 	}
 	changes := h.tx.Changes()
 	switch {

@@ -1,6 +1,7 @@
 package hostcall
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/runtime/executor"
 	"github.com/hookwell/hookwell/runtime/hostcall/fetch"
 	"github.com/hookwell/hookwell/runtime/hostcall/storage"
@@ -40,14 +42,16 @@ func (h *host) attempt(ctx context.Context, exec executor.Executor, run *executo
 	return exec.Execute(ctx, run, h)
 }
 
+// heldUp reports whether a run timed out after spending over a tenth of its time behind other runs' locks, as
+// the end of a backlog does when every delivery wants one key. That is no failure of its own.
+func (h *host) heldUp(outcome executor.Outcome, run *executor.Run) bool {
+	return outcome.Failure == domain.FailureTimeout && h.tx.Waited() > cmp.Or(run.Timeout, executor.DefaultTimeout)/10
+}
+
 // Reset implements executor.Host.
 func (h *host) Reset() {
 	h.fetches = nil
-	if h.tx.Deadlocked() {
-		h.tx = h.tx.Retry()
-	} else {
-		h.tx.Abort()
-	}
+	h.tx.Abort()
 }
 
 // Call implements executor.Host.

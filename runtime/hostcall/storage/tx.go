@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 )
 
 // Change is a write that a transaction has made.
@@ -40,6 +41,7 @@ type Tx struct {
 	upFront    []span // to take with the first touch
 	retried    bool
 	deadlocked bool
+	waited     time.Duration // for locks
 	changes    map[string]Change
 	written    int
 	growth     int
@@ -138,10 +140,14 @@ func (t *Tx) List(ctx context.Context, prefix, after string, limit int) (keys []
 
 var errTooManyKeys = fmt.Errorf("a run may touch %d keys and list %d prefixes", MaxKeysPerRun, MaxPrefixesPerRun)
 
-func (t *Tx) lock(ctx context.Context, s span) (err error) {
+func (t *Tx) lock(ctx context.Context, s span) error {
 	if len(s.key) > MaxKeyBytes || s.key == "" && !s.prefix {
 		return fmt.Errorf("a key must be 1 to %d bytes", MaxKeyBytes)
 	}
+	return t.take(ctx, s)
+}
+
+func (t *Tx) take(ctx context.Context, s span) (err error) {
 	if t.deadlocked {
 		return ErrDeadlock
 	}
@@ -161,27 +167,41 @@ func (t *Tx) lock(ctx context.Context, s span) (err error) {
 	if !slices.ContainsFunc(wanted, func(other span) bool { return other.covers(s) }) {
 		wanted = append(slices.Clip(wanted), s)
 	}
-	switch err = t.space.locks.acquire(ctx, &t.owner, wanted); {
-	case err == nil:
-		t.upFront = nil
-	case errors.Is(err, ErrDeadlock):
-		t.deadlocked, t.upFront = true, append(wanted, t.owner.held...)
+	asked := time.Now()
+	err = t.space.locks.acquire(ctx, &t.owner, wanted)
+	t.waited += time.Since(asked)
+	if t.upFront = nil; err != nil {
+		t.deadlocked, t.upFront = errors.Is(err, ErrDeadlock), wanted
 	}
 	return err
 }
 
-// Deadlocked reports whether a call has returned ErrDeadlock.
-func (t *Tx) Deadlocked() bool {
+// Waited returns how long the transaction has waited for locks.
+func (t *Tx) Waited() time.Duration {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.deadlocked
+	return t.waited
 }
 
-// Retry aborts a deadlocked transaction and begins its next attempt. The second attempt takes together all
-// that the first touched. The third takes the whole package, and so cannot deadlock.
+// LockAhead waits for the locks that Retry remembered, so that its run need not.
+func (t *Tx) LockAhead(ctx context.Context) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if len(t.upFront) == 0 {
+		return nil
+	}
+	err := t.take(ctx, t.upFront[0])
+	t.waited = 0
+	return err
+}
+
+// Retry aborts a transaction that others got in the way of, and begins its next attempt. The second attempt takes
+// together all that the first touched or waited for. The third takes the whole package, so nothing is in its way.
 func (t *Tx) Retry() *Tx {
+	t.mu.Lock()
+	next := &Tx{store: t.store, packageID: t.packageID, begunAt: t.begunAt, upFront: slices.Concat(t.upFront, t.owner.held), retried: true}
+	t.mu.Unlock()
 	t.Abort()
-	next := &Tx{store: t.store, packageID: t.packageID, begunAt: t.begunAt, upFront: t.upFront, retried: true}
 	if t.retried || len(next.upFront) > maxRememberedSpans {
 		next.upFront = []span{{prefix: true}}
 	}
