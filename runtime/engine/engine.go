@@ -28,7 +28,7 @@ import (
 // The defaults of Config.
 const (
 	DefaultMemoryBudget = 1 << 30
-	DefaultModuleBudget = 512 << 20
+	DefaultModuleBudget = 768 << 20
 	DefaultStartTimeout = 10 * time.Second
 	DefaultIdleTimeout  = 2 * time.Minute
 )

@@ -64,6 +64,8 @@ type image struct {
 	content []byte
 	// file holds the content where memories can map it copy-on-write; elsewhere it is nil.
 	file *os.File
+	// holes is how many bytes of the file take no memory until they are touched.
+	holes int
 }
 
 // load gives a memory the content of an image, whatever it held before. It must be no larger than the image.

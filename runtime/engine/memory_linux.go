@@ -17,14 +17,28 @@ func useSmallPages(mapping []byte) { _ = unix.Madvise(mapping, unix.MADV_NOHUGEP
 func newImage(content []byte) *image {
 	if fd, err := unix.MemfdCreate("snapshot", unix.MFD_CLOEXEC); err == nil {
 		file := os.NewFile(uintptr(fd), "snapshot")
-		if _, err = file.Write(content); err == nil {
+		if holes, err := writeSparse(file, content); err == nil {
 			if mapped, err := unix.Mmap(fd, 0, len(content), unix.PROT_READ, unix.MAP_SHARED); err == nil {
-				return &image{content: mapped, file: file}
+				return &image{content: mapped, file: file, holes: holes}
 			}
 		}
 		_ = file.Close()
 	}
 	return &image{content: bytes.Clone(content)}
+}
+
+// writeSparse leaves out the pages that are zero, as most of a snapshot's stack and heap are, and counts their bytes.
+func writeSparse(file *os.File, content []byte) (holes int, err error) {
+	var zeros [4096]byte
+	for at := 0; at < len(content) && err == nil; at += len(zeros) {
+		// The last page gives the file its length.
+		if page := content[at : at+len(zeros)]; at+len(page) < len(content) && bytes.Equal(page, zeros[:]) {
+			holes += len(page)
+		} else {
+			_, err = file.WriteAt(page, int64(at))
+		}
+	}
+	return holes, err
 }
 
 func (img *image) mapOver(mapping []byte) error {

@@ -229,7 +229,7 @@ func (p *program) size() int {
 	if p.snapshot == nil {
 		return len(p.script)
 	}
-	return len(p.script) + len(p.snapshot.image.content)
+	return len(p.script) + len(p.snapshot.image.content) - p.snapshot.image.holes
 }
 
 func (p *program) close() {

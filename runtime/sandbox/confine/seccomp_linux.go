@@ -13,7 +13,7 @@ import (
 // allowedCalls lists the system calls of the Go runtime, of wazero and, in a build with cgo, of the C library.
 func allowedCalls(rules Rules) []string {
 	names := []string{
-		"read", "write", "futex", "epoll_pwait", "epoll_ctl", "pread64", "writev", "close", "fcntl",
+		"read", "write", "futex", "epoll_pwait", "epoll_ctl", "pread64", "pwrite64", "writev", "close", "fcntl",
 		"mmap", "munmap", "mprotect", "madvise", "mremap", "mincore", "brk", "membarrier", "memfd_create",
 		"clone", "exit", "exit_group", "gettid", "getpid", "tgkill", "sched_yield", "sched_getaffinity",
 		"set_robust_list", "rseq", "arch_prctl",
