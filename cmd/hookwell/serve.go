@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
-	"runtime"
 	"syscall"
 	"time"
 
@@ -16,10 +15,6 @@ import (
 	"github.com/hookwell/hookwell/eventstore"
 	"github.com/hookwell/hookwell/ingress/server"
 )
-
-// diskWaiters is how many of Go's processors are added for the goroutines that sync, flush and compact. One that
-// waits for the disk keeps its processor for a while, and on a small machine that would leave a core idle.
-const diskWaiters = 4
 
 // drainGrace is how much longer than a run's deadline a drain lasts.
 const drainGrace = 5 * time.Second
@@ -55,9 +50,7 @@ func (c *serveCmd) Validate() error {
 
 func (c *serveCmd) Run(ctx context.Context) error {
 	logger := c.logger()
-	if os.Getenv("GOMAXPROCS") == "" {
-		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + diskWaiters)
-	}
+	addProcessorsForTheDisk()
 	config, err := c.configure(server.Config{
 		Store: eventstore.Options{Dir: c.Data}, Listen: c.Listen, AdminListen: c.AdminListen, Origin: c.Origin, AdminOrigin: c.AdminOrigin, User: c.User,
 		RunTimeout: c.RunTimeout, JSEngine: c.JSEngine, GitHub: c.github(), NATS: c.nats(c.NATS), Logger: logger,
@@ -79,6 +72,7 @@ func (c *serveCmd) Run(ctx context.Context) error {
 	} else if err := offerSetup(ctx, s); err != nil {
 		logger.Warn("cannot make a set-up link", "error", err)
 	}
+	go freeMemoryWhenQuiet(ctx, s.Store)
 	return serveUntilDone(ctx, s, c.RunTimeout+drainGrace, logger)
 }
 

@@ -19,8 +19,8 @@ import (
 
 const (
 	// maxScannedLines and maxScannedActions bound what one page reads in search of matches.
-	maxScannedLines   = 500_000
-	maxScannedActions = 50_000
+	maxScannedLines   = 50_000
+	maxScannedActions = 5_000
 	actionsAtOnce     = 256
 )
 
