@@ -44,7 +44,7 @@ func TestDocsExamplesParse(t *testing.T) {
 
 // Kody's own documentation is not ours to commit, so it is read from beside the checkout.
 func TestKodysDeclarationsParse(t *testing.T) {
-	paths, _ := filepath.Glob(testkit.Path("..", "shared", "seeds", "*.txt"))
+	paths, _ := filepath.Glob(testkit.Path("..", "shared", "*", "*.txt"))
 	if len(paths) == 0 {
 		t.Skip("Kody's documentation is not beside the checkout")
 	}

@@ -157,7 +157,7 @@ func TestABodyThatIsCutShortIsNoDelivery(t *testing.T) {
 		"Content-Length: 50000\r\n":      strings.Repeat("x", 20000),
 		"Transfer-Encoding: chunked\r\n": "5\r\nhello\r\n",
 	} {
-		if got := raw(t, hook.URL, headers, []byte(wire), true); got.StatusCode != 400 {
+		if got := raw(t, hook.URL, headers, []byte(wire), true); got.StatusCode != http.StatusBadRequest {
 			t.Errorf("%s got %d", headers, got.StatusCode)
 		}
 	}

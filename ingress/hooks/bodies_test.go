@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"io"
 	"maps"
+	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -91,7 +92,7 @@ func TestWhatAnExportSeesOfARequest(t *testing.T) {
 	receivedAt, err := time.Parse(time.RFC3339, in.Webhook.ReceivedAt)
 	row := hook.History()[0]
 	if err != nil || !receivedAt.Equal(row.ReceivedAt) || in.Webhook.DeliveryID != row.ID || in.Webhook.Attempt != 1 || in.Webhook.Name != "hook" ||
-		in.Webhook.PackageKodyID != hook.Package || in.Request.Method != "POST" || in.Request.ContentType != nil || in.Request.Query["a"] != "1" {
+		in.Webhook.PackageKodyID != hook.Package || in.Request.Method != http.MethodPost || in.Request.ContentType != nil || in.Request.Query["a"] != "1" {
 		t.Errorf("got %+v for %+v", in, row)
 	}
 }

@@ -111,7 +111,7 @@ func TestASyncRunGoesOnWhenItsCallerHangsUp(t *testing.T) {
 	s := servertest.Start(t)
 	hook := s.NewHook(sync600)
 	ctx, hangUp := context.WithCancel(t.Context())
-	request, _ := http.NewRequestWithContext(ctx, "POST", hook.URL+do("random", "1500"), strings.NewReader(""))
+	request, _ := http.NewRequestWithContext(ctx, http.MethodPost, hook.URL+do("random", "1500"), strings.NewReader(""))
 	request.Header.Set("Idempotency-Key", "k")
 	go http.DefaultClient.Do(request) //nolint:errcheck // it is cancelled
 	testkit.Eventually(t, "the run has begun", func() bool { return s.Dispatcher.Running() == 1 })
