@@ -36,9 +36,9 @@ func TestTheDocsLinksLeadSomewhere(t *testing.T) {
 	testkit.OK(t, err)
 	for _, page := range append(pages, testkit.Path("README.md")) {
 		for _, link := range regexp.MustCompile(`\]\(([\w./-]+)(#[\w-]+)?\)`).FindAllStringSubmatch(readDoc(t, page), -1) {
-			target, err := os.ReadFile(filepath.Join(filepath.Dir(page), link[1]))
+			target := filepath.Join(filepath.Dir(page), link[1])
 			heading := "# " + strings.ReplaceAll(strings.TrimPrefix(link[2], "#"), "-", " ")
-			if err != nil || link[2] != "" && !strings.Contains(strings.ToLower(string(target)), heading) {
+			if _, err := os.Stat(target); err != nil || link[2] != "" && !strings.Contains(strings.ToLower(strings.ReplaceAll(readDoc(t, target), "`", "")), heading) {
 				t.Errorf("%s links to %s%s", filepath.Base(page), link[1], link[2])
 			}
 		}
