@@ -1,6 +1,7 @@
 package eventstore
 
 import (
+	"bytes"
 	"crypto/rand"
 	"errors"
 	"io"
@@ -52,7 +53,7 @@ func writeFile(disk vfs.FS, path string, content []byte) error {
 		err = os.Chmod(partial, 0o600)
 	}
 	if err == nil {
-		_, err = file.Write(content)
+		_, err = file.Write(bytes.Clone(content)) // a vfs.File may change what it is given
 	}
 	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return errors.Join(err, disk.Remove(partial))
