@@ -18,7 +18,7 @@ import (
 	"github.com/hookwell/hookwell/projections/logtest"
 )
 
-// BenchmarkPages gets each page over HTTP, from an account with a million deliveries, or HOOKWELL_DELIVERIES,
+// BenchmarkPages gets each page and each list of the API over HTTP, from an account with a million deliveries, or HOOKWELL_DELIVERIES,
 // to 60 webhooks, and with a package of a thousand more. Beside the mean it reports the slowest request.
 func BenchmarkPages(b *testing.B) {
 	deliveries, err := strconv.Atoi(cmp.Or(os.Getenv("HOOKWELL_DELIVERIES"), "1000000"))
@@ -51,14 +51,36 @@ func BenchmarkPages(b *testing.B) {
 		{"users", "/account/users"},
 		{"password", "/account/password"},
 	} {
-		b.Run(p[0], func(b *testing.B) {
-			var slowest time.Duration
-			for v.t = b; b.Loop(); {
-				start := time.Now()
-				v.get(p[1]).is(http.StatusOK)
-				slowest = max(slowest, time.Since(start))
-			}
-			b.ReportMetric(slowest.Seconds()*1000, "slowest-ms")
+		timeEach(b, p[0], func(b *testing.B) {
+			v.t = b
+			v.get(p[1]).is(http.StatusOK)
 		})
 	}
+	// MCP's lists are these same operations.
+	timeList(b, s, "deliveries", api.ListDeliveries, control.DeliveryFilter{})
+	timeList(b, s, "deliveries-filtered", api.ListDeliveries, control.DeliveryFilter{Package: "package-1", Webhook: "github", Until: middle})
+	timeList(b, s, "deliveries-largest-page", api.ListDeliveries, control.DeliveryFilter{Until: middle, Limit: control.MaxPageSize})
+	timeList(b, s, "webhooks", api.ListWebhooks, control.PackageRef{})
+	timeList(b, s, "events", api.ListEvents, control.EventFilter{})
+	timeList(b, s, "events-no-match", api.ListEvents, control.EventFilter{Types: []string{"HostDenied"}})
+	timeList(b, s, "actions-no-match", api.ListEvents, control.EventFilter{Types: []string{"HostDenied"}, Actions: true})
+}
+
+func timeList[In, Out any](b *testing.B, s *servertest.Server, name string, operation api.Operation[In, Out], in In) {
+	timeEach(b, "list-"+name, func(b *testing.B) {
+		_, err := operation.Call(b.Context(), s.Local, in)
+		testkit.OK(b, err)
+	})
+}
+
+func timeEach(b *testing.B, name string, request func(*testing.B)) {
+	b.Run(name, func(b *testing.B) {
+		var slowest time.Duration
+		for b.Loop() {
+			start := time.Now()
+			request(b)
+			slowest = max(slowest, time.Since(start))
+		}
+		b.ReportMetric(slowest.Seconds()*1000, "slowest-ms")
+	})
 }
