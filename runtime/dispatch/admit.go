@@ -53,7 +53,6 @@ type Delivery struct {
 
 // Admission is a delivery that is durable.
 type Admission struct {
-	Delivery uint64
 	// A sync delivery has one of these: its run to wait for, or the position of the RunFinished that it repeats.
 	finished <-chan Finished
 	replayed uint64
@@ -83,14 +82,14 @@ func (d *Dispatcher) Accept(delivery *Delivery) (Admission, error) {
 		}
 		if taken {
 			admission.replayed = holder.Finished
-			return d.repeat(tx, head, delivery.Route, received, holder, &admission)
+			return d.repeat(tx, head, delivery.Route, received, holder), nil
 		}
 		if err := errors.Join(d.backlog.room(received.Package, d.MaxBacklog), d.executorRoom(sync)); err != nil {
 			return nil, err
 		}
 		e, refusal := d.appendWithinRate(tx, head, delivery.Route, received)
 		if refusal == nil {
-			admission.Delivery, t.Delivery = e.Position, e.Position
+			t.Delivery = e.Position
 			d.enqueue(tx, e, received.Target, t, buffer.B)
 			if sync {
 				admission.finished = d.scheduler.await(received.Target, e.Position)
@@ -126,29 +125,18 @@ func holderOf(head *projections.Head, handle string, claim domain.Claim, now tim
 	return head.Holder(domain.LedgerKey{Handle: handle, Key: claim.Key}, now)
 }
 
-// executorRoom refuses a sync delivery at once when nothing could run it. An ack delivery can wait.
-func (d *Dispatcher) executorRoom(sync bool) error {
-	if remote, is := d.Executor.(interface{ Available() error }); is && sync {
-		return remote.Available()
-	}
-	return nil
-}
-
 // repeat logs a delivery whose key is taken.
-func (d *Dispatcher) repeat(tx *eventstore.Tx, head *projections.Head, route Route, received *domain.DeliveryReceived, holder domain.LedgerEntry, admission *Admission) (refusal, err error) {
+func (d *Dispatcher) repeat(tx *eventstore.Tx, head *projections.Head, route Route, received *domain.DeliveryReceived, holder domain.LedgerEntry) (refusal error) {
 	mismatch := holder.Payload != received.Payload
 	if route.Webhook.ResponseMode == manifest.Sync {
 		if mismatch || holder.Finished == 0 {
-			return d.conflict(tx, head, route, received.Bytes, holder.Delivery, mismatch), nil
+			return d.conflict(tx, head, route, received.Bytes, holder.Delivery, mismatch)
 		}
 		received.Status = holder.Status
 	}
 	received.DuplicateOf, received.Mismatch = holder.Delivery, mismatch
-	e, refusal := d.appendWithinRate(tx, head, route, received)
-	if refusal == nil {
-		admission.Delivery = e.Position
-	}
-	return refusal, nil
+	_, refusal = d.appendWithinRate(tx, head, route, received)
+	return refusal
 }
 
 func (d *Dispatcher) conflict(tx *eventstore.Tx, head *projections.Head, route Route, size int, holder uint64, mismatch bool) error {
