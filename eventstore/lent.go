@@ -1,6 +1,10 @@
 package eventstore
 
-import "sync"
+import (
+	"sync"
+
+	"github.com/hookwell/hookwell/domain"
+)
 
 // loans are the modules that are in memory alone, for as long as somebody needs them.
 type loans struct {
@@ -15,7 +19,7 @@ type loan struct {
 
 // Lend lets Get find content, without storing it, until takeBack is called.
 func (m *Modules) Lend(content []byte) (takeBack func()) {
-	hash, l := ModuleHash(content), &m.loans
+	hash, l := domain.ModuleHash(content), &m.loans
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.byHash == nil {

@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/hookwell/hookwell/domain"
 )
 
 func TestALentModuleLastsUntilTheLastLenderTakesItBack(t *testing.T) {
@@ -13,7 +15,7 @@ func TestALentModuleLastsUntilTheLastLenderTakesItBack(t *testing.T) {
 	}
 	content := []byte("module")
 	found := func() bool {
-		_, err := m.Get(ModuleHash(content))
+		_, err := m.Get(domain.ModuleHash(content))
 		return err == nil
 	}
 	first, second := m.Lend(content), m.Lend(content)

@@ -8,6 +8,8 @@ import (
 	"io/fs"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/hookwell/hookwell/domain"
 )
 
 // Modules keeps modules and scripts as files, each named by its hex SHA-256.
@@ -27,7 +29,7 @@ func openModules(o Options) (*Modules, error) {
 
 // Put stores content durably, and reports whether it had no file before.
 func (m *Modules) Put(content []byte) (isNew bool, err error) {
-	hash := ModuleHash(content)
+	hash := domain.ModuleHash(content)
 	if _, err = m.stored(hash); err == nil {
 		return false, nil
 	}
@@ -58,14 +60,8 @@ func (m *Modules) stored(hash string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if ModuleHash(content) != hash {
+	if domain.ModuleHash(content) != hash {
 		return nil, fmt.Errorf("module %s is damaged: publish its package again", hash)
 	}
 	return content, nil
-}
-
-// ModuleHash returns the name under which content is stored.
-func ModuleHash(content []byte) string {
-	sum := sha256.Sum256(content)
-	return hex.EncodeToString(sum[:])
 }

@@ -171,7 +171,7 @@ func TestADirectoryThatCannotBeOpenedSaysWhy(t *testing.T) {
 
 func TestADamagedModuleIsNotServed(t *testing.T) {
 	s := openForTest(t, Options{})
-	hash := ModuleHash([]byte("code"))
+	hash := domain.ModuleHash([]byte("code"))
 	_, err := s.Modules.Put([]byte("code"))
 	testkit.OK(t, errors.Join(err, os.WriteFile(filepath.Join(s.Modules.dir, hash), []byte("other"), 0o600)))
 	for _, name := range []string{hash, "../" + formatFile} {

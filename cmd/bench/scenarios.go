@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/hookwell/hookwell/domain"
-	"github.com/hookwell/hookwell/eventstore"
 	"github.com/hookwell/hookwell/ingress/api"
 	"github.com/hookwell/hookwell/ingress/control"
 	"github.com/hookwell/hookwell/runtime/build"
@@ -82,7 +81,7 @@ func (s *scenario) script(source string) *build.Package {
 func distinctModule(built *build.Package, n int) *build.Package {
 	export := built.Manifest.Webhooks[0].Export
 	module := append(slices.Clone(built.Blobs[built.Programs[export].Module]), 0, 3, 1, 'n', byte(n))
-	hash := eventstore.ModuleHash(module)
+	hash := domain.ModuleHash(module)
 	return &build.Package{Manifest: built.Manifest, Programs: map[string]domain.Program{export: {Module: hash}}, Blobs: map[string][]byte{hash: module}}
 }
 

@@ -11,7 +11,6 @@ import (
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/domain/manifest"
-	"github.com/hookwell/hookwell/eventstore"
 	"github.com/hookwell/hookwell/runtime/build"
 	"github.com/hookwell/hookwell/runtime/executor"
 )
@@ -95,7 +94,7 @@ func (c *Control) install(ctx context.Context, programs map[string]domain.Progra
 			if len(blob) > executor.MaxModuleBytes {
 				return added, domain.Invalid("the export %s is over %d MiB", export, executor.MaxModuleBytes>>20)
 			}
-			if eventstore.ModuleHash(blob) != hash {
+			if domain.ModuleHash(blob) != hash {
 				return added, domain.Invalid("the export %s was sent without its content", export)
 			}
 			isNew, err := c.config.Store.Modules.Put(blob)

@@ -23,7 +23,6 @@ import (
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/domain/testkit"
-	"github.com/hookwell/hookwell/eventstore"
 	"github.com/hookwell/hookwell/ingress/api"
 	"github.com/hookwell/hookwell/ingress/control"
 	"github.com/hookwell/hookwell/ingress/github"
@@ -44,7 +43,7 @@ func goldenSignature(body string) string {
 
 func goldenPackage(t *testing.T, name string) control.Built {
 	module := guesttest.Build(t, "golden/swap.wat")
-	hash := eventstore.ModuleHash(module)
+	hash := domain.ModuleHash(module)
 	const signed = `"export": "./swap", "verification": {"type": "hmac-sha256", "secretName": "signing", "header": "X-Signature", "encoding": "hex"}`
 	return control.Built{
 		Programs: map[string]domain.Program{"./swap": {Module: hash}}, Blobs: map[string][]byte{hash: module},

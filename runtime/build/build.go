@@ -4,8 +4,6 @@ package build
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -47,8 +45,7 @@ func (p *Package) Get(hash string) ([]byte, error) {
 }
 
 func (p *Package) add(blob []byte) string {
-	sum := sha256.Sum256(blob)
-	hash := hex.EncodeToString(sum[:])
+	hash := domain.ModuleHash(blob)
 	p.Blobs[hash] = blob
 	return hash
 }

@@ -3,7 +3,6 @@ package guesttest
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -105,7 +104,7 @@ type Modules struct{ byHash sync.Map }
 
 // Put stores a module or a script, and returns its hash.
 func (m *Modules) Put(content []byte) string {
-	hash := fmt.Sprintf("%x", sha256.Sum256(content))
+	hash := domain.ModuleHash(content)
 	m.byHash.Store(hash, content)
 	return hash
 }

@@ -8,9 +8,7 @@
 package js
 
 import (
-	"crypto/sha256"
 	"embed"
-	"encoding/hex"
 	"fmt"
 	"io/fs"
 	"strings"
@@ -19,6 +17,7 @@ import (
 	esbuild "github.com/evanw/esbuild/pkg/api"
 	"github.com/tetratelabs/wazero/api"
 
+	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/runtime/build/jsengine"
 	"github.com/hookwell/hookwell/runtime/engine"
 )
@@ -63,7 +62,7 @@ func compilePrelude() ([]byte, error) {
 
 // Patch implements engine.Patcher. The driver knows the exports and layouts of one build of QuickJS.
 func (*Driver) Patch(module []byte) ([]byte, error) {
-	if sum := sha256.Sum256(module); hex.EncodeToString(sum[:]) != jsengine.SHA256 {
+	if domain.ModuleHash(module) != jsengine.SHA256 {
 		return nil, fmt.Errorf("it is not the JavaScript engine that this Hookwell runs, quickjs-wasi %s: publish the package again", jsengine.Version)
 	}
 	return withLazyHook(module), nil

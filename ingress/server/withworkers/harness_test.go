@@ -13,7 +13,6 @@ import (
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/domain/testkit"
-	"github.com/hookwell/hookwell/eventstore"
 	"github.com/hookwell/hookwell/ingress/api"
 	"github.com/hookwell/hookwell/ingress/control"
 	"github.com/hookwell/hookwell/ingress/server"
@@ -76,7 +75,7 @@ func built(t testing.TB, kodyID, guest string, webhooks []string) control.Built 
 		declarations[i] = fmt.Sprintf(`{"name": "w%d", "export": "./it", "rateLimitPerMinute": 600, %s}`, i, members)
 	}
 	module := guesttest.Build(t, guest)
-	hash := eventstore.ModuleHash(module)
+	hash := domain.ModuleHash(module)
 	return control.Built{
 		Manifest: fmt.Appendf(nil, `{"name": "@me/%s", "exports": {"./it": "./it.wasm"}, "kody": {"webhooks": [%s]}}`, kodyID, strings.Join(declarations, ", ")),
 		Programs: map[string]domain.Program{"./it": {Module: hash}},

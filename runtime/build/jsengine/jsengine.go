@@ -6,8 +6,6 @@ import (
 	"archive/tar"
 	"compress/gzip"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -16,6 +14,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/hookwell/hookwell/domain"
 )
 
 // The one build of the engine that Hookwell runs.
@@ -98,7 +98,7 @@ func readChecked(r io.Reader) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if sum := sha256.Sum256(wasm); hex.EncodeToString(sum[:]) != SHA256 {
+	if domain.ModuleHash(wasm) != SHA256 {
 		return nil, fmt.Errorf("this is not %s of %s, whose SHA-256 is %s", FileName, npmPackage, SHA256)
 	}
 	return wasm, nil
