@@ -10,7 +10,7 @@ import (
 	"github.com/hookwell/hookwell/ingress/api"
 	"github.com/hookwell/hookwell/ingress/control"
 	"github.com/hookwell/hookwell/runtime/build"
-	"github.com/hookwell/hookwell/runtime/rerun"
+	"github.com/hookwell/hookwell/runtime/delivery/rerun"
 )
 
 type auditRerunCmd struct {

@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/hookwell/hookwell/runtime/scaffold"
+	"github.com/hookwell/hookwell/runtime/build/scaffold"
 )
 
 type initCmd struct {

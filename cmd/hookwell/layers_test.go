@@ -19,8 +19,8 @@ var onlyIn = map[string][]string{
 	"github.com/gofiber/fiber":      {"ingress/hooks", "cmd/bench"},
 	"github.com/cockroachdb/pebble": {"eventstore", "cmd/bench"},
 	// Guest code is compiled and run only in the sandbox process.
-	"github.com/tetratelabs/wazero": {"runtime/engine", "runtime/js", "runtime/meter", "runtime/guesttest"},
-	module + "runtime/engine":       {"runtime/engine", "runtime/js", "runtime/sandbox", "runtime/guesttest"},
+	"github.com/tetratelabs/wazero": {"runtime/guest"},
+	module + "runtime/guest/engine": {"runtime/guest", "runtime/executor/sandbox"},
 	// The faces hold no rules: they reach the store through control.
 	module + "eventstore": {"eventstore", "projections", "runtime", "ingress/control", "ingress/hooks", "ingress/metrics", "ingress/server", "cmd"},
 }

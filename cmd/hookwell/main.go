@@ -10,7 +10,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/hookwell/hookwell/runtime/sandbox"
+	"github.com/hookwell/hookwell/runtime/executor/sandbox"
 )
 
 // cli lists every command. Each leaf has an example tag, which --help prints.

@@ -15,8 +15,8 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/hookwell/hookwell/domain/testkit"
-	"github.com/hookwell/hookwell/runtime/guesttest"
-	"github.com/hookwell/hookwell/runtime/sandbox"
+	"github.com/hookwell/hookwell/runtime/executor/sandbox"
+	"github.com/hookwell/hookwell/runtime/guest/guesttest"
 )
 
 // TestMain puts this binary on the PATH as hookwell.

@@ -20,10 +20,10 @@ import (
 	"github.com/hookwell/hookwell/domain/sender"
 	"github.com/hookwell/hookwell/ingress/control"
 	"github.com/hookwell/hookwell/runtime/build"
+	"github.com/hookwell/hookwell/runtime/build/scaffold"
 	"github.com/hookwell/hookwell/runtime/executor"
+	"github.com/hookwell/hookwell/runtime/executor/sandbox"
 	"github.com/hookwell/hookwell/runtime/hostcall"
-	"github.com/hookwell/hookwell/runtime/sandbox"
-	"github.com/hookwell/hookwell/runtime/scaffold"
 )
 
 type runCmd struct {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/hookwell/hookwell/eventstore"
 	"github.com/hookwell/hookwell/ingress/server"
-	"github.com/hookwell/hookwell/runtime/sandbox"
+	"github.com/hookwell/hookwell/runtime/executor/sandbox"
 )
 
 // operatorFlags are the flags of serve that a server in production may need.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/hookwell/hookwell/ingress/api"
 	"github.com/hookwell/hookwell/ingress/control"
-	"github.com/hookwell/hookwell/runtime/fleet"
+	"github.com/hookwell/hookwell/runtime/executor/fleet"
 )
 
 // natsFlags say how NATS knows this process, and this process NATS.

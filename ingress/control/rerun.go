@@ -8,9 +8,9 @@ import (
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/eventstore"
 	"github.com/hookwell/hookwell/projections/history"
-	"github.com/hookwell/hookwell/runtime/dispatch"
+	"github.com/hookwell/hookwell/runtime/delivery/dispatch"
+	"github.com/hookwell/hookwell/runtime/delivery/rerun"
 	"github.com/hookwell/hookwell/runtime/executor"
-	"github.com/hookwell/hookwell/runtime/rerun"
 )
 
 // maxReruns bounds the deliveries that one filter may select.

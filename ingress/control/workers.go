@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/hookwell/hookwell/domain"
-	"github.com/hookwell/hookwell/runtime/fleet"
+	"github.com/hookwell/hookwell/runtime/executor/fleet"
 )
 
 var errNoWorkerToken = domain.Errorf(domain.CodeUnauthorized, "the token is wrong or revoked: make one with `hookwell token create --worker`")

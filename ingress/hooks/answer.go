@@ -12,7 +12,7 @@ import (
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/domain/manifest"
-	"github.com/hookwell/hookwell/runtime/dispatch"
+	"github.com/hookwell/hookwell/runtime/delivery/dispatch"
 )
 
 // answer is an HTTP response. code names a refusal.

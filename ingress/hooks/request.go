@@ -15,7 +15,7 @@ import (
 	"github.com/hookwell/hookwell/domain/manifest"
 	"github.com/hookwell/hookwell/domain/scrub"
 	"github.com/hookwell/hookwell/domain/sender"
-	"github.com/hookwell/hookwell/runtime/dispatch"
+	"github.com/hookwell/hookwell/runtime/delivery/dispatch"
 )
 
 // request is one request on its way to an answer. Its strings are copies, and its body is lent to the

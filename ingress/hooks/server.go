@@ -22,7 +22,7 @@ import (
 	"github.com/hookwell/hookwell/domain/sender"
 	"github.com/hookwell/hookwell/eventstore"
 	"github.com/hookwell/hookwell/projections/catalog"
-	"github.com/hookwell/hookwell/runtime/dispatch"
+	"github.com/hookwell/hookwell/runtime/delivery/dispatch"
 )
 
 const (

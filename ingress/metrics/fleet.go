@@ -1,6 +1,6 @@
 package metrics
 
-import "github.com/hookwell/hookwell/runtime/fleet"
+import "github.com/hookwell/hookwell/runtime/executor/fleet"
 
 // WatchFleet reports on the workers as a whole. Their names are for the operator alone.
 func (m *Metrics) WatchFleet(workers *fleet.Fleet) {

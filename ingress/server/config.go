@@ -8,7 +8,7 @@ import (
 	"github.com/hookwell/hookwell/eventstore"
 	"github.com/hookwell/hookwell/ingress/github"
 	"github.com/hookwell/hookwell/runtime/executor"
-	"github.com/hookwell/hookwell/runtime/fleet"
+	"github.com/hookwell/hookwell/runtime/executor/fleet"
 )
 
 // The defaults of a Config.

@@ -3,7 +3,7 @@ package server
 import (
 	"context"
 
-	"github.com/hookwell/hookwell/runtime/fleet"
+	"github.com/hookwell/hookwell/runtime/executor/fleet"
 )
 
 // startFleet takes the sandbox's place.

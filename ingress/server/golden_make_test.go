@@ -28,7 +28,7 @@ import (
 	"github.com/hookwell/hookwell/ingress/github"
 	"github.com/hookwell/hookwell/ingress/server"
 	"github.com/hookwell/hookwell/ingress/server/servertest"
-	"github.com/hookwell/hookwell/runtime/guesttest"
+	"github.com/hookwell/hookwell/runtime/guest/guesttest"
 )
 
 var updateGolden = flag.Bool("update-golden", false, "make the golden directory of the current format anew; never for one that has been released")

@@ -20,7 +20,7 @@ import (
 	"github.com/hookwell/hookwell/ingress/server/servertest"
 	"github.com/hookwell/hookwell/runtime/build"
 	"github.com/hookwell/hookwell/runtime/build/buildtest"
-	"github.com/hookwell/hookwell/runtime/rerun"
+	"github.com/hookwell/hookwell/runtime/delivery/rerun"
 )
 
 // everythingInTypeScript does what the Go probe's "everything" does.

@@ -18,11 +18,11 @@ import (
 	"github.com/hookwell/hookwell/ingress/hooks"
 	"github.com/hookwell/hookwell/ingress/metrics"
 	"github.com/hookwell/hookwell/projections"
-	"github.com/hookwell/hookwell/runtime/dispatch"
+	"github.com/hookwell/hookwell/runtime/delivery/dispatch"
 	"github.com/hookwell/hookwell/runtime/executor"
-	"github.com/hookwell/hookwell/runtime/fleet"
+	"github.com/hookwell/hookwell/runtime/executor/fleet"
+	"github.com/hookwell/hookwell/runtime/executor/sandbox"
 	"github.com/hookwell/hookwell/runtime/hostcall"
-	"github.com/hookwell/hookwell/runtime/sandbox"
 )
 
 // cacheDir, in the data directory, holds compiled modules. It can be deleted while no server runs.

@@ -11,8 +11,8 @@ import (
 	"github.com/hookwell/hookwell/ingress/control"
 	"github.com/hookwell/hookwell/ingress/server"
 	"github.com/hookwell/hookwell/ingress/server/servertest"
-	"github.com/hookwell/hookwell/runtime/fleet"
-	"github.com/hookwell/hookwell/runtime/fleet/fleettest"
+	"github.com/hookwell/hookwell/runtime/executor/fleet"
+	"github.com/hookwell/hookwell/runtime/executor/fleet/fleettest"
 )
 
 func TestWorkersPage(t *testing.T) {

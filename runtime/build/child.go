@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/hookwell/hookwell/runtime/build/bundle"
-	"github.com/hookwell/hookwell/runtime/sandbox/confine"
+	"github.com/hookwell/hookwell/runtime/executor/sandbox/confine"
 )
 
 // The server bundles what agents send it. esbuild's parser recurses without a limit and cannot be interrupted,

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/hookwell/hookwell/domain/testkit"
-	"github.com/hookwell/hookwell/runtime/guesttest"
+	"github.com/hookwell/hookwell/runtime/guest/guesttest"
 	"github.com/hookwell/hookwell/runtime/sdk"
 )
 

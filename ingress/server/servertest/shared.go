@@ -13,7 +13,7 @@ import (
 	"github.com/hookwell/hookwell/domain/testkit"
 	"github.com/hookwell/hookwell/runtime/build"
 	"github.com/hookwell/hookwell/runtime/executor"
-	"github.com/hookwell/hookwell/runtime/sandbox"
+	"github.com/hookwell/hookwell/runtime/executor/sandbox"
 )
 
 // shared is one real sandbox for all the servers of a test binary, so that each module is compiled once.

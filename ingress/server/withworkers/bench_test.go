@@ -13,8 +13,8 @@ import (
 	"github.com/hookwell/hookwell/domain/testkit"
 	"github.com/hookwell/hookwell/ingress/server"
 	"github.com/hookwell/hookwell/ingress/server/servertest"
-	"github.com/hookwell/hookwell/runtime/fleet"
-	"github.com/hookwell/hookwell/runtime/guesttest"
+	"github.com/hookwell/hookwell/runtime/executor/fleet"
+	"github.com/hookwell/hookwell/runtime/guest/guesttest"
 )
 
 // The benchmarks take a count, such as -benchtime 2000x: each starts its own processes.

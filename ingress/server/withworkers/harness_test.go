@@ -17,10 +17,10 @@ import (
 	"github.com/hookwell/hookwell/ingress/control"
 	"github.com/hookwell/hookwell/ingress/server"
 	"github.com/hookwell/hookwell/ingress/server/servertest"
-	"github.com/hookwell/hookwell/runtime/fleet"
-	"github.com/hookwell/hookwell/runtime/fleet/fleettest"
-	"github.com/hookwell/hookwell/runtime/guesttest"
-	"github.com/hookwell/hookwell/runtime/sandbox"
+	"github.com/hookwell/hookwell/runtime/executor/fleet"
+	"github.com/hookwell/hookwell/runtime/executor/fleet/fleettest"
+	"github.com/hookwell/hookwell/runtime/executor/sandbox"
+	"github.com/hookwell/hookwell/runtime/guest/guesttest"
 )
 
 func TestMain(m *testing.M) {

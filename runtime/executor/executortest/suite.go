@@ -15,7 +15,7 @@ import (
 	"github.com/hookwell/hookwell/domain/testkit"
 	"github.com/hookwell/hookwell/eventstore"
 	"github.com/hookwell/hookwell/runtime/executor"
-	"github.com/hookwell/hookwell/runtime/guesttest"
+	"github.com/hookwell/hookwell/runtime/guest/guesttest"
 	"github.com/hookwell/hookwell/runtime/hostcall"
 )
 

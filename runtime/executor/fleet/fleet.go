@@ -1,0 +1,194 @@
+// Package fleet runs exports on workers, which reach the server through NATS alone.
+//
+// JetStream holds a ticket for each run that the workers have room for: eight bytes, which only name the
+// run. A worker pulls tickets as it has free slots, keeps them in progress while it works, and acknowledges
+// each when done, so JetStream hands the tickets of a worker that died to another.
+//
+// All else travels in the worker's session with the server, an encrypted pipe. There the worker claims the
+// run of a ticket, gets it and its modules, makes its host calls and returns its outcome. A run has one
+// attempt at a time, and an attempt ends with its session. So a ticket may be lost, repeated or forged at
+// no cost but time, and nothing that a superseded worker says is heard.
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"crypto/hpke"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/runtime/executor"
+	"github.com/hookwell/hookwell/runtime/executor/sandbox/link"
+)
+
+// The defaults and limits of a fleet.
+const (
+	DefaultPatience = 5 * time.Second
+	DefaultSlots    = 64
+	MaxSlots        = 1024
+	MaxWorkers      = 1024
+	maxNameBytes    = 253
+)
+
+// Config configures the server's side. Patience and Logger have defaults.
+type Config struct {
+	NATS NATS
+	// Secret is the server's secret for KeyPurpose.
+	Secret  []byte
+	Modules executor.Modules
+	// Patience is how long a worker may be silent before its runs go to another.
+	Patience time.Duration
+	Logger   *slog.Logger
+}
+
+// Fleet is an executor.Executor that runs nothing itself.
+type Fleet struct {
+	config       Config
+	key          hpke.PrivateKey
+	names        names
+	conn         *nats.Conn
+	stream       jetstream.JetStream
+	queue        *queue
+	authenticate func(token string) (id string, err error)
+
+	ctx   context.Context // ends at Close
+	stop  context.CancelFunc
+	tasks sync.WaitGroup
+
+	// trouble is why NATS cannot carry runs, or nil.
+	trouble    atomic.Pointer[error]
+	connection chan error // the latest news of the connection
+	restarts   atomic.Uint64
+	refusals   lastTrouble
+
+	mu       sync.Mutex
+	sessions map[string]*session
+}
+
+// Start returns a Fleet, whether or not NATS can be reached yet. No worker joins it before Admit.
+func Start(config Config) (*Fleet, error) {
+	config.Patience, config.Logger = cmp.Or(config.Patience, DefaultPatience), cmp.Or(config.Logger, slog.Default())
+	key, err := kem().DeriveKeyPair(config.Secret)
+	if err != nil {
+		return nil, err
+	}
+	f := &Fleet{config: config, key: key, names: names(fingerprint(key.PublicKey())), connection: make(chan error, 1), sessions: map[string]*session{}}
+	f.queue = newQueue(f.publishTicket)
+	f.trouble.Store(&errNotConnected)
+	if f.conn, err = config.NATS.connect("hookwell serve", config.Logger, f.connectionChanged); err != nil {
+		return nil, err
+	}
+	f.ctx, f.stop = context.WithCancel(context.Background())
+	if f.stream, err = jetstream.New(f.conn); err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	f.tasks.Go(f.tendStream)
+	return f, nil
+}
+
+// Close sends the workers away, to join the next server. Runs under way return executor.ErrClosed.
+func (f *Fleet) Close() error {
+	f.mu.Lock()
+	f.stop()
+	f.mu.Unlock()
+	f.endSessions(errors.New("the server is shutting down"))
+	f.tasks.Wait()
+	f.conn.Close()
+	return nil
+}
+
+// Available returns why a run could not start now, or nil. It never waits.
+func (f *Fleet) Available() error {
+	switch {
+	case f.trouble.Load() != nil:
+		return domain.Errorf(domain.CodeUnavailable, "no worker can be reached, because NATS is not available: the server's log has the cause")
+	case f.Slots() == 0:
+		return domain.Errorf(domain.CodeUnavailable, "no worker is connected: start one with `hookwell worker --nats URL`")
+	}
+	return nil
+}
+
+// Slots returns how many runs the workers can have at once. It never waits.
+func (f *Fleet) Slots() int { return int(f.queue.slots.Load()) }
+
+// Staffed reports whether any worker is left, even one that is draining. It never waits.
+func (f *Fleet) Staffed() bool { return f.Available() == nil || f.queue.running.Load() > 0 }
+
+// WhileStaffed returns a context that also ends once the fleet has not been staffed for grace, with the
+// error of Available as its cause.
+func (f *Fleet) WhileStaffed(ctx context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	go func() {
+		ticker := time.NewTicker(f.beat() / 10)
+		defer ticker.Stop()
+		for staffed := time.Now(); ; {
+			if err := f.Available(); err == nil || f.Staffed() {
+				staffed = time.Now()
+			} else if time.Since(staffed) >= grace {
+				cancel(err)
+			}
+			select {
+			case <-ticker.C:
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	return ctx, func() { cancel(nil) }
+}
+
+func (f *Fleet) beat() time.Duration { return f.config.Patience / beatsOfPatience }
+
+// Check implements executor.Executor, on a worker. It does not wait long for there to be one.
+func (f *Fleet) Check(ctx context.Context, program domain.Program) error {
+	ctx, cancel := f.WhileStaffed(ctx, f.config.Patience)
+	defer cancel()
+	outcome, err := f.perform(ctx, kindCheck, &executor.Run{Program: program}, nil)
+	switch {
+	case err != nil || outcome.Failure == "":
+		return err
+	case outcome.Failure == domain.FailureInvalidModule:
+		return &executor.RefusedError{Reason: outcome.Detail}
+	}
+	return fmt.Errorf("a worker could not check the module: %s", outcome.Detail)
+}
+
+// Execute implements executor.Executor. It waits for a worker for as long as ctx lasts, and then returns
+// the cause of its end.
+func (f *Fleet) Execute(ctx context.Context, run *executor.Run, host executor.Host) (executor.Outcome, error) {
+	if run.Replay != nil {
+		host = nil
+	}
+	return f.perform(ctx, kindRun, run, host)
+}
+
+func (f *Fleet) perform(ctx context.Context, kind link.Kind, run *executor.Run, host executor.Host) (executor.Outcome, error) {
+	j := f.queue.add(run.Package)
+	defer f.queue.remove(j)
+	for {
+		select {
+		case <-ctx.Done():
+			return executor.Outcome{}, context.Cause(ctx)
+		case <-f.ctx.Done():
+			return executor.Outcome{}, executor.ErrClosed
+		case a := <-j.claimed:
+			if outcome, err := a.serve(ctx, kind, run, host); !errors.Is(err, errAttemptLost) {
+				return outcome, err
+			}
+		}
+		// At once, and not at the next claim: other runs may be waiting for the attempt's locks.
+		if host != nil {
+			host.Reset()
+		}
+		f.restarts.Add(1)
+		f.queue.reopen(j)
+	}
+}

@@ -1,0 +1,243 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/runtime/executor"
+	"github.com/hookwell/hookwell/runtime/guest/meter"
+)
+
+const (
+	// bootTime is what a guest's monotonic clock reads at first. Go's runtime takes zero for a broken clock.
+	bootTime = time.Second
+	// maxIdleBytes is the most that an instance may have written and still be kept for another run.
+	maxIdleBytes = 16 << 20
+)
+
+// program is a module and its script, started, with the instances that are ready to run it.
+type program struct {
+	engine *Engine
+	module *entry[*module]
+	script []byte
+	// snapshot is nil if each run must start an instance of its own.
+	snapshot *snapshot
+
+	mu   sync.Mutex
+	idle []*Instance // the most recently used is last
+}
+
+// boot is how an instance was started.
+type boot struct {
+	origin  origin
+	clock   time.Duration
+	started Started
+	// repeatable says that runs which all begin in this state still get random numbers of their own.
+	repeatable bool
+}
+
+// snapshot is an instance's state after its start.
+type snapshot struct {
+	boot
+	image   *image
+	globals []uint64
+}
+
+func (e *Engine) loadProgram(key domain.Program, pkg string) (_ *program, err error) {
+	defer e.trim()
+	p := &program{engine: e}
+	if key.Script != "" {
+		if p.script, err = e.config.Modules.Get(key.Script); err != nil {
+			return nil, fmt.Errorf("reading script %s: %w", key.Script, err)
+		}
+	}
+	mk := moduleKey{key.Module, key.Script != ""}
+	if p.module, err = e.modules.acquire(e.ctx, mk, func() (*module, error) { return e.loadModule(mk) }); err != nil {
+		return nil, err
+	}
+	r := e.newRun(e.ctx, pkg)
+	r.guard(func() {
+		r.takeTurn()
+		if b := p.start(r, newOrigin()); b.repeatable && p.module.value.resettable {
+			p.snapshot = takeSnapshot(r.in, b)
+		}
+	})
+	if r.in != nil {
+		r.in.close()
+	}
+	r.leave()
+	fault, err := r.fault()
+	if fault != nil {
+		reason := fmt.Sprintf("the module fails to start (%s): %s\n%s", fault.Failure, fault.Detail, r.logs[:min(len(r.logs), maxDetailBytes)])
+		err = &executor.RefusedError{Reason: strings.TrimSpace(reason)}
+	}
+	if err != nil {
+		p.close()
+		return nil, err
+	}
+	return p, nil
+}
+
+// instantiate gives the run a new instance, as the module describes it.
+func (p *program) instantiate(r *run) *Instance {
+	in, err := newInstance(p.module.value)
+	if err != nil {
+		r.abort(&Fault{domain.FailureInvalidModule, err.Error()})
+	}
+	r.in = in
+	return in
+}
+
+// start gives the run a new instance and starts it. The same origin always leads to the same state.
+func (p *program) start(r *run, from origin) boot {
+	r.charge(p.module.value.overhead + p.module.value.memoryBytes)
+	in := p.instantiate(r)
+	in.run = r
+	r.world = world{origin: from, base: bootTime, starting: true}
+	r.begin(p.engine.config.StartTimeout)
+	for _, name := range []string{meter.Start, "_initialize"} {
+		f, err := in.typedFunc(name, "", "")
+		if f != nil {
+			_, err = f.Call()
+		}
+		r.settle(err)
+	}
+	var started Started
+	if r.ended == nil {
+		var err error
+		started, err = in.guest.Start(p.script)
+		r.settle(err)
+	}
+	if errors.Is(r.ended, errExited) {
+		r.ended = faultf(domain.FailureExit, "the guest exited")
+	}
+	if in.Pending() > 0 {
+		r.end(faultf(domain.FailureBadHostCall, "host calls cannot be made while the module starts: make them in the handler"))
+	}
+	if r.ended != nil {
+		r.abort(r.ended)
+	}
+	return boot{from, bootTime + r.world.elapsed, started, started.Reseeds || r.world.random == nil}
+}
+
+func takeSnapshot(in *Instance, b boot) *snapshot {
+	s := &snapshot{boot: b, image: newImage(in.memory.mapping[:in.memory.size])}
+	for _, global := range in.globals {
+		s.globals = append(s.globals, global.Get())
+	}
+	return s
+}
+
+// resume gives the run an instance in the state of the snapshot.
+func (p *program) resume(r *run) {
+	r.charge(p.module.value.overhead + len(p.snapshot.image.content))
+	if r.in = p.takeIdle(); r.in == nil {
+		in := p.instantiate(r)
+		if err := in.memory.load(p.snapshot.image, p.engine.pages); err != nil || !p.snapshot.apply(in) {
+			r.abort(faultf(domain.FailureInvalidModule, "the snapshot cannot be loaded: %v", err))
+		}
+	}
+	r.in.run = r
+	// What earlier runs left mapped beyond the snapshot is counted too.
+	r.charge(r.in.memory.resident - r.in.memory.size)
+}
+
+// apply sets the globals of an instance whose memory has the snapshot's content, and tells wazero its size.
+func (s *snapshot) apply(in *Instance) bool {
+	for i, global := range in.globals {
+		global.Set(s.globals[i])
+	}
+	if !in.memory.allocated {
+		return true
+	}
+	view, size := in.module.Memory(), uint32(in.memory.size)
+	if view.Size() != size {
+		// wazero has no way to set the size, but takes whatever buffer a growth gives it, even a smaller one.
+		in.memory.rewinding = true
+		view.Grow(1)
+		in.memory.rewinding = false
+	}
+	return view.Size() == size
+}
+
+// recycle resets an instance of the snapshot and keeps it for another run, if that is worth its memory.
+func (p *program) recycle(in *Instance) {
+	if in.memory.size-len(p.snapshot.image.content) <= maxIdleBytes {
+		in.memory.restore(p.snapshot.image, p.engine.pages)
+		if p.snapshot.apply(in) && p.keepIdle(in) {
+			return
+		}
+	}
+	in.close()
+}
+
+func (p *program) idleBytes(in *Instance) int64 {
+	return int64(p.module.value.overhead + in.memory.resident + in.stackBytes)
+}
+
+func (p *program) keepIdle(in *Instance) bool {
+	size := p.idleBytes(in)
+	if size > maxIdleBytes {
+		return false
+	}
+	if p.engine.idleBytes.Add(size) > int64(p.engine.config.MemoryBudget/idleShare) {
+		p.engine.idleBytes.Add(-size)
+		return false
+	}
+	in.idleSince = time.Now()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.idle = append(p.idle, in)
+	return true
+}
+
+func (p *program) takeIdle() *Instance {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	last := len(p.idle) - 1
+	if last < 0 {
+		return nil
+	}
+	in := p.idle[last]
+	p.idle[last], p.idle = nil, p.idle[:last]
+	p.engine.idleBytes.Add(-p.idleBytes(in))
+	return in
+}
+
+// dropIdle closes the instances that have been idle since before a moment.
+func (p *program) dropIdle(before time.Time) {
+	p.mu.Lock()
+	n := 0
+	for n < len(p.idle) && p.idle[n].idleSince.Before(before) {
+		n++
+	}
+	stale := slices.Clone(p.idle[:n])
+	p.idle = slices.Delete(p.idle, 0, n)
+	p.mu.Unlock()
+	for _, in := range stale {
+		p.engine.idleBytes.Add(-p.idleBytes(in))
+		in.close()
+	}
+}
+
+func (p *program) size() int {
+	if p.snapshot == nil {
+		return len(p.script)
+	}
+	return len(p.script) + len(p.snapshot.image.content) - p.snapshot.image.holes
+}
+
+func (p *program) close() {
+	p.dropIdle(farFuture())
+	if p.snapshot != nil {
+		p.snapshot.image.close()
+	}
+	p.engine.modules.release(p.module)
+}
+
+func farFuture() time.Time { return time.Now().Add(longestSleep) }

@@ -1,0 +1,92 @@
+// Package js runs TypeScript and JavaScript exports on QuickJS, as a driver of package engine.
+//
+// A program's start evaluates the prelude, which is the web APIs, and then the export's bundle. The prelude is part
+// of this binary and not of the bundle, so published packages get its fixes. A run hands over the input, and
+// then turns an event loop of promise jobs, timers and host calls until the export's result is settled.
+//
+// Nothing here trusts the guest: it may have been taken over by its script.
+package js
+
+import (
+	"embed"
+	"fmt"
+	"io/fs"
+	"strings"
+	"sync"
+
+	esbuild "github.com/evanw/esbuild/pkg/api"
+	"github.com/tetratelabs/wazero/api"
+
+	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/runtime/build/jsengine"
+	"github.com/hookwell/hookwell/runtime/guest/engine"
+)
+
+//go:embed prelude/*.ts
+var preludeFiles embed.FS
+
+// Driver is the engine.Driver for programs that have a script.
+type Driver struct {
+	prelude func() ([]byte, error)
+	natives map[string]native
+}
+
+var _ engine.Patcher = (*Driver)(nil)
+
+// New returns a driver for engine.Config.Script. It uses no file, so it works in a confined process.
+func New() *Driver {
+	return &Driver{prelude: sync.OnceValues(compilePrelude), natives: natives()}
+}
+
+// compilePrelude returns a function expression that takes the natives and returns the entries.
+func compilePrelude() ([]byte, error) {
+	names, err := fs.Glob(preludeFiles, "prelude/*.ts")
+	if err != nil {
+		return nil, err
+	}
+	var source strings.Builder
+	for _, name := range names {
+		text, err := preludeFiles.ReadFile(name)
+		if err != nil {
+			return nil, err
+		}
+		source.Write(text)
+	}
+	// QuickJS keeps the text of every function, so white space would cost memory in each snapshot.
+	result := esbuild.Transform(source.String(), esbuild.TransformOptions{Loader: esbuild.LoaderTS, MinifyWhitespace: true})
+	if len(result.Errors) > 0 {
+		return nil, fmt.Errorf("compiling the prelude: %s", result.Errors[0].Text)
+	}
+	return fmt.Appendf(nil, `(function(host){"use strict";%s;return entries})`, result.Code), nil
+}
+
+// Patch implements engine.Patcher. The driver knows the exports and layouts of one build of QuickJS.
+func (*Driver) Patch(module []byte) ([]byte, error) {
+	if domain.ModuleHash(module) != jsengine.SHA256 {
+		return nil, fmt.Errorf("it is not the JavaScript engine that this Hookwell runs, quickjs-wasi %s: publish the package again", jsengine.Version)
+	}
+	return withLazyHook(module), nil
+}
+
+// Imports implements engine.Driver.
+func (*Driver) Imports() []engine.Import {
+	function := func(name string, params, results int, call func(*guest, []uint64)) engine.Import {
+		i32s := []api.ValueType{api.ValueTypeI32, api.ValueTypeI32, api.ValueTypeI32, api.ValueTypeI32, api.ValueTypeI32}
+		return engine.Import{Module: "env", Name: name, Params: i32s[:params], Results: i32s[:results],
+			Call: func(in *engine.Instance, stack []uint64) { call(in.Guest().(*guest), stack) }}
+	}
+	zero := func(_ *guest, stack []uint64) { stack[0] = 0 }
+	return []engine.Import{
+		function("host_call", 5, 1, (*guest).onNativeCall),
+		function("host_promise_rejection", 3, 0, (*guest).onRejection),
+		function("host_module_load", 2, 1, (*guest).onLazyRead), // See withLazyHook.
+		function("host_get_timezone_offset", 2, 1, zero),        // Local time is UTC.
+		function("host_interrupt", 0, 1, zero),                  // Never turned on: fuel does its job.
+		function("host_module_normalize", 2, 1, zero),           // Never turned on: a bundle imports nothing.
+	}
+}
+
+// Bind implements engine.Driver.
+func (d *Driver) Bind(in *engine.Instance) (engine.Guest, error) {
+	return &guest{vm: vm{in: in, funcs: map[string]*engine.Func{}}, driver: d}, nil
+}

@@ -1,0 +1,189 @@
+package js
+
+import (
+	"encoding/binary"
+	"errors"
+
+	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/runtime/guest/engine"
+)
+
+// value is a JSValue of 32-bit QuickJS: a tag in the upper half, and an integer or an address in the lower.
+type value uint64
+
+const (
+	tagInt       = 0
+	tagBool      = 1
+	tagException = 6
+
+	null      value = 2 << 32
+	undefined value = 3 << 32
+	exception value = tagException << 32
+)
+
+const valueBytes = 8
+
+func integer(n int) value { return tagInt<<32 | value(uint32(n)) }
+
+func boolean(b bool) value {
+	if b {
+		return tagBool<<32 | 1
+	}
+	return tagBool << 32
+}
+
+func (v value) int() int { return int(int32(v)) }
+
+// The flags of JS_Eval.
+const (
+	evalScript = 0
+	evalModule = 1
+	evalAsync  = 1 << 7 // a script with top-level await, which gives a promise of {value}
+)
+
+// The indexes of the prelude's entries.
+const (
+	entryLoad = iota
+	entryRun
+	entryRunRequest
+	entryDeliver
+	entryNextTimer
+	entryFireTimer
+	entryFail
+	entryReportRejection
+	entryCount
+)
+
+// realm is where QuickJS keeps what the driver needs. It is the same in every instance of a snapshot.
+type realm struct {
+	runtime, context uint64
+	// scratch is room for one value, which is handed over through a pointer.
+	scratch uint64
+	entries [entryCount]value
+}
+
+// vm calls QuickJS's C API. Once a call has failed the run is over, so vm unwinds as Instance.Abort does.
+type vm struct {
+	in    *engine.Instance
+	funcs map[string]*engine.Func
+	realm
+}
+
+func (v *vm) call(name string, args ...uint64) uint64 {
+	f := v.funcs[name]
+	if f == nil {
+		f = v.in.Func(name)
+		v.funcs[name] = f
+	}
+	result, err := f.Call(args...)
+	if err != nil {
+		v.in.Abort(domain.FailureTrap, "") // The first reason stands, and that is err.
+	}
+	return result
+}
+
+// address calls a function that returns an i32, whose upper half wazero leaves as it finds it.
+func (v *vm) address(name string, args ...uint64) uint64 {
+	return uint64(uint32(v.call(name, args...)))
+}
+
+func (v *vm) view(address uint64, length int) []byte {
+	return v.in.Bytes(uint32(address), uint32(length))
+}
+
+func (v *vm) load32(address uint64) uint64 {
+	return uint64(binary.LittleEndian.Uint32(v.view(address, 4)))
+}
+
+func (v *vm) load(address uint64) value {
+	return value(binary.LittleEndian.Uint64(v.view(address, valueBytes)))
+}
+
+func (v *vm) store(address uint64, val value) {
+	binary.LittleEndian.PutUint64(v.view(address, valueBytes), uint64(val))
+}
+
+func (v *vm) malloc(size int) uint64 {
+	address := v.address("malloc", uint64(size))
+	if address == 0 {
+		v.in.Abort(domain.FailureException, "out of memory")
+	}
+	return address
+}
+
+func (v *vm) free(address uint64) { v.call("free", address) }
+
+func (v *vm) release(val value) { v.call("JS_FreeValue", v.context, uint64(val)) }
+
+// copyIn puts data into the guest, with the NUL after it that QuickJS's parsers need.
+func (v *vm) copyIn(data []byte) uint64 {
+	address := v.malloc(len(data) + 1)
+	room := v.view(address, len(data)+1)
+	room[copy(room, data)] = 0
+	return address
+}
+
+// construct calls one of the functions that make a value from (context, data, length).
+func (v *vm) construct(name string, data []byte) value {
+	address := v.copyIn(data)
+	result := value(v.call(name, v.context, address, uint64(len(data))))
+	v.free(address)
+	return result
+}
+
+func (v *vm) newString(text []byte) value { return v.construct("JS_NewStringLen", text) }
+func (v *vm) newBytes(data []byte) value  { return v.construct("JS_NewUint8ArrayCopy", data) }
+
+// parseJSON parses a text that is in the guest and has a NUL after it.
+func (v *vm) parseJSON(address uint64, length int) value {
+	// The last argument is the name for error messages, and that NUL is an empty one.
+	return value(v.call("JS_ParseJSON", v.context, address, uint64(length), address+uint64(length)))
+}
+
+func (v *vm) newFromJSON(text []byte) value {
+	address := v.copyIn(text)
+	result := v.parseJSON(address, len(text))
+	v.free(address)
+	return result
+}
+
+func (v *vm) eval(code []byte, file string, flags uint64) value {
+	source, name := v.copyIn(code), v.copyIn([]byte(file))
+	result := value(v.call("JS_Eval", v.context, source, uint64(len(code)), name, flags))
+	v.free(source)
+	v.free(name)
+	return result
+}
+
+// invoke calls a function and then releases its arguments. An argument that is an exception is the result.
+func (v *vm) invoke(function value, args ...value) value {
+	// The callee reads its arguments where they are, for as long as it runs, so they cannot be in scratch.
+	list := v.malloc(len(args)*valueBytes + 1)
+	for i, arg := range args {
+		if arg == exception {
+			return exception
+		}
+		v.store(list+uint64(i*valueBytes), arg)
+	}
+	result := value(v.call("JS_Call", v.context, uint64(function), uint64(undefined), uint64(len(args)), list))
+	for _, arg := range args {
+		v.release(arg)
+	}
+	v.free(list)
+	return result
+}
+
+func (v *vm) takeException() value { return value(v.call("JS_GetException", v.context)) }
+
+// throw makes a TypeError the pending exception.
+func (v *vm) throw(err error) {
+	format, message := v.copyIn([]byte("%s")), v.copyIn([]byte(err.Error()))
+	arguments := v.copyIn(binary.LittleEndian.AppendUint32(nil, uint32(message)))
+	v.call("JS_ThrowTypeError", v.context, format, arguments)
+	for _, address := range []uint64{format, message, arguments} {
+		v.free(address)
+	}
+}
+
+// errThrown says that QuickJS has an exception pending.
+var errThrown = errors.New("an exception is pending")
