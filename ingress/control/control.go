@@ -20,6 +20,7 @@ import (
 	"github.com/hookwell/hookwell/projections"
 	"github.com/hookwell/hookwell/runtime/delivery/dispatch"
 	"github.com/hookwell/hookwell/runtime/executor"
+	"github.com/hookwell/hookwell/runtime/executor/fleet"
 	"github.com/hookwell/hookwell/runtime/hostcall"
 )
 
@@ -29,8 +30,10 @@ type Config struct {
 	Projections *projections.Set
 	Dispatcher  *dispatch.Dispatcher
 	Executor    executor.Executor
-	Calls       *hostcall.Calls
-	Origin      domain.Origin
+	// Fleet is nil unless the Executor is a fleet of workers.
+	Fleet  *fleet.Fleet
+	Calls  *hostcall.Calls
+	Origin domain.Origin
 	// AdminOrigin returns where browsers reach the pages, such as https://admin.example.com.
 	AdminOrigin func() string
 	// Ingress reaches this server's ingress.

@@ -13,6 +13,7 @@ import (
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/runtime/build"
 	"github.com/hookwell/hookwell/runtime/executor"
+	"github.com/hookwell/hookwell/runtime/executor/fleet"
 )
 
 // The limits of a snippet, beyond those of any run.
@@ -51,7 +52,7 @@ func (c *Control) Execute(ctx context.Context, caller Caller, in Snippet, tools 
 	for _, blob := range built.Blobs {
 		defer c.config.Store.Modules.Lend(blob)()
 	}
-	ctx, cancel := c.whileStaffed(ctx)
+	ctx, cancel := executor.UntilStalled(ctx, c.config.Executor, fleet.DefaultPatience)
 	defer cancel()
 	// An account's snippets share processor time and memory as if they were one package.
 	return c.config.Executor.Execute(ctx, &executor.Run{

@@ -23,14 +23,6 @@ func (c *Control) workerToken(token string) (string, error) {
 	return fleet.WorkerToken(token, c.config.Store.Vault.DeriveKey(fleet.KeyPurpose))
 }
 
-// whileStaffed keeps a caller from waiting for workers when there are none.
-func (c *Control) whileStaffed(ctx context.Context) (context.Context, context.CancelFunc) {
-	if workers, is := c.config.Executor.(*fleet.Fleet); is {
-		return workers.WhileStaffed(ctx, fleet.DefaultPatience)
-	}
-	return ctx, func() {}
-}
-
 // Workers is the state of the fleet.
 type Workers struct {
 	// Enabled is false on a server that runs exports itself.
@@ -43,8 +35,8 @@ func (c *Control) ListWorkers(_ context.Context, caller Caller, _ None) (Workers
 	if err := caller.mustOperate("list workers"); err != nil {
 		return Workers{}, err
 	}
-	if workers, is := c.config.Executor.(*fleet.Fleet); is {
-		return Workers{true, workers.Status()}, nil
+	if c.config.Fleet != nil {
+		return Workers{true, c.config.Fleet.Status()}, nil
 	}
 	return Workers{}, nil
 }

@@ -11,7 +11,7 @@ func (m *Metrics) WatchFleet(workers *fleet.Fleet) {
 		return 1
 	})
 	m.Gauge("fleet_workers", "Workers that have joined.", nil, func() int { return len(workers.Status().Workers) })
-	m.Gauge("fleet_slots", "Slots of the workers that are not draining.", nil, workers.Slots)
+	m.Gauge("fleet_slots", "Slots of the workers that are not draining.", nil, func() int { return workers.Capacity().Slots })
 	m.Gauge("fleet_running_runs", "Runs that a worker has.", nil, func() int { return workers.Status().Running })
 	m.Gauge("fleet_waiting_runs", "Runs that are next in line for a slot.", nil, func() int { return workers.Status().Waiting })
 	m.Counter("fleet_restarted_runs_total", "Runs that began again because their worker was lost.", nil, func() uint64 { return workers.Status().Restarts })

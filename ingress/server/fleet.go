@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 
+	"github.com/hookwell/hookwell/runtime/executor"
 	"github.com/hookwell/hookwell/runtime/executor/fleet"
 )
 
@@ -31,10 +32,7 @@ func (s *Server) admitWorkers(context.Context) error {
 
 // drainRuns does not wait for runs that no worker is there to take.
 func (s *Server) drainRuns(ctx context.Context) {
-	if s.Fleet != nil {
-		var cancel context.CancelFunc
-		ctx, cancel = s.Fleet.WhileStaffed(ctx, 0)
-		defer cancel()
-	}
+	ctx, cancel := executor.UntilStalled(ctx, s.executor, 0)
+	defer cancel()
 	s.Dispatcher.Drain(ctx)
 }

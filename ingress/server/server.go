@@ -164,7 +164,7 @@ func (s *Server) startIngress(ctx context.Context) error {
 	s.Control = control.New(control.Config{
 		Store: s.Store, Projections: s.Projections, Dispatcher: s.Dispatcher, Executor: s.executor, Calls: s.calls,
 		Origin: s.Origin, Ingress: s.hooks.Transport(), JSEngine: s.config.JSEngine, GitHub: hub, RunTimeout: s.config.RunTimeout,
-		AdminOrigin: func() string { return s.AdminOrigin.String() },
+		Fleet: s.Fleet, AdminOrigin: func() string { return s.AdminOrigin.String() },
 	})
 	if s.Operator, err = s.Control.EnsureOperator(ctx, s.config.User); err != nil {
 		return err

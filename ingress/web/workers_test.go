@@ -28,7 +28,7 @@ func TestWorkersPage(t *testing.T) {
 	worker, err := fleet.StartWorker(fleet.WorkerConfig{NATS: s.Config.NATS, Token: token, Name: "<b>rack-7</b>", Slots: 12, Logger: slog.New(slog.DiscardHandler)})
 	testkit.OK(t, err)
 	t.Cleanup(func() { _ = worker.Close(t.Context()) })
-	testkit.Eventually(t, "the worker has joined", func() bool { return s.Fleet.Available() == nil })
+	testkit.Eventually(t, "the worker has joined", func() bool { return s.Fleet.Capacity().Unavailable == nil })
 	operator.get(path).has("&lt;b&gt;rack-7", "Ready", "0 of 12").lacks("<b>", token, "NATS is not available")
 	servertest.Do(s, api.AddUser, control.UserRef{Name: "ann"})
 	signedIn(s, "ann").get(path).is(http.StatusForbidden).lacks("rack-7")

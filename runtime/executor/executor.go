@@ -10,8 +10,15 @@ import (
 	"github.com/hookwell/hookwell/domain"
 )
 
-// Executor runs exports. It is safe for concurrent use.
+// Executor is the server's Runner: its own sandbox, or its workers.
 type Executor interface {
+	Runner
+	// Capacity never waits.
+	Capacity() Capacity
+}
+
+// Runner runs exports. It is safe for concurrent use.
+type Runner interface {
 	// Check compiles and starts the program under caps, so that a bad one is refused at publish.
 	// A fault of the program's is a *RefusedError.
 	Check(ctx context.Context, program domain.Program) error

@@ -41,7 +41,7 @@ func (c *Calls) Close() { c.fetch.Close() }
 
 // Run executes run with fetch and storage. The Writes are nil unless the run succeeded and wrote: stage
 // them with the outcome, and then release them, whatever happens.
-func (c *Calls) Run(ctx context.Context, exec executor.Executor, run *executor.Run, grants Grants) (executor.Outcome, *Writes, error) {
+func (c *Calls) Run(ctx context.Context, exec executor.Runner, run *executor.Run, grants Grants) (executor.Outcome, *Writes, error) {
 	h := &host{client: c.fetch, packageID: run.Package, grants: grants, store: c.storage, tx: c.storage.Begin(run.Package)}
 	outcome, err := h.attempt(ctx, exec, run)
 	// This ends: a third attempt holds the whole package.

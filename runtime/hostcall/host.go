@@ -35,7 +35,7 @@ type host struct {
 	fetches *fetch.Session // nil until the first fetch
 }
 
-func (h *host) attempt(ctx context.Context, exec executor.Executor, run *executor.Run) (executor.Outcome, error) {
+func (h *host) attempt(ctx context.Context, exec executor.Runner, run *executor.Run) (executor.Outcome, error) {
 	ctx, h.abandon = context.WithCancel(ctx)
 	defer h.abandon()
 	h.gaveWay.Store(false)

@@ -48,7 +48,7 @@ func startSite(t testing.TB, adjust ...func(*server.Config)) *site {
 func (s *site) hire(name string, slots int) *fleettest.Process {
 	s.T.Helper()
 	worker := fleettest.StartWorker(s.T, fleet.WorkerConfig{NATS: s.Config.NATS, Token: s.token.Token, Name: name, Slots: slots, CacheDir: s.T.TempDir()})
-	s.until(name+" has joined", func() bool { return s.worker(name).Slots > 0 && s.Fleet.Available() == nil })
+	s.until(name+" has joined", func() bool { return s.worker(name).Slots > 0 && s.Fleet.Capacity().Unavailable == nil })
 	return worker
 }
 

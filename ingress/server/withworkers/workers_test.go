@@ -48,7 +48,7 @@ func TestWithNATSOrEveryWorkerDown(t *testing.T) {
 	hooks := publish(s.Server, "app", probe, ack, syncMode)
 	whileDown := func() {
 		t.Helper()
-		s.until("the server has noticed", func() bool { return s.Fleet.Available() != nil })
+		s.until("the server has noticed", func() bool { return s.Fleet.Capacity().Unavailable != nil })
 		expect(t, hooks[0].Post("", echo), http.StatusAccepted, "")
 		expect(t, hooks[1].Post("", echo), http.StatusServiceUnavailable, "webhook_dispatch_unavailable")
 	}

@@ -72,7 +72,7 @@ func (r Recorded) Skip(why string) Result {
 }
 
 // Run runs a program on the recording.
-func (r Recorded) Run(ctx context.Context, exec executor.Executor, program domain.Program) (executor.Outcome, error) {
+func (r Recorded) Run(ctx context.Context, exec executor.Runner, program domain.Program) (executor.Outcome, error) {
 	if len(r.Recording) == 0 {
 		return executor.Outcome{}, errors.New("the run has no recording")
 	}

@@ -200,7 +200,7 @@ func (s *suite) testZoo(t *testing.T) {
 			if strings.Contains(guest.Refusal, "timeout") {
 				t.Parallel() // These take the whole time that a start is allowed.
 			}
-			guest.Verify(t, s.Executor, s.modules)
+			guest.Verify(t, s.Runner, s.modules)
 		})
 	}
 }

@@ -1,4 +1,4 @@
-// Package executortest is the one suite that every executor.Executor must pass, with real guests, real
+// Package executortest is the one suite that every executor.Runner must pass, with real guests, real
 // host calls and a real store. Only tests import it.
 package executortest
 
@@ -21,7 +21,7 @@ import (
 
 // Subject is an executor under test.
 type Subject struct {
-	executor.Executor
+	executor.Runner
 	// Kill ends, as kill -9 would, whatever is running the guests. The executor must then recover.
 	Kill func()
 	// Close shuts the executor down.
@@ -103,7 +103,7 @@ func (s *suite) newRun(t *testing.T, e errand) *executor.Run {
 
 // commit runs as the dispatcher does.
 func (s *suite) commit(ctx context.Context, run *executor.Run) (executor.Outcome, error) {
-	outcome, writes, err := s.calls.Run(ctx, s.Executor, run, grants{})
+	outcome, writes, err := s.calls.Run(ctx, s.Runner, run, grants{})
 	defer writes.Release()
 	if err != nil {
 		return outcome, err

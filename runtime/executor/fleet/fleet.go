@@ -105,51 +105,23 @@ func (f *Fleet) Close() error {
 	return nil
 }
 
-// Available returns why a run could not start now, or nil. It never waits.
-func (f *Fleet) Available() error {
+// Capacity implements executor.Executor.
+func (f *Fleet) Capacity() executor.Capacity {
+	capacity := executor.Capacity{Slots: int(f.queue.slots.Load()), Finishing: f.queue.running.Load() > 0}
 	switch {
 	case f.trouble.Load() != nil:
-		return domain.Errorf(domain.CodeUnavailable, "no worker can be reached, because NATS is not available: the server's log has the cause")
-	case f.Slots() == 0:
-		return domain.Errorf(domain.CodeUnavailable, "no worker is connected: start one with `hookwell worker --nats URL`")
+		capacity.Unavailable = domain.Errorf(domain.CodeUnavailable, "no worker can be reached, because NATS is not available: the server's log has the cause")
+	case capacity.Slots == 0:
+		capacity.Unavailable = domain.Errorf(domain.CodeUnavailable, "no worker is connected: start one with `hookwell worker --nats URL`")
 	}
-	return nil
-}
-
-// Slots returns how many runs the workers can have at once. It never waits.
-func (f *Fleet) Slots() int { return int(f.queue.slots.Load()) }
-
-// Staffed reports whether any worker is left, even one that is draining. It never waits.
-func (f *Fleet) Staffed() bool { return f.Available() == nil || f.queue.running.Load() > 0 }
-
-// WhileStaffed returns a context that also ends once the fleet has not been staffed for grace, with the
-// error of Available as its cause.
-func (f *Fleet) WhileStaffed(ctx context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	go func() {
-		ticker := time.NewTicker(f.beat() / 10)
-		defer ticker.Stop()
-		for staffed := time.Now(); ; {
-			if err := f.Available(); err == nil || f.Staffed() {
-				staffed = time.Now()
-			} else if time.Since(staffed) >= grace {
-				cancel(err)
-			}
-			select {
-			case <-ticker.C:
-			case <-ctx.Done():
-				return
-			}
-		}
-	}()
-	return ctx, func() { cancel(nil) }
+	return capacity
 }
 
 func (f *Fleet) beat() time.Duration { return f.config.Patience / beatsOfPatience }
 
 // Check implements executor.Executor, on a worker. It does not wait long for there to be one.
 func (f *Fleet) Check(ctx context.Context, program domain.Program) error {
-	ctx, cancel := f.WhileStaffed(ctx, f.config.Patience)
+	ctx, cancel := executor.UntilStalled(ctx, f, f.config.Patience)
 	defer cancel()
 	outcome, err := f.perform(ctx, kindCheck, &executor.Run{Program: program}, nil)
 	switch {

@@ -60,7 +60,7 @@ func startWorker(t *testing.T, config fleet.WorkerConfig) *fleet.Worker {
 }
 
 func awaitWorker(t *testing.T, f *fleet.Fleet) {
-	testkit.Eventually(t, "a worker has joined", func() bool { return f.Available() == nil })
+	testkit.Eventually(t, "a worker has joined", func() bool { return f.Capacity().Unavailable == nil })
 }
 
 func TestExecutorSuite(t *testing.T) {
@@ -71,7 +71,7 @@ func TestExecutorSuite(t *testing.T) {
 		config.CacheDir = t.TempDir()
 		worker := fleettest.StartWorker(t, config)
 		awaitWorker(t, f)
-		return executortest.Subject{Executor: f, Close: f.Close, Kill: func() {
+		return executortest.Subject{Runner: f, Close: f.Close, Kill: func() {
 			worker.Kill()
 			worker = fleettest.StartWorker(t, config)
 		}}
@@ -204,8 +204,8 @@ func TestTokens(t *testing.T) {
 	}
 	wrong := startWorker(t, fleet.WorkerConfig{NATS: via, Token: "x" + config.Token})
 	<-wrong.Done()
-	if err := wrong.Close(t.Context()); err == nil || !strings.Contains(err.Error(), "not this server's token") || f.Slots() != 0 {
-		t.Errorf("got %v, and %d slots", err, f.Slots())
+	if err := wrong.Close(t.Context()); err == nil || !strings.Contains(err.Error(), "not this server's token") || f.Capacity().Slots != 0 {
+		t.Errorf("got %v, and %d slots", err, f.Capacity().Slots)
 	}
 
 	// Another server on the same NATS does not get this one's workers.
@@ -213,7 +213,7 @@ func TestTokens(t *testing.T) {
 	config.Token = "\ufeff" + config.Token + "\r\n"
 	startWorker(t, config)
 	awaitWorker(t, f)
-	if domain.CodeOf(second.Available()) != domain.CodeUnavailable {
+	if domain.CodeOf(second.Capacity().Unavailable) != domain.CodeUnavailable {
 		t.Errorf("the other server has %+v", second.Status())
 	}
 }

@@ -128,7 +128,7 @@ func (w WorkerInfo) State() string {
 // Status lists the workers by name.
 func (f *Fleet) Status() Status {
 	count := f.queue.count()
-	status := Status{Slots: f.Slots(), Running: count.running, Waiting: count.waiting, Restarts: f.restarts.Load(), Workers: []WorkerInfo{}}
+	status := Status{Slots: f.Capacity().Slots, Running: count.running, Waiting: count.waiting, Restarts: f.restarts.Load(), Workers: []WorkerInfo{}}
 	if trouble := f.trouble.Load(); trouble != nil {
 		status.Trouble = (*trouble).Error()
 	}

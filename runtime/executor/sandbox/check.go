@@ -19,7 +19,7 @@ const (
 	maxChecks = 2
 )
 
-// Check implements executor.Executor, in a child of its own, and leaves the compiled module in the cache.
+// Check implements executor.Runner, in a child of its own, and leaves the compiled module in the cache.
 func (s *Sandbox) Check(ctx context.Context, program domain.Program) error {
 	if err := s.occupy(ctx, s.checks); err != nil {
 		return err

@@ -27,7 +27,7 @@ const maxIdleWorkers = 128
 func RunIfChild() { runIfChild(newEngine) }
 
 // engineMaker makes the executor inside a child, before the child is confined.
-type engineMaker func(settings, executor.Modules) (executor.Executor, error)
+type engineMaker func(settings, executor.Modules) (executor.Runner, error)
 
 func runIfChild(makeEngine engineMaker) {
 	if len(os.Args) != 3 || os.Args[1] != childFlag {
@@ -42,7 +42,7 @@ func runIfChild(makeEngine engineMaker) {
 
 // child is the sandbox process's end of the link.
 type child struct {
-	engine  executor.Executor
+	engine  executor.Runner
 	out     *link.Writer
 	work    chan *job
 	idle    atomic.Int32

@@ -41,7 +41,7 @@ const (
 	apartBudget = engine.MinMemoryBudget
 )
 
-// Execute implements executor.Executor.
+// Execute implements executor.Runner.
 func (s *Sandbox) Execute(ctx context.Context, run *executor.Run, host executor.Host) (executor.Outcome, error) {
 	among, kills := s.apart.companyFor(run.Package), 0
 	for {

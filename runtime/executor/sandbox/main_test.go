@@ -20,7 +20,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	runIfChild(func(with settings, modules executor.Modules) (executor.Executor, error) {
+	runIfChild(func(with settings, modules executor.Modules) (executor.Runner, error) {
 		real, err := newEngine(with, modules)
 		return faulty{real, modules}, err
 	})
@@ -33,7 +33,7 @@ func TestMain(m *testing.M) {
 // faulty is the engine, with the faults that no guest can bring about but through a bug in wazero. A
 // program whose script begins with "!" names one.
 type faulty struct {
-	executor.Executor
+	executor.Runner
 	modules executor.Modules
 }
 
@@ -43,7 +43,7 @@ func trick(name, body string) *executor.Run {
 
 func (f faulty) Check(ctx context.Context, program domain.Program) error {
 	if !strings.HasPrefix(program.Script, "!") {
-		return f.Executor.Check(ctx, program)
+		return f.Runner.Check(ctx, program)
 	}
 	_, err := f.Execute(ctx, &executor.Run{Program: program}, nil)
 	return err
@@ -86,7 +86,7 @@ func (f faulty) Execute(ctx context.Context, run *executor.Run, host executor.Ho
 	case "!probe":
 		done.Result, _ = json.Marshal(probe(string(body)))
 	default:
-		return f.Executor.Execute(ctx, run, host)
+		return f.Runner.Execute(ctx, run, host)
 	}
 	return done, nil
 }

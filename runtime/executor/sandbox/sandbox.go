@@ -181,3 +181,6 @@ func (s *Sandbox) occupy(ctx context.Context, slots chan<- struct{}) error {
 		return executor.ErrClosed
 	}
 }
+
+// Capacity implements executor.Executor. The sandbox is always there, and shares itself among any number of runs.
+func (*Sandbox) Capacity() executor.Capacity { return executor.Capacity{} }

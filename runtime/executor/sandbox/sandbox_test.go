@@ -25,7 +25,7 @@ func TestExecutor(t *testing.T) {
 	executortest.Run(t, func(modules executor.Modules) executortest.Subject {
 		// A lower cap is reached sooner by the modules that exhaust the compiler.
 		s = start(t, Config{Modules: modules, CacheDir: t.TempDir(), checkBytes: CheckBytes / 4})
-		return executortest.Subject{Executor: s, Close: s.Close, Kill: func() {
+		return executortest.Subject{Runner: s, Close: s.Close, Kill: func() {
 			kills++
 			testkit.OK(t, syscall.Kill(s.PID(), syscall.SIGKILL))
 		}}

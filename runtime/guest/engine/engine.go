@@ -59,7 +59,7 @@ type Config struct {
 	IdleTimeout time.Duration
 }
 
-// Engine is an executor.Executor.
+// Engine is an executor.Runner.
 type Engine struct {
 	config    Config
 	diskCache wazero.CompilationCache
@@ -77,7 +77,7 @@ type Engine struct {
 	closeOnce sync.Once
 }
 
-var _ executor.Executor = (*Engine)(nil)
+var _ executor.Runner = (*Engine)(nil)
 
 // New returns an Engine, which must be closed.
 func New(config Config) (*Engine, error) {

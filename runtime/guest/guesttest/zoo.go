@@ -125,7 +125,7 @@ func (h Hostile) Module(t testing.TB) []byte {
 }
 
 // Verify publishes and runs the guest on an executor that reads from modules, and checks what becomes of it.
-func (h Hostile) Verify(t *testing.T, ex executor.Executor, modules *Modules) {
+func (h Hostile) Verify(t *testing.T, ex executor.Runner, modules *Modules) {
 	program := domain.Program{Module: modules.Put(h.Module(t))}
 	err := ex.Check(t.Context(), program)
 	if h.Failure == "" {
