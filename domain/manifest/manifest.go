@@ -2,6 +2,7 @@
 package manifest
 
 import (
+	"cmp"
 	"regexp"
 
 	"github.com/hookwell/hookwell/domain/sender"
@@ -20,10 +21,23 @@ const (
 	FormatHTTP     = "http"
 )
 
+// The values of a webhook's overLimit.
+const (
+	Queue  = "queue"
+	Reject = "reject"
+)
+
 // The limits of a manifest.
 const (
 	MaxBytes    = 4 << 20
 	MaxWebhooks = 1000
+)
+
+// DefaultBodyBytes is a webhook's body limit unless it or its preset sets one, and LargestBodyBytes the most that
+// either may set.
+const (
+	DefaultBodyBytes = 1 << 20
+	LargestBodyBytes = sender.LargestBodyBytes
 )
 
 // Manifest is a package.json that has no fault.
@@ -37,7 +51,8 @@ type Manifest struct {
 }
 
 // Webhook is one declaration, with its defaults filled in. Its JSON is a valid manifest entry; it is stored in events
-// and shown to agents, so no name ever changes its meaning.
+// and shown to agents, so no name ever changes its meaning. A default that follows from a preset, or that an older
+// declaration must get too, is left out and supplied by a method.
 type Webhook struct {
 	Name               string               `json:"name"`
 	Export             string               `json:"export"` // a key of Manifest.Exports
@@ -48,8 +63,11 @@ type Webhook struct {
 	RateLimitPerMinute int                  `json:"rateLimitPerMinute"`
 	Concurrency        int                  `json:"concurrency,omitzero"` // 0 when not set
 	RetainDays         int                  `json:"retainDays,omitzero"`
-	Retry              Retry                `json:"retry"`
-	AckStatus          int                  `json:"ackStatus,omitzero"` // 0 when not set; Sender().AckStatus() decides
+	KeepFailedDays     *int                 `json:"keepFailedDays,omitzero"` // read it with KeepsFailedDays
+	OverLimit          string               `json:"overLimit,omitzero"`      // read it with QueuesOverLimit
+	MaxBodyBytes       int                  `json:"maxBodyBytes,omitzero"`   // read it with BodyLimit
+	Retry              Retry                `json:"retry,omitzero"`          // read it with MaxAttempts
+	AckStatus          int                  `json:"ackStatus,omitzero"`      // 0 when not set; Sender().AckStatus() decides
 	Headers            []string             `json:"headers,omitempty"`
 	Verification       *sender.Verification `json:"verification,omitzero"`
 	Replay             *sender.Replay       `json:"replay,omitzero"`
@@ -57,7 +75,40 @@ type Webhook struct {
 
 // Retry says how often an ack delivery is run before it counts as failed.
 type Retry struct {
-	MaxAttempts int `json:"maxAttempts"`
+	MaxAttempts int `json:"maxAttempts,omitzero"`
+	// Never marks a 1 that the manifest wrote out. Data format 1 stored a bare 1 for a manifest with no retry.
+	Never bool `json:"never,omitzero"`
+}
+
+// MaxAttempts is the most runs of one delivery that the manifest asks for, or 0 when it leaves that to the server.
+func (w *Webhook) MaxAttempts() int {
+	if w.Retry.MaxAttempts == 1 && !w.Retry.Never {
+		return 0
+	}
+	return w.Retry.MaxAttempts
+}
+
+// KeepsFailedDays is how long a failed delivery's body is kept. 0 keeps nothing.
+func (w *Webhook) KeepsFailedDays() int {
+	if w.KeepFailedDays == nil {
+		return defaultKeepFailedDays
+	}
+	return *w.KeepFailedDays
+}
+
+// SenderRetries reports whether a request that is refused with 429 or 503 will come again. A sender that has no
+// preset is taken to retry.
+func (w *Webhook) SenderRetries() bool { return w.Verification.Retries() }
+
+// QueuesOverLimit reports whether a delivery over the rate limit is stored, to run later, and not refused.
+func (w *Webhook) QueuesOverLimit() bool {
+	wanted := w.OverLimit == Queue || w.OverLimit == "" && !w.SenderRetries()
+	return wanted && w.ResponseMode == Ack && w.Verification.Verifies()
+}
+
+// BodyLimit is the most bytes that a body may have, as sent and as inflated.
+func (w *Webhook) BodyLimit() int {
+	return cmp.Or(w.MaxBodyBytes, w.Verification.LargestBody(), DefaultBodyBytes)
 }
 
 // Sender compiles what the webhook says of its sender. It is never nil. Keep the result: compiling is not cheap.

@@ -87,7 +87,11 @@ func (f *Faults) finishWebhook(at string, w *Webhook, exports map[string]string)
 	w.InputMode = cmp.Or(w.InputMode, Request)
 	w.ResponseFormat = cmp.Or(w.ResponseFormat, FormatJSON)
 	w.RateLimitPerMinute = cmp.Or(w.RateLimitPerMinute, defaultRateLimit)
-	w.Retry.MaxAttempts = cmp.Or(w.Retry.MaxAttempts, 1)
+	if w.Retry.Never && w.Retry.MaxAttempts > 1 {
+		f.add(at+".retry.never", "does not go with a maxAttempts above 1; keep one")
+	} else if w.Retry.Never || w.Retry.MaxAttempts == 1 {
+		w.Retry = Retry{MaxAttempts: 1, Never: true}
+	}
 	if len(w.Headers) == 0 {
 		w.Headers = nil // as it comes back from an event
 	}
@@ -103,6 +107,12 @@ func (f *Faults) finishWebhook(at string, w *Webhook, exports map[string]string)
 	}
 	if w.ResponseMode == Sync && w.AckStatus != 0 {
 		f.add(at+".ackStatus", `needs "responseMode": "ack"; in sync, "responseFormat": "http" sets the status`)
+	}
+	if w.OverLimit == Queue && w.ResponseMode == Sync {
+		f.add(at+".overLimit", `"queue" needs "responseMode": "ack", since a sync caller waits for its run`)
+	}
+	if w.OverLimit == Queue && !w.Verification.Verifies() {
+		f.add(at+".overLimit", `"queue" needs "verification", or anyone with the URL could fill the queue`)
 	}
 	declaration := w.declaration()
 	for _, problem := range declaration.Check() {

@@ -31,6 +31,7 @@ const everything = `{
       {
         "name": "orders-2", "export": "./orders", "description": "New orders", "responseMode": "ack",
         "inputMode": "request", "rateLimitPerMinute": 600, "concurrency": 1, "retainDays": 7,
+        "keepFailedDays": 0, "overLimit": "queue", "maxBodyBytes": 2000000,
         "retry": {"maxAttempts": 5}, "ackStatus": 200, "headers": ["X-Shop", "x-shop-*"],
         "verification": {
           "type": "hmac-sha512", "secretName": "shopSecret", "header": "X-Sig", "encoding": "base64", "prefix": "s=",
@@ -46,7 +47,7 @@ const everything = `{
         "verification": {"type": "meta", "secretName": "metaSecret", "verifyTokenSecretName": "metaToken"}
       },
       {
-        "name": "defaults", "export": "./ask",
+        "name": "defaults", "export": "./ask", "retry": {"maxAttempts": 1},
         "verification": {"type": "hmac-sha1", "secretName": "s", "header": "x-sig"},
         "replay": {"timestampField": "/at", "timestampFormat": "iso-8601", "deliveryIdHeader": "X-Id"}
       }
@@ -86,12 +87,12 @@ func TestParseFillsInDefaults(t *testing.T) {
 	}
 	want := manifest.Webhook{
 		Name: "plain", Export: "./orders", ResponseMode: "ack", InputMode: "request", ResponseFormat: "json",
-		RateLimitPerMinute: 60, Retry: manifest.Retry{MaxAttempts: 1},
+		RateLimitPerMinute: 60,
 	}
 	if diff := cmp.Diff(want, m.Webhooks[0]); diff != "" {
 		t.Error(diff)
 	}
-	want.Name, want.Export = "defaults", "./ask"
+	want.Name, want.Export, want.Retry = "defaults", "./ask", manifest.Retry{MaxAttempts: 1, Never: true}
 	want.Verification = &sender.Verification{
 		Type: "hmac-sha1", SecretName: "s", Header: "x-sig", Encoding: "hex", SignedPayload: "body",
 	}
@@ -113,7 +114,7 @@ func TestParseFillsInDefaults(t *testing.T) {
 // Events hold this JSON for ever, so a change here needs a new version of those events.
 func TestStoredFormIsStable(t *testing.T) {
 	const want = `{"name":"ask","export":"./ask","responseMode":"sync","inputMode":"params","responseFormat":"http",` +
-		`"rateLimitPerMinute":60,"retry":{"maxAttempts":1},` +
+		`"rateLimitPerMinute":60,` +
 		`"verification":{"type":"meta","secretName":"metaSecret","verifyTokenSecretName":"metaToken"}}`
 	got, err := json.Marshal(parse(t, everything).Webhooks[2])
 	if err != nil || string(got) != want {

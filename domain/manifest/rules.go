@@ -34,9 +34,10 @@ const (
 	kindArray   = "array"
 	kindObject  = "object"
 
-	defaultRateLimit = 60
-	maxText          = 256
-	maxDescription   = 4096
+	defaultRateLimit      = 60
+	defaultKeepFailedDays = 30
+	maxText               = 256
+	maxDescription        = 4096
 )
 
 func whole(pattern string) *regexp.Regexp { return regexp.MustCompile("^" + pattern + "$") }
@@ -112,10 +113,16 @@ func webhookRule() rule {
 		choice("inputMode", "request hands over {webhook, request}; params, the body's object.", Request, Request, Params),
 		choice("responseFormat", "How a sync result is sent.", FormatJSON, FormatJSON, FormatEnvelope, FormatHTTP),
 		integer("rateLimitPerMinute", "The most deliveries in any 60 seconds.", defaultRateLimit, 1, 600),
+		choice("overLimit", "What a delivery over the rate limit gets. The default is the preset's, or else reject.",
+			nil, Queue, Reject),
+		integer("maxBodyBytes", "The largest body. The default is the preset's, or else 1 MiB.", nil, 1, LargestBodyBytes),
 		integer("concurrency", "The most runs at once. 1 runs deliveries in the order they arrived.", nil, 1, 1000),
 		integer("retainDays", "How long bodies are kept, encrypted, for retries and reruns.", 0, 0, 3650),
+		integer("keepFailedDays", "How long a failed delivery's body is kept, encrypted. 0 keeps nothing.",
+			defaultKeepFailedDays, 0, 3650),
 		{key: "retry", about: "Runs a failed ack delivery again, with exponential backoff.", kind: kindObject, fields: []rule{
-			integer("maxAttempts", "The most runs of one delivery, the first included.", 1, 1, 100),
+			integer("maxAttempts", "The most runs of one delivery, the first included. 1 means never again.", nil, 1, 100),
+			{key: "never", about: "The same as maxAttempts 1.", kind: kindBoolean, fallback: false},
 		}},
 		{
 			key: "ackStatus", about: "The status of an ack answer. The default is the preset's, or else 202.",

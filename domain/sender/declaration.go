@@ -27,6 +27,20 @@ type Verification struct {
 	VerifyTokenSecretName string `json:"verifyTokenSecretName,omitzero"`
 }
 
+// Verifies reports whether a request needs more than the URL. v may be nil, here and in the next two methods.
+func (v *Verification) Verifies() bool { return v != nil }
+
+// Retries reports whether the sender sends a request again after a 429 or a 503, as any without a preset is taken to.
+func (v *Verification) Retries() bool { return v == nil || !presets()[v.Type].sendsOnce }
+
+// LargestBody is the body limit that the sender needs, or 0 if the usual one will do.
+func (v *Verification) LargestBody() int {
+	if v == nil {
+		return 0
+	}
+	return presets()[v.Type].largestBody
+}
+
 // Replay is a webhook's "replay" in the manifest. It is stored in events like Verification.
 type Replay struct {
 	TimestampHeader  string `json:"timestampHeader,omitzero"`

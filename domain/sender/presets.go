@@ -2,6 +2,7 @@ package sender
 
 import (
 	"net/http"
+	"sync"
 	"time"
 )
 
@@ -14,11 +15,21 @@ type preset struct {
 	typical    map[string]string // event headers for Sign to add
 	handshake  handshake
 	answersGET bool
+	// sendsOnce is set for a sender that does not send a request again after a 429 or a 503.
+	sendsOnce bool
+	// largestBody is set for a sender whose bodies can be over 1 MiB.
+	largestBody int
 }
 
-// presets returns the table, new each time, so the caller may change its row. docs/senders.md gives the evidence for
-// each row, and the reason for each window that is not the vendor's own.
-func presets() map[string]preset {
+// LargestBodyBytes is the highest body limit that a webhook can have.
+const LargestBodyBytes = 25 << 20
+
+// presets returns the table, which is shared and must not be changed.
+var presets = sync.OnceValue(presetTable)
+
+// presetTable builds the table. docs/senders.md gives the evidence for each row, and the reason for each window that
+// is not the vendor's own.
+func presetTable() map[string]preset {
 	const usual = defaultToleranceSeconds * time.Second
 	body := signs("{body}")
 	// overBody is the commonest scheme: an HMAC of the body alone.
@@ -40,7 +51,7 @@ func presets() map[string]preset {
 			schemes: []scheme{overBody(hmacSHA256, "sha256=", hexText, "x-hub-signature")},
 			id:      header("x-request-uuid"),
 			headers: []string{"x-event-key", "x-hook-uuid", "x-attempt-number"},
-			typical: map[string]string{"x-event-key": "repo:push"},
+			typical: map[string]string{"x-event-key": "repo:push"}, sendsOnce: true,
 		},
 		"discord": {
 			schemes: []scheme{{
@@ -54,21 +65,24 @@ func presets() map[string]preset {
 				algorithm: hmacSHA256, encoding: hexText, payload: body, quirk: quirk{views: giteaViews},
 				signature: header("x-gitea-signature", "x-forgejo-signature", "x-gogs-signature"),
 			}},
-			id:      header("x-gitea-delivery", "x-forgejo-delivery", "x-gogs-delivery"),
-			headers: []string{"x-gitea-*", "x-forgejo-*", "x-gogs-*"},
-			typical: map[string]string{"x-gitea-event": "push"},
+			id:        header("x-gitea-delivery", "x-forgejo-delivery", "x-gogs-delivery"),
+			headers:   []string{"x-gitea-*", "x-forgejo-*", "x-gogs-*"},
+			typical:   map[string]string{"x-gitea-event": "push"},
+			sendsOnce: true, largestBody: LargestBodyBytes,
 		},
 		"github": {
-			schemes: []scheme{overBody(hmacSHA256, "sha256=", hexText, "x-hub-signature-256")},
-			id:      header("x-github-delivery"),
-			headers: []string{"x-github-*"},
-			typical: map[string]string{"x-github-event": "push"},
+			schemes:   []scheme{overBody(hmacSHA256, "sha256=", hexText, "x-hub-signature-256")},
+			id:        header("x-github-delivery"),
+			headers:   []string{"x-github-*"},
+			typical:   map[string]string{"x-github-event": "push"},
+			sendsOnce: true, largestBody: LargestBodyBytes,
 		},
 		"gitlab": {
-			schemes: []scheme{gitlabSigned, {algorithm: token, signature: header("x-gitlab-token")}},
-			id:      header("webhook-id", "idempotency-key"),
-			headers: []string{"x-gitlab-event", "x-gitlab-event-uuid", "x-gitlab-instance", "x-gitlab-webhook-uuid"},
-			typical: map[string]string{"x-gitlab-event": "Push Hook"},
+			schemes:   []scheme{gitlabSigned, {algorithm: token, signature: header("x-gitlab-token")}},
+			id:        header("webhook-id", "idempotency-key"),
+			headers:   []string{"x-gitlab-event", "x-gitlab-event-uuid", "x-gitlab-instance", "x-gitlab-webhook-uuid"},
+			typical:   map[string]string{"x-gitlab-event": "Push Hook"},
+			sendsOnce: true, largestBody: LargestBodyBytes,
 		},
 		"hubspot": {
 			schemes: []scheme{{
@@ -102,11 +116,11 @@ func presets() map[string]preset {
 					source: field("/signature/timestamp").orForm("timestamp"), format: unixSeconds, tolerance: 24 * time.Hour,
 				},
 			}},
-			id: mailgunToken, ackStatus: http.StatusOK,
+			id: mailgunToken, ackStatus: http.StatusOK, largestBody: LargestBodyBytes,
 		},
 		"meta": {
 			schemes:   []scheme{overBody(hmacSHA256, "sha256=", hexText, "x-hub-signature-256")},
-			ackStatus: http.StatusOK, handshake: hubHandshake, answersGET: true,
+			ackStatus: http.StatusOK, handshake: hubHandshake, answersGET: true, largestBody: 3 << 20,
 		},
 		"paddle": {
 			schemes: []scheme{{
@@ -128,9 +142,10 @@ func presets() map[string]preset {
 			}},
 		},
 		"sentry": {
-			schemes: []scheme{overBody(hmacSHA256, "", hexText, "sentry-hook-signature")},
-			id:      header("request-id"),
-			typical: map[string]string{"sentry-hook-resource": "issue"},
+			schemes:   []scheme{overBody(hmacSHA256, "", hexText, "sentry-hook-signature")},
+			id:        header("request-id"),
+			typical:   map[string]string{"sentry-hook-resource": "issue"},
+			sendsOnce: true, largestBody: LargestBodyBytes,
 		},
 		"shopify": {
 			schemes: []scheme{overBody(hmacSHA256, "", base64Text, "x-shopify-hmac-sha256", "shopify-hmac-sha256")},
@@ -173,7 +188,7 @@ func presets() map[string]preset {
 				payload: signs("{url}{body}"), quirk: quirk{views: twilioViews, prepare: twilioPrepare},
 			}},
 			// Twilio reads any body as TwiML, and logs an error for JSON.
-			id: header("i-twilio-idempotency-token"), ackStatus: http.StatusNoContent,
+			id: header("i-twilio-idempotency-token"), ackStatus: http.StatusNoContent, sendsOnce: true,
 		},
 		"twitch": {
 			schemes: []scheme{{
@@ -211,7 +226,7 @@ func presets() map[string]preset {
 				algorithm: hmacSHA256, signature: header("x-zm-signature"), prefix: "v0=", encoding: hexText,
 				payload: signs("v0:{timestamp}:{body}"), timestamp: seconds("x-zm-request-timestamp", 2*time.Hour),
 			}},
-			ackStatus: http.StatusOK, handshake: zoomHandshake,
+			ackStatus: http.StatusOK, handshake: zoomHandshake, sendsOnce: true,
 			headers: []string{"x-zm-*"},
 		},
 	}

@@ -77,6 +77,7 @@ func New(d Declaration) *Sender {
 	switch {
 	case isPreset:
 		s.preset, s.window = row, replay.timestamp()
+		s.schemes = slices.Clone(row.schemes) // the tolerance may be changed below
 	case d.Verification != nil:
 		s.schemes = []scheme{d.scheme()}
 	default:
