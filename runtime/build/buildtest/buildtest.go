@@ -27,6 +27,18 @@ func NeedEngine(t testing.TB) []byte {
 	return wasm
 }
 
+// OtherEngine returns an earlier build of the engine, that of quickjs-wasi 3.8.0. The file of 3.11.0 would not do:
+// it has the very bytes of 3.11.1's.
+func OtherEngine(t testing.TB) []byte {
+	t.Helper()
+	wasm, err := os.ReadFile(filepath.Join(NodeModules(t), "quickjs-wasi", jsengine.FileName))
+	testkit.OK(t, err)
+	if domain.ModuleHash(wasm) == jsengine.SHA256 {
+		t.Fatal("testdata/npm pins the same build of the engine as package jsengine")
+	}
+	return wasm
+}
+
 // Manifest is that of a package whose one sync webhook, "hook", runs the export "./hook" in target.
 func Manifest(target string) string {
 	return fmt.Sprintf(`{"name":"@test/example","exports":{"./hook":%q},

@@ -18,7 +18,6 @@ import (
 	"github.com/tetratelabs/wazero/api"
 
 	"github.com/hookwell/hookwell/domain"
-	"github.com/hookwell/hookwell/runtime/build/jsengine"
 	"github.com/hookwell/hookwell/runtime/guest/engine"
 )
 
@@ -60,12 +59,14 @@ func compilePrelude() ([]byte, error) {
 	return fmt.Appendf(nil, `(function(host){"use strict";%s;return entries})`, result.Code), nil
 }
 
-// Patch implements engine.Patcher. The driver knows the exports and layouts of one build of QuickJS.
+// Patch implements engine.Patcher. It takes any build of quickjs-wasi that has what the driver relies on.
 func (*Driver) Patch(module []byte) ([]byte, error) {
-	if domain.ModuleHash(module) != jsengine.SHA256 {
-		return nil, fmt.Errorf("it is not the JavaScript engine that this Hookwell runs, quickjs-wasi %s: publish the package again", jsengine.Version)
+	patched, err := patchEngine(module)
+	if err != nil {
+		return nil, fmt.Errorf("the JavaScript engine %.12s is not a build of quickjs-wasi that this Hookwell can run: %w",
+			domain.ModuleHash(module), err)
 	}
-	return withLazyHook(module), nil
+	return patched, nil
 }
 
 // Imports implements engine.Driver.
@@ -79,7 +80,7 @@ func (*Driver) Imports() []engine.Import {
 	return []engine.Import{
 		function("host_call", 5, 1, (*guest).onNativeCall),
 		function("host_promise_rejection", 3, 0, (*guest).onRejection),
-		function("host_module_load", 2, 1, (*guest).onLazyRead), // See withLazyHook.
+		function("host_module_load", 2, 1, (*guest).onLazyRead), // See hookLazyEntries.
 		function("host_get_timezone_offset", 2, 1, zero),        // Local time is UTC.
 		function("host_interrupt", 0, 1, zero),                  // Never turned on: fuel does its job.
 		function("host_module_normalize", 2, 1, zero),           // Never turned on: a bundle imports nothing.

@@ -2,8 +2,6 @@ package js
 
 import (
 	"bytes"
-	"encoding/binary"
-	"slices"
 	"unicode/utf8"
 
 	"github.com/hookwell/hookwell/domain"
@@ -14,7 +12,7 @@ import (
 //
 // Getters or proxies would show. But QuickJS has a lazy property of its own, with which it defers making its
 // built-ins: to every observer it is a plain data property. JS_SetPropertyFunctionList defines such properties
-// from a table of entries, and withLazyHook makes QuickJS ask us for the value of a string entry. An object that is
+// from a table of entries, and hookLazyEntries makes QuickJS ask us for the value of a string entry. An object that is
 // small, or whose names do not fit in such a table, goes to QuickJS's parser whole, as arrays do.
 
 // minLazyBytes is the size below which an object is parsed sooner than it is indexed.
@@ -28,35 +26,6 @@ const scannedPerFuel = 4
 
 // maxLazyMembers bounds a table. QuickJS parses a wider object.
 const maxLazyMembers = 4096
-
-// A JSCFunctionListEntry: the address of the name, flags, a type, a magic number and 8 bytes of the type's own.
-// Ours have the depth, which is above zero, as their magic number, and then where their value starts and ends.
-const (
-	entryBytes   = 16
-	flagsOfData  = 7 // configurable, writable, enumerable
-	typeOfString = 3
-)
-
-// withLazyHook changes 11 bytes of JS_InstantiateFunctionListItem2, its case for string entries, from
-//
-//	return JS_NewAtomString(context, entry->u.str)
-//
-// to the following. That import is free, because the module loader is never turned on.
-//
-//	return *(JSValue *)host_module_load(entry, context)
-func withLazyHook(module []byte) []byte {
-	const offset = 0x22cc8
-	patched := slices.Clone(module)
-	copy(patched[offset:], []byte{
-		0x20, 3, // local.get entry
-		0x20, 0, // local.get context
-		0x10, 4, // call host_module_load
-		0x29, 3, 0, // i64.load
-		0x0f, // return
-		0x01, // nop
-	})
-	return patched
-}
 
 // document is a text of the input, which is copied into the guest once, when it is first needed.
 type document struct {
@@ -88,14 +57,12 @@ func (g *guest) requestJSON() value {
 
 // onLazyRead gives QuickJS the address of the value of an entry.
 func (g *guest) onLazyRead(stack []uint64) {
-	entry := g.view(stack[0], entryBytes)
-	depth := int(binary.LittleEndian.Uint16(entry[6:]))
-	start, end := binary.LittleEndian.Uint32(entry[8:]), binary.LittleEndian.Uint32(entry[12:])
+	entry := readLazyEntry(g.view(stack[0], lazyEntryBytes))
 	var val value
-	if depth == 0 { // one of QuickJS's own
-		val = value(g.call("JS_NewAtomString", stack[1], uint64(start)))
+	if entry.depth == 0 { // one of QuickJS's own
+		val = value(g.call("JS_NewAtomString", stack[1], uint64(entry.start)))
 	} else {
-		val = g.build(int(start), int(end), depth)
+		val = g.build(entry.start, entry.end, entry.depth)
 	}
 	g.store(g.scratch, val)
 	stack[0] = g.scratch
@@ -124,7 +91,7 @@ func (g *guest) build(start, end, depth int) value {
 }
 
 func (g *guest) lazyObject(text []byte, members []member, offset, depth int) value {
-	size := len(members) * entryBytes
+	size := len(members) * lazyEntryBytes
 	nameAt := size
 	for _, m := range members {
 		size += m.nameEnd - m.nameStart + 1
@@ -133,12 +100,7 @@ func (g *guest) lazyObject(text []byte, members []member, offset, depth int) val
 	address := g.malloc(size + 1)
 	table := g.view(address, size)
 	for i, m := range members {
-		entry := table[i*entryBytes:]
-		binary.LittleEndian.PutUint32(entry, uint32(address)+uint32(nameAt))
-		entry[4], entry[5] = flagsOfData, typeOfString
-		binary.LittleEndian.PutUint16(entry[6:], uint16(depth))
-		binary.LittleEndian.PutUint32(entry[8:], uint32(offset+m.start))
-		binary.LittleEndian.PutUint32(entry[12:], uint32(offset+m.end))
+		lazyEntry{int(address) + nameAt, depth, offset + m.start, offset + m.end}.write(table[i*lazyEntryBytes:])
 		nameAt += copy(table[nameAt:], text[m.nameStart:m.nameEnd])
 		table[nameAt] = 0
 		nameAt++

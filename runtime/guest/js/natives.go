@@ -100,12 +100,11 @@ func (c *nativeCall) value(i uint64) value {
 
 // contents returns the bytes of a Uint8Array, or of anything else as UTF-8, for as long as the call lasts.
 func (c *nativeCall) contents(i uint64) []byte {
-	const tagObject = 0xffffffff
 	var address uint64
 	switch val := c.value(i); {
 	case c.err != nil || val == undefined:
 		return nil
-	case val>>32 == tagObject:
+	case val.isObject():
 		address = c.address("JS_GetUint8Array", c.context, c.scratch, uint64(val))
 	default:
 		address = c.address("JS_ToCStringLen2", c.context, c.scratch, uint64(val), 0)

@@ -8,39 +8,6 @@ import (
 	"github.com/hookwell/hookwell/runtime/guest/engine"
 )
 
-// value is a JSValue of 32-bit QuickJS: a tag in the upper half, and an integer or an address in the lower.
-type value uint64
-
-const (
-	tagInt       = 0
-	tagBool      = 1
-	tagException = 6
-
-	null      value = 2 << 32
-	undefined value = 3 << 32
-	exception value = tagException << 32
-)
-
-const valueBytes = 8
-
-func integer(n int) value { return tagInt<<32 | value(uint32(n)) }
-
-func boolean(b bool) value {
-	if b {
-		return tagBool<<32 | 1
-	}
-	return tagBool << 32
-}
-
-func (v value) int() int { return int(int32(v)) }
-
-// The flags of JS_Eval.
-const (
-	evalScript = 0
-	evalModule = 1
-	evalAsync  = 1 << 7 // a script with top-level await, which gives a promise of {value}
-)
-
 // The indexes of the prelude's entries.
 const (
 	entryLoad = iota
