@@ -64,8 +64,8 @@ func (c *compareCmd) measure(ctx context.Context, w *workspace, s system, body [
 	if err != nil {
 		return m, err
 	}
-	defer r.stop(syscall.SIGKILL)
-	e := endpoint{r.address, r.targets}
+	defer r.Stop(syscall.SIGKILL)
+	e := endpoint{r.Address, r.targets}
 	if err := e.check(ctx, body, s.want); err != nil {
 		return m, err
 	}

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/hookwell/hookwell/cmd/internal/launch"
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/ingress/api"
 	"github.com/hookwell/hookwell/ingress/control"
@@ -21,8 +22,8 @@ import (
 
 // workspace is a scratch directory with the hookwell binary in it.
 type workspace struct {
-	dir   string
-	built sync.Map
+	dir, binary string
+	built       sync.Map
 }
 
 func newWorkspace(ctx context.Context) (*workspace, error) {
@@ -30,9 +31,8 @@ func newWorkspace(ctx context.Context) (*workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	compile := exec.CommandContext(ctx, "go", "build", "-o", dir, "./cmd/hookwell")
-	compile.Env, compile.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
-	return &workspace{dir: dir}, compile.Run()
+	binary, err := launch.Build(ctx, dir)
+	return &workspace{dir: dir, binary: binary}, err
 }
 
 func (w *workspace) remove() { os.RemoveAll(w.dir) }
@@ -40,27 +40,14 @@ func (w *workspace) remove() { os.RemoveAll(w.dir) }
 func (w *workspace) newDir() (string, error) { return os.MkdirTemp(w.dir, "run-") }
 
 // hookwell is a running server, with default settings.
-type hookwell struct {
-	*process
-	client *api.Client
-}
+type hookwell struct{ *launch.Server }
 
 // serve starts a server on the data in dir, and returns when it is ready.
 func (w *workspace) serve(ctx context.Context, dir string) (*hookwell, error) {
-	data := filepath.Join(dir, "data")
-	p, err := startProcess(ctx, dir, func(address string) ([]string, error) {
-		return []string{filepath.Join(w.dir, "hookwell"), "serve", "--data", data, "--listen", address, "--admin-listen", "127.0.0.1:0"}, nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	h := &hookwell{process: p}
-	return h, p.await("it is ready", func() bool {
-		if h.client, err = api.Local(data); err == nil {
-			_, err = api.ListSecrets.Call(ctx, h.client, control.None{})
-		}
-		return err == nil
-	})
+	cmd := exec.CommandContext(ctx, w.binary, "serve")
+	cmd.Dir = dir
+	server, err := launch.Serve(cmd, filepath.Join(dir, "data"))
+	return &hookwell{server}, err
 }
 
 func (w *workspace) serveAnew(ctx context.Context) (*hookwell, error) {
@@ -93,13 +80,13 @@ func (h *hookwell) publish(ctx context.Context, built *build.Package, name strin
 	}
 	pkg := control.BuiltFrom(built)
 	pkg.Manifest = fmt.Appendf(nil, `{"name": %q, "exports": {%q: "./built.wasm"}, "kody": {"webhooks": [%s]}}`, name, export, strings.Join(declarations, ","))
-	if _, err := api.Publish.Call(ctx, h.client, pkg); err != nil {
+	if _, err := api.Publish.Call(ctx, h.Client, pkg); err != nil {
 		return endpoint{}, err
 	}
-	if _, err := api.SetSecret.Call(ctx, h.client, control.NewSecret{Name: "signing", Value: signingSecret}); err != nil {
+	if _, err := api.SetSecret.Call(ctx, h.Client, control.NewSecret{Name: "signing", Value: signingSecret}); err != nil {
 		return endpoint{}, err
 	}
-	e := endpoint{h.address, make([]string, webhooks)}
+	e := endpoint{h.Address, make([]string, webhooks)}
 	var minting errgroup.Group
 	minting.SetLimit(2)
 	for i := range webhooks {
@@ -112,10 +99,10 @@ func (h *hookwell) publish(ctx context.Context, built *build.Package, name strin
 }
 
 func (h *hookwell) mint(ctx context.Context, ref control.WebhookRef) (target string, err error) {
-	if _, err := api.MintWebhook.Call(ctx, h.client, ref); err != nil {
+	if _, err := api.MintWebhook.Call(ctx, h.Client, ref); err != nil {
 		return "", err
 	}
-	revealed, err := api.RevealWebhook.Call(ctx, h.client, ref)
+	revealed, err := api.RevealWebhook.Call(ctx, h.Client, ref)
 	if err != nil {
 		return "", err
 	}
@@ -127,7 +114,7 @@ func (h *hookwell) mint(ctx context.Context, ref control.WebhookRef) (target str
 func (h *hookwell) count(ctx context.Context, since time.Time, limit int, outcomes ...domain.Outcome) (count int, err error) {
 	filter := control.DeliveryFilter{Since: since, Outcomes: outcomes, Limit: min(limit, control.MaxPageSize)}
 	for {
-		page, err := api.ListDeliveries.Call(ctx, h.client, filter)
+		page, err := api.ListDeliveries.Call(ctx, h.Client, filter)
 		if count += len(page.Deliveries); err != nil || page.NextCursor == nil || count >= limit {
 			return count, err
 		}
@@ -138,7 +125,7 @@ func (h *hookwell) count(ctx context.Context, since time.Time, limit int, outcom
 // drain waits until nothing is queued, and returns how long that took.
 func (h *hookwell) drain(ctx context.Context) (time.Duration, error) {
 	start := time.Now()
-	err := h.await("the backlog has drained", func() bool {
+	err := h.Await("the backlog has drained", func() bool {
 		queued, err := h.count(ctx, time.Time{}, 1, domain.Queued)
 		if queued > 0 {
 			time.Sleep(50 * time.Millisecond)

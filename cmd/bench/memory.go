@@ -30,12 +30,12 @@ func megabytes(p procfs.Proc) float64 {
 	return float64(bytes) / 1e6
 }
 
-func (p *process) memory() string {
+func (h *hookwell) memory() string {
 	var own, children float64
 	for _, other := range must(procfs.AllProcs()) {
-		if stat, _ := other.Stat(); other.PID == p.cmd.Process.Pid {
+		if stat, _ := other.Stat(); other.PID == h.Cmd.Process.Pid {
 			own = megabytes(other)
-		} else if stat.PPID == p.cmd.Process.Pid {
+		} else if stat.PPID == h.Cmd.Process.Pid {
 			children += megabytes(other)
 		}
 	}

@@ -54,8 +54,8 @@ func (c *scaleCmd) Run(ctx context.Context) (err error) {
 			s := &scenario{ctx, w, must(w.serveAnew(ctx)), must(payload("7KB"))}
 			func() {
 				defer func() {
-					s.h.stop(syscall.SIGKILL)
-					os.RemoveAll(s.h.cmd.Dir)
+					s.h.Stop(syscall.SIGKILL)
+					os.RemoveAll(s.h.Cmd.Dir)
 				}()
 				entry.run(s)
 			}()
@@ -71,7 +71,7 @@ const (
 
 // publish publishes a package of testdata several times, each with benchWebhooks webhooks if webhooks is more.
 func (s *scenario) publish(dir, name string, webhooks int, members string) endpoint {
-	all := endpoint{address: s.h.address}
+	all := endpoint{address: s.h.Address}
 	for part := 0; len(all.targets) < webhooks; part++ {
 		e := must(s.h.publish(s.ctx, must(s.w.build(s.ctx, dir)), fmt.Sprint(name, "-", part), min(webhooks, benchWebhooks), members))
 		all.targets = append(all.targets, e.targets...)
@@ -99,11 +99,11 @@ func (s *scenario) sendEach(e endpoint) {
 
 // restart returns how long the server takes from its start until it answers.
 func (s *scenario) restart(signal syscall.Signal, endpoints ...*endpoint) time.Duration {
-	s.h.stop(signal)
+	s.h.Stop(signal)
 	start := time.Now()
-	s.h = must(s.w.serve(s.ctx, s.h.cmd.Dir))
+	s.h = must(s.w.serve(s.ctx, s.h.Cmd.Dir))
 	for _, e := range endpoints {
-		e.address = s.h.address
+		e.address = s.h.Address
 	}
 	return time.Since(start).Round(time.Millisecond)
 }

@@ -52,7 +52,7 @@ func (s *scenario) backlog() {
 }
 
 func (s *scenario) packages() {
-	all := endpoint{address: s.h.address}
+	all := endpoint{address: s.h.Address}
 	for i := range 200 {
 		var built *build.Package
 		switch i % 10 {
@@ -89,7 +89,7 @@ func (s *scenario) spinners() {
 	ack, calm := s.publish("packages/push-rust", "ack", benchWebhooks, ackMode), s.publish("packages/push-ts", "calm", 100, syncMode)
 	var spinning endpoint
 	for i := range 10 {
-		spinning = endpoint{s.h.address, append(spinning.targets, s.publish("probe", fmt.Sprint("spin", i), 5, ackMode).targets...)}
+		spinning = endpoint{s.h.Address, append(spinning.targets, s.publish("probe", fmt.Sprint("spin", i), 5, ackMode).targets...)}
 	}
 	s.sendEach(spinning.withQuery("do=spin"))
 	time.Sleep(2 * time.Second)
@@ -109,7 +109,7 @@ func (s *scenario) waiters() {
 	defer mock.Close()
 	defer mock.CloseClientConnections()
 	e := must(s.h.publish(s.ctx, s.script(fmt.Sprintf(`export default () => fetch(%q)`, mock.URL)), "waiter", runs, ackMode))
-	must(api.AllowHost.Call(s.ctx, s.h.client, control.PackageHost{Package: "waiter", Host: mock.Listener.Addr().String()}))
+	must(api.AllowHost.Call(s.ctx, s.h.Client, control.PackageHost{Package: "waiter", Host: mock.Listener.Addr().String()}))
 	s.sendEach(e)
 	time.Sleep(5 * time.Second)
 	fmt.Printf("  %d of %d TypeScript runs wait on a slow mock: %s\n", waiting.Load(), runs, s.h.memory())

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -10,6 +11,8 @@ import (
 	"runtime"
 	"sync"
 	"syscall"
+
+	"github.com/hookwell/hookwell/cmd/internal/launch"
 )
 
 const (
@@ -29,7 +32,7 @@ type system struct {
 }
 
 type running struct {
-	*process
+	*launch.Process
 	targets []string
 	// hookwell is set if that is what runs.
 	hookwell *hookwell
@@ -61,8 +64,26 @@ func (w *workspace) systems() []system {
 
 func peer(target string, command func(address string) ([]string, error)) func(context.Context, string) (*running, error) {
 	return func(ctx context.Context, dir string) (*running, error) {
-		p, err := startProcess(ctx, dir, command)
-		return &running{process: p, targets: []string{target}}, err
+		free, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			return nil, err
+		}
+		address := free.Addr().String()
+		args, err := command(address)
+		if err = errors.Join(err, free.Close()); err != nil {
+			return nil, err
+		}
+		cmd := exec.CommandContext(ctx, args[0], args[1:]...)
+		cmd.Dir = dir
+		p, err := launch.Start(cmd)
+		if err != nil {
+			return nil, err
+		}
+		p.Address = address
+		return &running{Process: p, targets: []string{target}}, p.Await("it listens", func() bool {
+			conn, err := net.Dial("tcp", address)
+			return err == nil && conn.Close() == nil
+		})
 	}
 }
 
@@ -90,7 +111,7 @@ func (w *workspace) hookwellRunning(pkg, mode string) func(context.Context, stri
 		if err != nil {
 			return nil, err
 		}
-		return &running{h.process, targets, h}, nil
+		return &running{h.Process, targets, h}, nil
 	}
 }
 
@@ -103,7 +124,7 @@ func (w *workspace) prepare(ctx context.Context, pkg, mode string) (dir string, 
 	if err != nil {
 		return "", nil, err
 	}
-	defer h.stop(syscall.SIGTERM)
+	defer h.Stop(syscall.SIGTERM)
 	e, err := h.publish(ctx, built, pkg, benchWebhooks, fmt.Sprintf(`"responseMode": %q`, mode))
-	return h.cmd.Dir, e.targets, err
+	return h.Cmd.Dir, e.targets, err
 }

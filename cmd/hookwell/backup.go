@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/google/renameio/v2"
 	"golang.org/x/term"
 
 	"github.com/hookwell/hookwell/eventstore"
@@ -123,18 +124,18 @@ func writePrivately(path string, write func(io.Writer) error) (size int64, err e
 		return 0, err
 	}
 	defer dir.Close()
-	file, err := os.CreateTemp(dir.Name(), filepath.Base(path)+".*.partial")
+	file, err := renameio.TempFile(dir.Name(), path)
 	if err != nil {
 		return 0, err
 	}
-	defer os.Remove(file.Name())
+	defer func() { err = errors.Join(err, file.Cleanup()) }()
 	if err = write(file); err == nil {
 		size, err = file.Seek(0, io.SeekCurrent)
 	}
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+	if err != nil {
 		return 0, err
 	}
-	return size, errors.Join(os.Rename(file.Name(), path), dir.Sync())
+	return size, errors.Join(file.CloseAtomicallyReplace(), dir.Sync())
 }
 
 // untilDone lets Ctrl-C end a long copy, as its reader or its writer.

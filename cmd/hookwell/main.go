@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+	"github.com/willabides/kongplete"
 
 	"github.com/hookwell/hookwell/runtime/executor/sandbox"
 )
@@ -41,7 +42,6 @@ type cli struct {
 	Restore    restoreCmd    `cmd:"" group:"Operate" help:"Make a new data directory from a backup." example:"hookwell restore hookwell.tar.gz --data /var/lib/hookwell"`
 	Version    versionCmd    `cmd:"" group:"Operate" help:"Print the version." example:"hookwell version"`
 	Completion completionCmd `cmd:"" group:"Operate" help:"Print a script that makes a shell complete commands and flags." example:"hookwell completion bash > ~/.local/share/bash-completion/completions/hookwell"`
-	Complete   completeCmd   `cmd:"" name:"__complete" hidden:"" passthrough:""`
 }
 
 func main() {
@@ -49,6 +49,7 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	parser := newParser(&cli{})
+	kongplete.Complete(parser)
 	if len(os.Args) == 1 {
 		os.Args = append(os.Args, "--help")
 	} else if os.Args[1] == "--version" {

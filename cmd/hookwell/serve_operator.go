@@ -6,11 +6,10 @@ import (
 	"io"
 	"io/fs"
 	"log/slog"
-	"math"
 	"os"
-	"regexp"
-	"strconv"
 	"strings"
+
+	"github.com/dustin/go-humanize"
 
 	"github.com/hookwell/hookwell/eventstore"
 	"github.com/hookwell/hookwell/ingress/server"
@@ -110,23 +109,14 @@ func (f logFlags) logger() *slog.Logger {
 // byteSize is a size on the command line, such as 512MiB or 2GB.
 type byteSize int64
 
-var sizeForm = regexp.MustCompile(`^(\d+(?:\.\d+)?) ?(?:([KMGT])(I?))?(B?)$`)
-
 func (s *byteSize) UnmarshalText(text []byte) error {
-	parts := sizeForm.FindStringSubmatch(strings.ToUpper(strings.TrimSpace(string(text))))
-	if parts == nil {
+	written := strings.ToUpper(strings.TrimSpace(string(text)))
+	if strings.TrimRight(written, "KMGT") != written {
+		written += "I" // 512M is 512MiB, as it is for systemd and Docker.
+	}
+	size, err := humanize.ParseBytes(written)
+	if err != nil || size < 1 || size > 1<<60 {
 		return fmt.Errorf("%q is not a size such as 512MiB or 2GB", text)
-	}
-	size, _ := strconv.ParseFloat(parts[1], 64) // the form is a number's
-	base := 1024.0
-	if parts[3] == "" && parts[4] == "B" {
-		base = 1000
-	}
-	if parts[2] != "" {
-		size *= math.Pow(base, float64(strings.Index("KMGT", parts[2])+1))
-	}
-	if size < 1 || size > 1<<60 {
-		return fmt.Errorf("%q is out of range: a size is at least one byte", text)
 	}
 	*s = byteSize(size)
 	return nil

@@ -25,7 +25,7 @@ type gauge struct {
 }
 
 func (s *soak) metric(name string) (float64, error) {
-	response, err := s.load.client.Get(s.server.ready.Load().Admin + "/metrics")
+	response, err := s.load.client.Get(s.server.AdminURL + "/metrics")
 	if err != nil {
 		return 0, err
 	}
@@ -99,7 +99,7 @@ func (s *soak) checkDeliveries(ctx context.Context) error {
 func (s *soak) checkHistory(ctx context.Context, sender *sender) error {
 	outcomes := map[domain.Outcome]int{}
 	for filter := (control.DeliveryFilter{Package: sender.Package, Webhook: sender.Webhook, Limit: control.MaxPageSize}); ; {
-		page, err := api.ListDeliveries.Call(ctx, s.server.client, filter)
+		page, err := api.ListDeliveries.Call(ctx, s.server.Client, filter)
 		if err != nil {
 			return err
 		}

@@ -55,7 +55,7 @@ type sender struct {
 
 func publishLoad(ctx context.Context, s *server) (*load, error) {
 	l := &load{server: s, client: &http.Client{Timeout: time.Minute, Transport: &http.Transport{MaxIdleConnsPerHost: 64}}}
-	_, err := api.SetSecret.Call(ctx, s.client, control.NewSecret{Name: "signing", Value: signingSecret})
+	_, err := api.SetSecret.Call(ctx, s.Client, control.NewSecret{Name: "signing", Value: signingSecret})
 	return l, errors.Join(err,
 		l.publish(ctx, "counter-go", "testdata/guests/probe", countersEach, false),
 		l.publish(ctx, "counter-ts", "testdata/soak/counter-ts", countersEach, false),
@@ -85,12 +85,12 @@ func (l *load) publish(ctx context.Context, name, dir string, webhooks int, host
 	pkg := control.BuiltFrom(built)
 	pkg.Manifest = fmt.Appendf(nil, `{"name": "@me/%s", "exports": {"./hook": %q}, "kody": {"webhooks": [%s]}}`,
 		name, built.Manifest.Exports["./hook"], strings.Join(declarations, ","))
-	if _, err := api.Publish.Call(ctx, l.server.client, pkg); err != nil {
+	if _, err := api.Publish.Call(ctx, l.server.Client, pkg); err != nil {
 		return err
 	}
 	for _, s := range senders {
-		_, mintErr := api.MintWebhook.Call(ctx, l.server.client, s.WebhookRef)
-		revealed, revealErr := api.RevealWebhook.Call(ctx, l.server.client, s.WebhookRef)
+		_, mintErr := api.MintWebhook.Call(ctx, l.server.Client, s.WebhookRef)
+		revealed, revealErr := api.RevealWebhook.Call(ctx, l.server.Client, s.WebhookRef)
 		minted, err := url.Parse(revealed.URL)
 		if err = errors.Join(mintErr, revealErr, err); err != nil {
 			return err
@@ -190,7 +190,7 @@ func (l *load) deliver(ctx context.Context, s *sender, id, body string) (string,
 
 // post returns the status 0 if no whole answer came.
 func (l *load) post(ctx context.Context, path, id, body string) (status int, answer string) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+l.server.ready.Load().Listen+path, strings.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+*l.server.address.Load()+path, strings.NewReader(body))
 	if err != nil {
 		return 0, err.Error()
 	}

@@ -10,11 +10,12 @@ import (
 	"log"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"os/signal"
 	"path/filepath"
 	"syscall"
 	"time"
+
+	"github.com/hookwell/hookwell/cmd/internal/launch"
 )
 
 // soak is one run of this program.
@@ -47,9 +48,8 @@ func main() {
 
 func run(ctx context.Context, work, binary string, duration time.Duration, seed uint64) (err error) {
 	if binary == "" {
-		binary = filepath.Join(work, "hookwell")
-		if output, err := exec.CommandContext(ctx, "go", "build", "-o", binary, "./cmd/hookwell").CombinedOutput(); err != nil {
-			return fmt.Errorf("go build: %w\n%s", err, output)
+		if binary, err = launch.Build(ctx, work); err != nil {
+			return err
 		}
 	}
 	s := &soak{random: rand.New(rand.NewPCG(seed, 0))}

@@ -1,23 +1,18 @@
 package main
 
 import (
-	"bufio"
 	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
 
-	"github.com/go-json-experiment/json"
-
-	"github.com/hookwell/hookwell/ingress/api"
+	"github.com/hookwell/hookwell/cmd/internal/launch"
 )
 
 // server is the binary under test, through all its lives.
@@ -25,17 +20,9 @@ type server struct {
 	binary, work, data string
 	reserve            uint64
 
-	// ready is read by the senders. The rest is for one goroutine.
-	ready   atomic.Pointer[readyLine]
-	process *exec.Cmd
-	ended   chan struct{}
-	client  *api.Client
-}
-
-type readyLine struct {
-	Msg    string `json:"msg"`
-	Listen string `json:"listen"`
-	Admin  string `json:"admin"`
+	// address is read by the senders. The rest is for one goroutine.
+	address atomic.Pointer[string]
+	*launch.Server
 }
 
 func (s *server) command(args ...string) *exec.Cmd {
@@ -44,59 +31,24 @@ func (s *server) command(args ...string) *exec.Cmd {
 	return command
 }
 
-func (s *server) start() (err error) {
-	logFile, err := os.OpenFile(filepath.Join(s.work, "server.log"), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
-	if err != nil {
-		return err
-	}
-	process := s.command("serve", "--listen=127.0.0.1:0", "--admin-listen=127.0.0.1:0", "--run-timeout=5s", "--log-format=json")
+func (s *server) start() error {
+	command := s.command("serve", "--run-timeout=5s")
 	if s.reserve > 0 {
-		process.Args = append(process.Args, fmt.Sprint("--disk-reserve=", s.reserve))
+		command.Args = append(command.Args, fmt.Sprint("--disk-reserve=", s.reserve))
 	}
-	stderr, err := process.StderrPipe()
+	started, err := launch.Serve(command, s.data)
 	if err == nil {
-		err = process.Start()
+		s.Server = started
+		s.address.Store(&started.Address)
 	}
-	if err != nil {
-		return errors.Join(err, logFile.Close())
-	}
-	ready, ended := make(chan *readyLine, 1), make(chan struct{})
-	s.process, s.ended = process, ended
-	go func() {
-		defer close(ended)
-		defer logFile.Close()
-		for lines := bufio.NewScanner(stderr); lines.Scan(); {
-			fmt.Fprintln(logFile, lines.Text())
-			if line := new(readyLine); json.Unmarshal(lines.Bytes(), line) == nil && line.Msg == "ready" {
-				ready <- line
-			}
-		}
-		_ = process.Wait() // ProcessState has the result
-	}()
-	select {
-	case line := <-ready:
-		s.ready.Store(line)
-	case <-ended:
-		return fmt.Errorf("the server did not start: %s", process.ProcessState)
-	case <-time.After(patience):
-		s.kill()
-		return errors.New("the server did not become ready")
-	}
-	s.client, err = api.Local(s.data)
 	return err
 }
 
-func (s *server) kill() {
-	_ = s.process.Process.Kill() // it may have ended
-	<-s.ended
-}
+func (s *server) kill() { s.Stop(syscall.SIGKILL) }
 
 func (s *server) stop() error {
-	if err := s.process.Process.Signal(syscall.SIGTERM); err != nil {
-		return err
-	}
-	if <-s.ended; !s.process.ProcessState.Success() {
-		return fmt.Errorf("after SIGTERM: %s", s.process.ProcessState)
+	if !s.Stop(syscall.SIGTERM) {
+		return fmt.Errorf("after SIGTERM: %s", s.Cmd.ProcessState)
 	}
 	return nil
 }
@@ -106,8 +58,8 @@ func (s *server) livesFor(ctx context.Context, wait time.Duration) error {
 	select {
 	case <-time.After(wait):
 		return nil
-	case <-s.ended:
-		return fmt.Errorf("the server ended by itself: %s", s.process.ProcessState)
+	case <-s.Ended:
+		return fmt.Errorf("the server ended by itself: %s", s.Cmd.ProcessState)
 	case <-ctx.Done():
 		return ctx.Err()
 	}
@@ -122,7 +74,7 @@ func (s *server) family() (children []int, own, theirs float64, err error) {
 		if _, err := fmt.Sscan(line, &pid, &parent, &kib); err != nil {
 			return nil, 0, 0, fmt.Errorf("ps printed %s", strconv.Quote(line))
 		}
-		switch s.process.Process.Pid {
+		switch s.Cmd.Process.Pid {
 		case pid:
 			own = kib * 1024
 		case parent:

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
+	"github.com/google/renameio/v2"
 
 	"github.com/hookwell/hookwell/ingress/control"
 )
@@ -31,10 +32,7 @@ func Announce(dataDir string, client Client) (retract func() error, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := os.WriteFile(path+".new", text, 0o600); err != nil {
-		return nil, err
-	}
-	return func() error { return os.Remove(path) }, os.Rename(path+".new", path)
+	return func() error { return os.Remove(path) }, renameio.WriteFile(path, text, 0o600, renameio.WithTempDir(dataDir))
 }
 
 // ErrNotServing is the error of Local when no server has the data directory open.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
@@ -42,15 +43,7 @@ func plural(number int, noun string) string {
 	return count(number) + " " + noun
 }
 
-func size(bytes int) string {
-	switch {
-	case bytes < 1<<10:
-		return fmt.Sprintf("%d B", bytes)
-	case bytes < 1<<20:
-		return fmt.Sprintf("%.1f KiB", float64(bytes)/(1<<10))
-	}
-	return fmt.Sprintf("%.1f MiB", float64(bytes)/(1<<20))
-}
+func size(bytes int) string { return humanize.IBytes(uint64(bytes)) }
 
 func micros(elapsed int64) string {
 	if elapsed < 1e6 {
