@@ -21,12 +21,12 @@ func isRedirect(answer *http.Response) bool {
 
 // redirect turns request into the one that follows answer, as the Fetch standard does, and returns its target.
 func (s *Session) redirect(request *Request, from target, answer *http.Response) (target, error) {
-	location, err := answer.Location()
+	location, err := parseReference(answer.Header.Get("Location"))
 	if err != nil {
 		// The parser's message quotes pieces of the URL, too short for the scrubber to know.
 		return target{}, errors.New("a redirect's Location is not valid")
 	}
-	to, err := parseTarget(location.String())
+	to, err := parseTarget(spell(from.url.ResolveReference(location)))
 	if err != nil {
 		return target{}, fmt.Errorf("in a redirect, %w", err)
 	}
@@ -54,7 +54,7 @@ func (s *Session) secretsInLocation(to target) (found bool, err error) {
 	sent := maps.Clone(s.sent)
 	s.mu.Unlock()
 	for value, name := range sent {
-		if !scrub.New([]byte(value)).Finds(to.url.String()) {
+		if !scrub.New([]byte(value)).Finds(spell(to.url)) {
 			continue
 		}
 		if _, approved, _ := s.grants.Secret(name); !to.in(approved) {

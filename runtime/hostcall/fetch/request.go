@@ -66,7 +66,7 @@ func (r *Request) dropHeaders(names ...string) {
 
 // target is where a request goes.
 type target struct {
-	url  *url.URL
+	url  *url.URL // as parseReference gives it
 	name string
 	port uint16
 }
@@ -77,7 +77,7 @@ func parseTarget(text string) (target, error) {
 			return target{}, errors.New("a secret cannot be in the host part of a URL")
 		}
 	}
-	u, err := url.Parse(text)
+	u, err := parseReference(text)
 	if err != nil {
 		return target{}, fmt.Errorf("the URL is not valid: %w", errors.Unwrap(err))
 	}
@@ -99,7 +99,6 @@ func parseTarget(text string) (target, error) {
 	// What is dialled is the spelling that is checked.
 	u.Host = net.JoinHostPort(name, strconv.FormatUint(port, 10))
 	u.Host = strings.TrimSuffix(u.Host, ":"+defaultPort)
-	u.Fragment, u.RawFragment = "", ""
 	return target{u, name, uint16(port)}, nil
 }
 

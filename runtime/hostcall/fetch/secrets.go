@@ -72,8 +72,7 @@ func (f *filler) fill(text string, pattern *regexp.Regexp, escape func(string) s
 func (f *filler) build(ctx context.Context, r *Request, fillURL bool) (*http.Request, error) {
 	address := *f.to.url
 	if fillURL {
-		address.RawPath = f.fill(address.EscapedPath(), escapedPlaceholder, escapePath, MaxHeaderBytes)
-		address.Path, _ = url.PathUnescape(address.RawPath)
+		address.Path = f.fill(address.Path, escapedPlaceholder, escapePath, MaxHeaderBytes)
 		address.RawQuery = f.fill(address.RawQuery, escapedPlaceholder, url.QueryEscape, MaxHeaderBytes)
 	}
 	address.RawQuery = strings.ReplaceAll(address.RawQuery, " ", "%20")
@@ -87,14 +86,17 @@ func (f *filler) build(ctx context.Context, r *Request, fillURL bool) (*http.Req
 	if f.err != nil {
 		return nil, f.err
 	}
-	request, err := http.NewRequestWithContext(ctx, r.Method, address.String(), bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, r.Method, "", bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
 	if header.Get("User-Agent") == "" {
 		header.Set("User-Agent", "Hookwell")
 	}
-	request.Header = header
+	if header["Accept"] == nil {
+		header.Set("Accept", "*/*")
+	}
+	request.URL, request.Header = forTransport(address), header
 	return request, nil
 }
 

@@ -136,7 +136,7 @@ func (s *Session) read(answer *http.Response, from target, held *allowance) (Res
 	if scrubber != nil && len(body) > 0 && isEncoded(answer.Header) {
 		return Response{}, errors.New("the response has an encoding that was not asked for, and cannot be checked for secrets")
 	}
-	response := Response{Status: answer.StatusCode, URL: scrubber.String(from.url.String()), Body: scrubber.Bytes(body)}
+	response := Response{Status: answer.StatusCode, URL: scrubber.String(spell(from.url)), Body: scrubber.Bytes(body)}
 	if max(len(body), len(response.Body)) > MaxBodyBytes {
 		return Response{}, fmt.Errorf("the response's body is over %d MiB", MaxBodyBytes>>20)
 	}
