@@ -15,10 +15,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/google/renameio/v2"
+
 	"github.com/hookwell/hookwell/domain"
 )
 
-// The one build of the engine that Hookwell runs.
+// The build of the engine that this Hookwell gets.
 const (
 	Version = "3.11.1"
 	SHA256  = "620dec23ff7e306113f6c5512f7db94aa1539700a4c5e6e8fe6c2290457d33e8"
@@ -148,14 +150,5 @@ func save(path string, wasm []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	temp, err := os.CreateTemp(filepath.Dir(path), "download-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(temp.Name())
-	_, err = temp.Write(wasm)
-	if err = errors.Join(err, temp.Close()); err != nil {
-		return err
-	}
-	return os.Rename(temp.Name(), path)
+	return renameio.WriteFile(path, wasm, 0o600)
 }
