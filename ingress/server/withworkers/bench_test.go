@@ -59,7 +59,7 @@ func BenchmarkWaitingExports(b *testing.B) {
 				}
 				s := startSite(b, defaultPatience)
 				for n := range workers {
-					s.hire(fmt.Sprint(n), slots)
+					s.startWorker(fmt.Sprint(n), slots)
 				}
 				var hooks []servertest.Hook
 				for n := range packages {
@@ -91,7 +91,7 @@ func BenchmarkSyncCall(b *testing.B) {
 					s = &site{Server: servertest.Start(b, func(c *server.Config) { c.Executor = nil })}
 				} else {
 					s = startSite(b, defaultPatience)
-					s.hire("only", 2*fleet.DefaultSlots)
+					s.startWorker("only", 2*fleet.DefaultSlots)
 				}
 				hooks, body := publish(s.Server, "push", guesttest.PushGo, webhooksFor(b, `"responseMode": "sync"`)...), string(guesttest.Push(b).Body)
 				post(b, hooks, callers, 100, body)

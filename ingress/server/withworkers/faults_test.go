@@ -33,8 +33,8 @@ func TestNoFaultLosesOrRepeatsADelivery(t *testing.T) {
 	t.Parallel()
 	const senders, counters, slots = 8, 16, 4
 	s := startSite(t)
-	killed, frozen := s.hire("killed", slots), s.hire("frozen", slots)
-	s.hire("steady", slots)
+	killed, frozen := s.startWorker("killed", slots), s.startWorker("frozen", slots)
+	s.startWorker("steady", slots)
 	hooks := publish(s.Server, "counter", probe, append(slices.Repeat([]string{ack}, senders), syncMode)...)
 	var service gate
 	url := mock(t, service.ServeHTTP)
@@ -90,7 +90,7 @@ func TestNoFaultLosesOrRepeatsADelivery(t *testing.T) {
 	}
 
 	midRun(cutsShort(killed.Kill))
-	s.hire("replacement", slots)
+	s.startWorker("replacement", slots)
 
 	midRun(cutsShort(func() { frozen.Signal(syscall.SIGSTOP) }))
 	// It wakes with superseded runs in its sandbox, and with their answers waiting in its socket.

@@ -44,8 +44,8 @@ func startSite(t testing.TB, adjust ...func(*server.Config)) *site {
 	return s
 }
 
-// hire starts a worker and waits until it has joined.
-func (s *site) hire(name string, slots int) *fleettest.Process {
+// startWorker starts a worker and waits until it has joined.
+func (s *site) startWorker(name string, slots int) *fleettest.Process {
 	s.T.Helper()
 	worker := fleettest.StartWorker(s.T, fleet.WorkerConfig{NATS: s.Config.NATS, Token: s.token.Token, Name: name, Slots: slots, CacheDir: s.T.TempDir()})
 	s.until(name+" has joined", func() bool { return s.worker(name).Slots > 0 && s.Fleet.Capacity().Unavailable == nil })

@@ -44,7 +44,7 @@ func TestWithNATSOrEveryWorkerDown(t *testing.T) {
 		t.Error("the server has a sandbox of its own")
 	}
 
-	worker := s.hire("first", 4)
+	worker := s.startWorker("first", 4)
 	hooks := publish(s.Server, "app", probe, ack, syncMode)
 	whileDown := func() {
 		t.Helper()
@@ -64,7 +64,7 @@ func TestWithNATSOrEveryWorkerDown(t *testing.T) {
 		t.Errorf("the caller waited %v", time.Since(began))
 	}
 	whileDown()
-	s.hire("second", 4)
+	s.startWorker("second", 4)
 	expectAll(t, hooks[0], 1)
 	expectAll(t, hooks[1], 1)
 
@@ -91,7 +91,7 @@ func TestWorkersShareDrainAndAreRevoked(t *testing.T) {
 	t.Parallel()
 	const slots = 4
 	s := startSite(t)
-	worker := s.hire("first", slots)
+	worker := s.startWorker("first", slots)
 	hog := publish(s.Server, "hog", probe, ack)[0]
 	other := publish(s.Server, "other", probe, syncMode)
 
@@ -123,7 +123,7 @@ func TestWorkersShareDrainAndAreRevoked(t *testing.T) {
 	if state := worker.Wait(); !state.Success() || len(arrived) != slots-1 {
 		t.Errorf("the drain ended with %v, after %d fetches", state, len(arrived))
 	}
-	worker = s.hire("second", slots)
+	worker = s.startWorker("second", slots)
 	expectAll(t, hog, 5*slots)
 	if len(arrived) != 5*slots {
 		t.Errorf("%d deliveries made %d fetches", 5*slots, len(arrived))

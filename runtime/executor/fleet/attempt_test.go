@@ -2,9 +2,13 @@ package fleet_test
 
 import (
 	"context"
+	"log/slog"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/hookwell/hookwell/domain/testkit"
 	"github.com/hookwell/hookwell/runtime/executor"
@@ -27,6 +31,14 @@ func (h steppedHost) Call(ctx context.Context, _ executor.Call) executor.Reply {
 		h.events <- "cut short"
 		return executor.Reply{Error: "cut short"}
 	}
+}
+
+// sandboxLog reads a worker's log, for the process id of its first sandbox.
+type sandboxLog struct{ pid atomic.Int64 }
+
+func (l *sandboxLog) Write(line []byte) (int, error) {
+	l.pid.CompareAndSwap(0, gjson.GetBytes(line, "pid").Int())
+	return len(line), nil
 }
 
 func TestOnlyTheLastAttemptCounts(t *testing.T) {
@@ -54,13 +66,19 @@ func TestOnlyTheLastAttemptCounts(t *testing.T) {
 	// The first worker freezes with the answer that would end its attempt on the way to it.
 	frozen.Freeze(t)
 	host.bodies <- "superseded"
-	second := startWorker(t, config)
+	var started sandboxLog
+	config.Logger = slog.New(slog.NewJSONHandler(&started, &slog.HandlerOptions{Level: slog.LevelDebug}))
+	startWorker(t, config)
 	expect("reset", "call")
 	frozen.Signal(syscall.SIGCONT)
 	testkit.Eventually(t, "it has joined again", func() bool { return len(f.Status().Workers) == 2 })
 
 	// A worker's own sandbox starts a run again within the attempt.
-	testkit.OK(t, syscall.Kill(second.SandboxPID(), syscall.SIGKILL))
+	pid := int(started.pid.Load())
+	if pid == 0 {
+		t.Fatal("the log names no sandbox")
+	}
+	testkit.OK(t, syscall.Kill(pid, syscall.SIGKILL))
 	expect("cut short", "reset", "call")
 	host.bodies <- "last"
 	if got := <-result; got != `["last"]` || len(host.events) > 0 || f.Status().Restarts != 1 {

@@ -1,13 +1,13 @@
 // Package fleet runs exports on workers, which reach the server through NATS alone.
 //
-// JetStream holds a ticket for each run that the workers have room for: eight bytes, which only name the
-// run. A worker pulls tickets as it has free slots, keeps them in progress while it works, and acknowledges
-// each when done, so JetStream hands the tickets of a worker that died to another.
+// JetStream has an offer for each run that the workers have room for: eight bytes, which only name the run. A
+// worker pulls offers as it has free slots, keeps them in progress while it works, and acknowledges each when
+// done, so JetStream hands the offers of a worker that died to another.
 //
-// All else travels in the worker's session with the server, an encrypted pipe. There the worker claims the
-// run of a ticket, gets it and its modules, makes its host calls and returns its outcome. A run has one
-// attempt at a time, and an attempt ends with its session. So a ticket may be lost, repeated or forged at
-// no cost but time, and nothing that a superseded worker says is heard.
+// All else travels in the worker's session with the server, an encrypted pipe. There the worker asks for a lease
+// on the run of an offer, and then gets the run as the sandbox process does, by package protocol. A run has one
+// lease at a time, and a lease ends with its session. So an offer may be lost, repeated or forged at no cost but
+// time, and nothing that a superseded worker says is heard.
 package fleet
 
 import (
@@ -15,7 +15,6 @@ import (
 	"context"
 	"crypto/hpke"
 	"errors"
-	"fmt"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -26,7 +25,7 @@ import (
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/runtime/executor"
-	"github.com/hookwell/hookwell/runtime/executor/sandbox/link"
+	"github.com/hookwell/hookwell/runtime/executor/protocol"
 )
 
 // The defaults and limits of a fleet.
@@ -36,6 +35,16 @@ const (
 	MaxSlots        = 1024
 	MaxWorkers      = 1024
 	maxNameBytes    = 253
+)
+
+// The fleet's own frames. Header.Run is the id in an offer.
+const (
+	kindReady    = protocol.KindTransport + iota // the worker takes offers from now on
+	kindLease                                    // the worker asks for the run, which is the answer if it may have it
+	kindTaken                                    // the server answers that another worker has the lease
+	kindGone                                     // the server says that the run is not wanted any more
+	kindDraining                                 // the worker takes no more offers
+	kindLeave                                    // the worker has sent its last outcome
 )
 
 // Config configures the server's side. Patience and Logger have defaults.
@@ -80,8 +89,11 @@ func Start(config Config) (*Fleet, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &Fleet{config: config, key: key, names: names(fingerprint(key.PublicKey())), connection: make(chan error, 1), sessions: map[string]*session{}}
-	f.queue = newQueue(f.publishTicket)
+	f := &Fleet{
+		config: config, key: key, names: names(fingerprint(key.PublicKey())),
+		connection: make(chan error, 1), sessions: map[string]*session{},
+	}
+	f.queue = newQueue(f.publishOffer)
 	f.trouble.Store(&errNotConnected)
 	if f.conn, err = config.NATS.connect("hookwell serve", config.Logger, f.connectionChanged); err != nil {
 		return nil, err
@@ -123,41 +135,45 @@ func (f *Fleet) beat() time.Duration { return f.config.Patience / beatsOfPatienc
 func (f *Fleet) Check(ctx context.Context, program domain.Program) error {
 	ctx, cancel := executor.UntilStalled(ctx, f, f.config.Patience)
 	defer cancel()
-	outcome, err := f.perform(ctx, kindCheck, &executor.Run{Program: program}, nil)
-	switch {
-	case err != nil || outcome.Failure == "":
-		return err
-	case outcome.Failure == domain.FailureInvalidModule:
-		return &executor.RefusedError{Reason: outcome.Detail}
-	}
-	return fmt.Errorf("a worker could not check the module: %s", outcome.Detail)
+	_, err := f.do(ctx, protocol.KindCheck, &executor.Run{Program: program}, nil)
+	return err
 }
 
 // Execute implements executor.Executor. It waits for a worker for as long as ctx lasts, and then returns
 // the cause of its end.
 func (f *Fleet) Execute(ctx context.Context, run *executor.Run, host executor.Host) (executor.Outcome, error) {
-	if run.Replay != nil {
-		host = nil
-	}
-	return f.perform(ctx, kindRun, run, host)
+	return f.do(ctx, protocol.KindRun, run, host)
 }
 
-func (f *Fleet) perform(ctx context.Context, kind link.Kind, run *executor.Run, host executor.Host) (executor.Outcome, error) {
+func (f *Fleet) do(
+	ctx context.Context, kind protocol.Kind, run *executor.Run, host executor.Host,
+) (executor.Outcome, error) {
 	j := f.queue.add(run.Package)
-	defer f.queue.remove(j)
+	finished := false
+	defer func() {
+		// A worker that has sent no outcome may not have had the run at all, and would keep its slot.
+		if lessee := f.queue.remove(j); lessee != nil && !finished {
+			lessee.client.Signal(protocol.Header{Kind: kindGone, Run: j.id})
+		}
+	}()
 	for {
 		select {
 		case <-ctx.Done():
 			return executor.Outcome{}, context.Cause(ctx)
 		case <-f.ctx.Done():
 			return executor.Outcome{}, executor.ErrClosed
-		case a := <-j.claimed:
-			if outcome, err := a.serve(ctx, kind, run, host); !errors.Is(err, errAttemptLost) {
-				return outcome, err
+		case s := <-j.leased:
+			outcome, err := s.client.Do(ctx, kind, j.id, run, host)
+			if finished = err == nil; finished {
+				s.finished.Add(1)
+				return outcome, nil
+			}
+			if !errors.Is(err, protocol.ErrLost) {
+				return outcome, cmp.Or(context.Cause(ctx), err)
 			}
 		}
-		// At once, and not at the next claim: other runs may be waiting for the attempt's locks.
-		if host != nil {
+		// This is not left to the next lease, because other runs may be waiting for this one's locks.
+		if host != nil && run.Replay == nil {
 			host.Reset()
 		}
 		f.restarts.Add(1)

@@ -2,6 +2,7 @@ package fleet_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -52,7 +53,7 @@ func startFleet(t *testing.T, via fleet.NATS, modules executor.Modules) (*fleet.
 }
 
 func startWorker(t *testing.T, config fleet.WorkerConfig) *fleet.Worker {
-	config.Logger = slog.New(slog.DiscardHandler)
+	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	worker, err := fleet.StartWorker(config)
 	testkit.OK(t, err)
 	t.Cleanup(func() { _ = worker.Close(t.Context()) })
@@ -111,7 +112,7 @@ func TestNATSIsTrustedWithNothing(t *testing.T) {
 		mu.Lock()
 		seen = append(append(seen, m.Subject...), m.Data...)
 		mu.Unlock()
-		// Tickets that JetStream hands out have a reply subject.
+		// Offers that JetStream hands out have a reply subject.
 		if strings.HasPrefix(m.Subject, "hookwell.") && m.Reply == "" {
 			_ = other.Publish(m.Subject, m.Data)
 			m.Data[0]++
@@ -128,7 +129,7 @@ func TestNATSIsTrustedWithNothing(t *testing.T) {
 		Program: program, Timeout: time.Minute, Input: guesttest.Params(`{"do": "fetch", "urls": ["https://example.com/` + body + `"]}`),
 	}, guesttest.HostFunc(func(context.Context, executor.Call) executor.Reply {
 		calls.Add(1)
-		time.Sleep(patience * 3 / 2) // Repeats of the ticket come round meanwhile.
+		time.Sleep(patience * 3 / 2) // Repeats of the offer come round meanwhile.
 		return executor.Reply{Meta: []byte(`{"status":200}`), Body: []byte(reply)}
 	}))
 	if err != nil || string(outcome.Result) != `["`+reply+`"]` || calls.Load() != 1 || len(f.Status().Workers) != 1 {
@@ -154,7 +155,7 @@ func TestNATSIsTrustedWithNothing(t *testing.T) {
 	}
 }
 
-func TestLostTicketsArePublishedAgain(t *testing.T) {
+func TestLostOffersArePublishedAgain(t *testing.T) {
 	t.Parallel()
 	url, modules := fleettest.StartNATS(t).URL, &guesttest.Modules{}
 	f, config := startFleet(t, fleet.NATS{URL: url}, modules)
@@ -180,7 +181,7 @@ func TestLostTicketsArePublishedAgain(t *testing.T) {
 	testkit.OK(t, js.DeleteStream(ctx, name))
 	execute()
 
-	// Tickets go nowhere for a while, and nothing tells the server.
+	// Offers go nowhere for a while, and nothing tells the server.
 	stream, err := js.Stream(ctx, name)
 	testkit.OK(t, err)
 	sound := stream.CachedInfo().Config

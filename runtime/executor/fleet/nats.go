@@ -106,7 +106,7 @@ type names string
 const consumerName = "workers"
 
 func (n names) stream() string             { return "HOOKWELL_" + string(n) }
-func (n names) tickets() string            { return "hookwell." + string(n) + ".tickets" }
+func (n names) offers() string             { return "hookwell." + string(n) + ".offers" }
 func (n names) join() string               { return "hookwell." + string(n) + ".join" }
 func (n names) up(session string) string   { return "hookwell." + string(n) + ".up." + session }
 func (n names) down(session string) string { return "hookwell." + string(n) + ".down." + session }

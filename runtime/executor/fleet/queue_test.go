@@ -38,7 +38,7 @@ func TestFreedSlotsGoToThePackageWithFewest(t *testing.T) {
 	for _, j := range first[:100] {
 		q.remove(j)
 	}
-	if a, b := q.packages["first"].held, q.packages["second"].held; a < b-1 || a > b+1 || a+b < 56 {
+	if a, b := q.packages["first"].slots, q.packages["second"].slots; a < b-1 || a > b+1 || a+b < 56 {
 		t.Errorf("the packages hold %d and %d of 64 slots", a, b)
 	}
 }
@@ -46,9 +46,9 @@ func TestFreedSlotsGoToThePackageWithFewest(t *testing.T) {
 func TestQueueKeepsItsBooks(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var q *queue
-		q = newQueue(func(ticket uint64) {
-			if q.offered[ticket] == nil || len(q.offered) > int(q.slots.Load()) {
-				t.Fatalf("ticket %d was published, with %d out for %d slots", ticket, len(q.offered), q.slots.Load())
+		q = newQueue(func(offer uint64) {
+			if q.offered[offer] == nil || len(q.offered) > int(q.slots.Load()) {
+				t.Fatalf("offer %d was published, with %d out for %d slots", offer, len(q.offered), q.slots.Load())
 			}
 		})
 		var jobs []*job
@@ -63,11 +63,11 @@ func TestQueueKeepsItsBooks(t *testing.T) {
 				}
 			},
 			"": func(t *rapid.T) {
-				if q.count().waiting != len(jobs) {
-					t.Fatalf("%d jobs are counted as %+v", len(jobs), q.count())
+				if q.unleased() != len(jobs) {
+					t.Fatalf("%d jobs are counted as %+v", len(jobs), q.unleased())
 				}
 				for name, s := range q.packages {
-					if s.held == 0 && (len(s.waiting) == 0 || len(q.offered) < int(q.slots.Load())) {
+					if s.slots == 0 && (len(s.waiting) == 0 || len(q.offered) < int(q.slots.Load())) {
 						t.Fatalf("package %s holds nothing, with %d waiting and %d of %d slots taken", name, len(s.waiting), len(q.offered), q.slots.Load())
 					}
 				}

@@ -1,56 +1,47 @@
 package fleet
 
 import (
-	"context"
-	"encoding/binary"
 	"errors"
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/hookwell/hookwell/runtime/executor/sandbox/link"
-)
-
-const (
-	// maxModuleReads bounds the modules that are in memory for one worker.
-	maxModuleReads = 2
-	// framesAhead is how many frames of one attempt may wait for its goroutine.
-	framesAhead = 4
+	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/runtime/executor/protocol"
 )
 
 var errLeft = errors.New("the worker has drained")
 
-// session is the server's end of one worker's stay.
+// session is the server's end of its connection with one worker.
 type session struct {
-	fleet *Fleet
-	token string
-	pipe  *pipe
-	out   *link.Writer
-	tasks sync.WaitGroup
+	fleet  *Fleet
+	token  string
+	pipe   *pipe
+	client *protocol.Client
 
-	finished    atomic.Uint64
-	moduleReads chan struct{}
-	slotsAdded  int // for the goroutine that reads
+	finished   atomic.Uint64
+	slotsAdded int // to the queue, by the goroutine that reads
 
-	mu       sync.Mutex
-	info     WorkerInfo
-	attempts map[uint64]*attempt // by claim
+	mu   sync.Mutex
+	info WorkerInfo
 }
 
 func (f *Fleet) newSession(id, tokenID string, h hello, keys welcome) *session {
 	subject := f.names.down(id)
-	return &session{
-		fleet: f, token: h.Token, out: link.NewWriter(), moduleReads: make(chan struct{}, maxModuleReads), attempts: map[uint64]*attempt{},
-		pipe: newPipe(func(packet []byte) error { return f.conn.Publish(subject, packet) }, int(f.conn.MaxPayload()), keys.Down, keys.Up),
+	publish := func(packet []byte) error { return f.conn.Publish(subject, packet) }
+	s := &session{
+		fleet: f, token: h.Token, pipe: newPipe(publish, int(f.conn.MaxPayload()), keys.Down, keys.Up),
 		info: WorkerInfo{ID: id, Name: h.Name, TokenID: tokenID, Slots: h.Slots},
 	}
+	readModule := func(_ domain.Program, hash string) ([]byte, error) { return f.config.Modules.Get(hash) }
+	s.client = protocol.NewClient(readModule, s.end)
+	return s
 }
 
-// run sends the welcome and serves the worker until the session ends.
-func (s *session) run(sealedWelcome []byte) {
+// serve sends the welcome and serves the worker until the session ends.
+func (s *session) serve(sealedWelcome []byte) {
 	f := s.fleet
 	subscription, err := f.conn.Subscribe(f.names.up(s.info.ID), func(m *nats.Msg) { s.pipe.receive(m.Data) })
 	if err != nil {
@@ -60,27 +51,26 @@ func (s *session) run(sealedWelcome []byte) {
 	if s.pipe.publish(sealedWelcome) != nil {
 		return
 	}
-	s.tasks.Go(func() { s.pipe.keepAlive(f.config.Patience, s.authenticate) })
-	s.tasks.Go(func() { _ = s.out.Run(s.pipe, func() bool { return s.describe().Running > 1 }) })
-	s.pipe.abort(readFrames(s.pipe, s.handle))
-	s.out.Close()
-	s.offerSlots(0)
+	f.tasks.Go(func() { s.pipe.keepAlive(f.config.Patience, s.authenticate) })
+	s.client.Serve(s.pipe, s.pipe, s.handle)
+	s.setSlots(0)
+}
 
+// end ends the session and says why in the log, if the worker had joined.
+func (s *session) end(cause error) {
+	s.pipe.abort(cause)
 	s.mu.Lock()
-	for _, a := range s.attempts {
-		close(a.frames)
-	}
-	info, lost := s.info, len(s.attempts)
+	info, logger := s.info, s.fleet.config.Logger
 	s.info.JoinedAt = time.Time{}
 	s.mu.Unlock()
-	switch cause := context.Cause(s.pipe.ctx); {
-	case info.JoinedAt.IsZero() || f.ctx.Err() != nil:
+	switch {
+	case info.JoinedAt.IsZero() || s.fleet.ctx.Err() != nil:
 	case errors.Is(cause, errLeft):
-		f.config.Logger.Info("a worker has left", "worker", info.Name)
+		logger.Info("a worker has left", "worker", info.Name)
 	default:
-		f.config.Logger.Warn("a worker is lost, and its runs will go again", "worker", info.Name, "runs", lost, "cause", cause)
+		logger.Warn("a worker is lost, and its runs will go again",
+			"worker", info.Name, "runs", s.client.Running(), "cause", cause)
 	}
-	s.tasks.Wait()
 }
 
 func (s *session) authenticate() error {
@@ -88,102 +78,43 @@ func (s *session) authenticate() error {
 	return err
 }
 
-func (s *session) offerSlots(slots int) {
+func (s *session) setSlots(slots int) {
 	s.fleet.queue.addSlots(slots - s.slotsAdded)
 	s.slotsAdded = slots
 }
 
-func (s *session) handle(next frame) error {
+func (s *session) handle(header protocol.Header) error {
 	if err := s.authenticate(); err != nil {
 		return err
 	}
-	switch next.Kind {
+	switch header.Kind {
 	case kindReady:
 		s.mu.Lock()
 		s.info.JoinedAt = time.Now().UTC()
 		s.mu.Unlock()
-		s.offerSlots(s.info.Slots)
+		s.setSlots(s.info.Slots)
 		s.fleet.config.Logger.Info("a worker has joined", "worker", s.info.Name, "slots", s.info.Slots, "token", s.info.TokenID)
 	case kindDraining:
 		s.mu.Lock()
 		s.info.Draining = true
 		s.mu.Unlock()
-		s.offerSlots(0)
+		s.setSlots(0)
 	case kindLeave:
 		return errLeft
-	case kindClaim:
-		return s.claim(next)
-	case kindWantModule:
-		s.tasks.Go(func() { s.sendModule(next) })
-	case kindCall, kindReset, kindOutcome:
-		if a := s.attempt(next.Run); a != nil {
-			select {
-			case a.frames <- next:
-			case <-a.ended:
-			case <-s.pipe.ctx.Done():
-				return context.Cause(s.pipe.ctx) // What follows a frame that was dropped must not be heard.
-			}
+	case kindLease:
+		if found, granted := s.fleet.queue.lease(header.Run, s); !found {
+			s.client.Signal(protocol.Header{Kind: kindGone, Run: header.Run})
+		} else if !granted {
+			s.client.Signal(protocol.Header{Kind: kindTaken, Run: header.Run})
 		}
-	default:
-		return fmt.Errorf("a frame of unknown kind %d", next.Kind)
 	}
 	return nil
-}
-
-func (s *session) claim(question frame) error {
-	if len(question.payload) != ticketBytes || s.attempt(question.Run) != nil {
-		return errors.New("a malformed claim")
-	}
-	a := &attempt{session: s, claim: question.Header, frames: make(chan frame, framesAhead), ended: make(chan struct{})}
-	s.mu.Lock()
-	s.attempts[question.Run] = a
-	s.mu.Unlock()
-	found, granted := s.fleet.queue.claim(binary.BigEndian.Uint64(question.payload), a)
-	if !granted {
-		s.forget(a)
-		if question.Kind = kindGone; found {
-			question.Kind = kindHeld
-		}
-		s.out.Signal(question.Header)
-	}
-	return nil
-}
-
-func (s *session) attempt(claim uint64) *attempt {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.attempts[claim]
-}
-
-func (s *session) forget(a *attempt) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	delete(s.attempts, a.claim.Run)
-}
-
-func (s *session) answer(ctx context.Context, question link.Header, kind link.Kind, encode func([]byte) []byte) {
-	question.Kind = kind
-	s.out.Send(ctx, question, encode)
-}
-
-func (s *session) sendModule(question frame) {
-	select {
-	case s.moduleReads <- struct{}{}:
-		defer func() { <-s.moduleReads }()
-	case <-s.pipe.ctx.Done():
-		return
-	}
-	if module, err := s.fleet.config.Modules.Get(string(question.payload)); err != nil {
-		s.answer(s.pipe.ctx, question.Header, kindNoModule, verbatim(err.Error()))
-	} else {
-		s.answer(s.pipe.ctx, question.Header, kindModule, verbatim(module))
-	}
 }
 
 func (s *session) describe() WorkerInfo {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	info := s.info
-	info.Running, info.Finished = len(s.attempts), s.finished.Load()
+	info.Running, info.Finished = s.client.Running(), s.finished.Load()
 	return info
 }

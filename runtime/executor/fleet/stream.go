@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -12,14 +13,19 @@ import (
 )
 
 const (
-	ticketBytes = 8
-	// maxTickets bounds the stream. It is far more than are ever wanted, but for repeats.
-	maxTickets = 1 << 16
+	offerBytes = 8
+	// maxOffers bounds the stream. It is far more than are ever wanted, but for repeats.
+	maxOffers = 1 << 16
+	// clusterReplicas lets JetStream carry on when any one server of a cluster is lost.
+	clusterReplicas = 3
 )
 
-// publishTicket waits for no acknowledgement, since a ticket that nobody claims is published again.
-func (f *Fleet) publishTicket(ticket uint64) {
-	_ = f.conn.Publish(f.names.tickets(), binary.BigEndian.AppendUint64(nil, ticket))
+// tooFewServers are JetStream's codes for no suitable peers, insufficient resources, and not being clustered.
+var tooFewServers = []jetstream.ErrorCode{10005, 10023, 10074}
+
+// publishOffer waits for no acknowledgement, since an offer that nobody takes up is published again.
+func (f *Fleet) publishOffer(id uint64) {
+	_ = f.conn.Publish(f.names.offers(), binary.BigEndian.AppendUint64(nil, id))
 }
 
 // connectionChanged is called by one goroutine of the NATS client.
@@ -35,7 +41,7 @@ func (f *Fleet) connectionChanged(down error) {
 	f.connection <- down
 }
 
-// tendStream keeps the stream in being, with a ticket in it for each run that is on offer.
+// tendStream keeps the stream in being, with an offer in it for each run that the queue has let through.
 func (f *Fleet) tendStream() {
 	ticker := time.NewTicker(f.beat())
 	defer ticker.Stop()
@@ -59,7 +65,7 @@ func (f *Fleet) tendStream() {
 		if sound = err == nil; sound {
 			f.trouble.Store(nil)
 			// JetStream has had its turn to deliver these again.
-			f.queue.repeatUnclaimed(2 * f.config.Patience)
+			f.queue.repeatUnleased(2 * f.config.Patience)
 		} else {
 			f.trouble.Store(&err)
 		}
@@ -69,21 +75,33 @@ func (f *Fleet) tendStream() {
 func (f *Fleet) repairStream(wasSound bool) error {
 	ctx, cancel := context.WithTimeout(f.ctx, f.config.Patience)
 	defer cancel()
+	replicas := 1
+	if f.conn.ConnectedClusterName() != "" {
+		replicas = clusterReplicas
+	}
 	if wasSound {
-		if _, err := f.stream.Consumer(ctx, f.names.stream(), consumerName); err == nil {
+		info, err := f.stream.Consumer(ctx, f.names.stream(), consumerName)
+		if err == nil && countReplicas(info.CachedInfo().Cluster) >= replicas {
 			return nil
 		}
+		wasSound = err == nil
 	}
 	// In memory, because the log is the truth: what NATS forgets is published again.
-	_, err := f.stream.CreateOrUpdateStream(ctx, jetstream.StreamConfig{
-		Name: f.names.stream(), Description: "Tickets for Hookwell's workers", Subjects: []string{f.names.tickets()},
-		Retention: jetstream.WorkQueuePolicy, Storage: jetstream.MemoryStorage, MaxMsgs: maxTickets, MaxMsgSize: ticketBytes,
-		MaxBytes: maxTickets * 128,
-	})
+	config := jetstream.StreamConfig{
+		Name: f.names.stream(), Description: "Offers for Hookwell's workers", Subjects: []string{f.names.offers()},
+		Retention: jetstream.WorkQueuePolicy, Storage: jetstream.MemoryStorage, Replicas: replicas,
+		MaxMsgs: maxOffers, MaxMsgSize: offerBytes, MaxBytes: maxOffers * 128,
+	}
+	_, err := f.stream.CreateOrUpdateStream(ctx, config)
+	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && slices.Contains(tooFewServers, refusal.ErrorCode) {
+		// One replica will do, and each later look tries for more.
+		config.Replicas = 1
+		_, err = f.stream.CreateOrUpdateStream(ctx, config)
+	}
 	if err == nil {
 		_, err = f.stream.CreateOrUpdateConsumer(ctx, f.names.stream(), jetstream.ConsumerConfig{
 			Durable: consumerName, AckPolicy: jetstream.AckExplicitPolicy, AckWait: f.config.Patience,
-			MaxAckPending: maxTickets, MaxWaiting: 2 * MaxWorkers,
+			MaxAckPending: maxOffers, MaxWaiting: 2 * MaxWorkers,
 		})
 	}
 	switch {
@@ -91,8 +109,15 @@ func (f *Fleet) repairStream(wasSound bool) error {
 		return fmt.Errorf("%w: start nats-server with --jetstream", err)
 	case errors.Is(err, context.DeadlineExceeded):
 		return errors.New("JetStream does not answer")
-	case err == nil:
+	case err == nil && !wasSound:
 		f.queue.repeatAll()
 	}
 	return err
+}
+
+func countReplicas(cluster *jetstream.ClusterInfo) int {
+	if cluster == nil {
+		return 1
+	}
+	return 1 + len(cluster.Replicas)
 }

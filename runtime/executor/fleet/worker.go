@@ -6,7 +6,6 @@ import (
 	"crypto/hpke"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"log/slog"
 	"strings"
 	"sync/atomic"
@@ -15,7 +14,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/hookwell/hookwell/runtime/executor"
+	"github.com/hookwell/hookwell/runtime/executor/protocol"
 	"github.com/hookwell/hookwell/runtime/executor/sandbox"
 )
 
@@ -43,7 +42,7 @@ const (
 
 var errNoServer = errors.New("no server answers: is `hookwell serve --nats` running on this NATS, and is the token from that server?")
 
-// refusal is the server's word that a worker need not ask again.
+// refusal is the server's answer that a worker need not ask again.
 type refusal string
 
 func (r refusal) Error() string { return "the server refuses this worker: " + string(r) }
@@ -60,7 +59,7 @@ type Worker struct {
 	// taking ends when a drain begins, and alive when the runs are abandoned.
 	taking, alive       context.Context
 	stopTaking, abandon context.CancelFunc
-	shift               atomic.Pointer[shift] // the latest
+	session             atomic.Pointer[workerSession] // the latest
 	done                chan struct{}
 	err                 error
 }
@@ -83,7 +82,9 @@ func StartWorker(config WorkerConfig) (*Worker, error) {
 		return nil, err
 	}
 	if w.stream, err = jetstream.New(w.conn); err == nil {
-		w.sandbox, err = sandbox.Start(sandbox.Config{Modules: remoteModules{w}, CacheDir: config.CacheDir, MemoryBudget: config.MemoryBudget, Logger: config.Logger})
+		w.sandbox, err = sandbox.Start(sandbox.Config{
+			Modules: w, CacheDir: config.CacheDir, MemoryBudget: config.MemoryBudget, Logger: config.Logger,
+		})
 	}
 	if err != nil {
 		w.conn.Close()
@@ -114,7 +115,7 @@ func (w *Worker) Close(ctx context.Context) error {
 }
 
 func (w *Worker) connectionChanged(down error) {
-	if s := w.shift.Load(); s != nil && down != nil {
+	if s := w.session.Load(); s != nil && down != nil {
 		s.pipe.abort(errNotConnected)
 	}
 }
@@ -131,8 +132,8 @@ func (w *Worker) work() error {
 		}
 		if err == nil {
 			w.config.Logger.Info("joined the server", "slots", w.config.Slots)
-			w.shift.Store(s)
-			if err := s.run(); w.taking.Err() == nil {
+			w.session.Store(s)
+			if err := s.serve(); w.taking.Err() == nil {
 				w.config.Logger.Warn("lost the server, and gave up the runs under way", "cause", err)
 			}
 		}
@@ -141,14 +142,14 @@ func (w *Worker) work() error {
 	return nil
 }
 
-func (w *Worker) join() (*shift, error) {
+func (w *Worker) join() (*workerSession, error) {
 	key, err := kem().GenerateKey()
 	if err != nil {
 		return nil, err
 	}
 	id, challenge := fingerprint(key.PublicKey()), rand.Text()
 	sealed, err := sealTo(w.serverKey, helloLabel, hello{
-		Protocol: protocolVersion, Token: w.config.Token, Name: w.config.Name, Slots: w.config.Slots, Key: key.PublicKey().Bytes(), Challenge: challenge,
+		Protocol: protocol.Version, Token: w.config.Token, Name: w.config.Name, Slots: w.config.Slots, Key: key.PublicKey().Bytes(), Challenge: challenge,
 	})
 	if err != nil {
 		return nil, err
@@ -169,9 +170,9 @@ func (w *Worker) join() (*shift, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = w.hail(sealed, welcomed); err == nil {
+	if err = w.sendHello(sealed, welcomed); err == nil {
 		if answer.Refusal == "" {
-			return w.newShift(opened, subscription, time.Duration(answer.PatienceMillis)*time.Millisecond), nil
+			return w.newSession(opened, subscription, time.Duration(answer.PatienceMillis)*time.Millisecond), nil
 		}
 		err = refusal(answer.Refusal)
 	}
@@ -179,8 +180,8 @@ func (w *Worker) join() (*shift, error) {
 	return nil, err
 }
 
-// hail repeats a hello until it is answered, so that a server that has just started soon has its workers.
-func (w *Worker) hail(sealed []byte, welcomed <-chan struct{}) error {
+// sendHello repeats a hello until it is answered, so that a server that has just started soon has its workers.
+func (w *Worker) sendHello(sealed []byte, welcomed <-chan struct{}) error {
 	for range helloRepeats {
 		if err := w.conn.Publish(w.names.join(), sealed); err != nil {
 			return err
@@ -196,23 +197,8 @@ func (w *Worker) hail(sealed []byte, welcomed <-chan struct{}) error {
 	return errNoServer
 }
 
-// remoteModules gets modules from the server.
-type remoteModules struct{ worker *Worker }
-
-// Get outlasts a session, since its failure would be taken for a fault of the module's.
-func (m remoteModules) Get(hash string) ([]byte, error) {
-	for w := m.worker; w.alive.Err() == nil; pause(w.alive, joinPause) {
-		s := w.shift.Load()
-		switch answer, err := s.ask(s.pipe.ctx, kindWantModule, 0, verbatim(hash)); {
-		case err != nil:
-		case answer.Kind == kindModule:
-			return answer.payload, nil
-		default:
-			return nil, fmt.Errorf("%s", answer.payload)
-		}
-	}
-	return nil, executor.ErrClosed
-}
+// Get implements executor.Modules, for the sandbox, by asking the server.
+func (w *Worker) Get(hash string) ([]byte, error) { return w.session.Load().service.Get(hash) }
 
 func pause(ctx context.Context, length time.Duration) {
 	select {

@@ -31,7 +31,7 @@ type cache struct {
 	// build changes with anything that changes the compiled code: this binary, or the processor.
 	build    string
 	maxBytes int64
-	mu       sync.Mutex // held while changing code/ and index/
+	mu       sync.Mutex // guards changes to code/ and index/
 }
 
 type cacheRecord struct{ Build, Entry, Digest string }

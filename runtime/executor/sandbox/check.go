@@ -5,19 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"time"
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/runtime/executor"
+	"github.com/hookwell/hookwell/runtime/executor/protocol"
 )
 
-// The caps on compiling and starting a program at publish.
-const (
-	CheckTimeout = 2 * time.Minute
-	CheckBytes   = 2 << 30
-
-	maxChecks = 2
-)
+const maxChecks = 2
 
 // Check implements executor.Runner, in a child of its own, and leaves the compiled module in the cache.
 func (s *Sandbox) Check(ctx context.Context, program domain.Program) error {
@@ -57,34 +51,36 @@ func (s *Sandbox) moduleFor(ctx context.Context, program domain.Program, hash st
 }
 
 func (s *Sandbox) checkIn(ctx context.Context, with settings, program domain.Program) error {
-	with.CheckBytes = s.config.checkBytes
+	with.CheckBytes = s.config.CheckBytes
 	child, err := s.start(with)
 	if err != nil {
 		return err
 	}
 	defer child.close()
 
-	capped, cancel := context.WithTimeout(ctx, s.config.checkTimeout)
+	capped, cancel := context.WithTimeout(ctx, s.config.CheckTimeout)
 	defer cancel()
-	outcome, err := child.execute(capped, kindCheck, &executor.Run{Program: program, Timeout: s.config.checkTimeout}, nil)
+	_, err = child.do(capped, protocol.KindCheck, &executor.Run{Program: program}, nil)
 	died, isDeath := errors.AsType[*death](err)
 	switch {
-	case err == nil && outcome.Failure == "":
-		return nil
-	case err == nil && outcome.Failure == domain.FailureInvalidModule:
-		return &executor.RefusedError{Reason: outcome.Detail}
 	case err == nil:
-		return fmt.Errorf("check the module: %s", outcome.Detail)
+		return nil
 	case s.ctx.Err() != nil:
 		return executor.ErrClosed
 	case ctx.Err() != nil:
 		return ctx.Err()
+	case errors.Is(err, context.DeadlineExceeded):
+		return refusef("the module takes more than %v to compile and start", s.config.CheckTimeout)
 	case !isDeath:
-		return &executor.RefusedError{Reason: fmt.Sprintf("the module takes more than %v to compile and start", s.config.checkTimeout)}
+		return err
 	case died.killed:
 		return errors.New("the process that was checking the module was killed; the machine may be out of memory")
 	case died.outOfMemory:
-		return &executor.RefusedError{Reason: fmt.Sprintf("the module needs more than %d MiB of memory to compile", s.config.checkBytes>>20)}
+		return refusef("the module needs more than %d MiB of memory to compile", s.config.CheckBytes>>20)
 	}
-	return &executor.RefusedError{Reason: "the module crashed the compiler: " + died.cause}
+	return refusef("the module crashed the compiler: %s", died.cause)
+}
+
+func refusef(format string, args ...any) error {
+	return &executor.RefusedError{Reason: fmt.Sprintf(format, args...)}
 }

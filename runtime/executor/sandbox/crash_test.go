@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -16,7 +17,7 @@ import (
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/domain/testkit"
 	"github.com/hookwell/hookwell/runtime/executor"
-	"github.com/hookwell/hookwell/runtime/executor/sandbox/link"
+	"github.com/hookwell/hookwell/runtime/executor/protocol"
 	"github.com/hookwell/hookwell/runtime/executor/wire"
 	"github.com/hookwell/hookwell/runtime/hostcall"
 )
@@ -84,7 +85,7 @@ func TestOnlyTheGuiltyRunFails(t *testing.T) {
 func TestBystandersOfManyPackagesSurviveACrash(t *testing.T) {
 	s := start(t, Config{})
 	var packages []string
-	for n := range 5 * maxPackagesApart {
+	for n := range 5 * maxIsolatedPackages {
 		packages = append(packages, fmt.Sprint(n))
 	}
 	g, finish := bystanders(t, s, packages...)
@@ -116,7 +117,7 @@ func TestTheChildLeavesShutdownToTheServer(t *testing.T) {
 }
 
 func TestAHungChildIsReplaced(t *testing.T) {
-	s := start(t, Config{pingEvery: 40 * time.Millisecond})
+	s := start(t, Config{PingEvery: 40 * time.Millisecond})
 	testkit.OK(t, syscall.Kill(s.PID(), syscall.SIGSTOP))
 	// More than the pipe holds, so that senders are waiting for room when it is replaced.
 	var runs sync.WaitGroup
@@ -129,7 +130,7 @@ func TestAHungChildIsReplaced(t *testing.T) {
 	}
 }
 
-func frame(kind link.Kind, run uint64, size int, payload []byte) string {
+func frame(kind protocol.Kind, run uint64, size int, payload []byte) string {
 	header := binary.LittleEndian.AppendUint64(append(binary.LittleEndian.AppendUint32(nil, uint32(size)), byte(kind)), run)
 	return string(slices.Concat(header, make([]byte, 4), payload))
 }
@@ -139,14 +140,14 @@ func TestAChildThatBreaksTheProtocolIsEnded(t *testing.T) {
 	for want, run := range map[string]*executor.Run{
 		"not JSON":            trick("result", "{"),
 		"malformed":           trick("result", strings.Repeat("1", executor.MaxResultBytes+1)),
-		"no run of its own":   trick("module", strings.Repeat("0", hashBytes)),
-		"unknown kind":        trick("raw", frame(kindRun, 1, 0, nil)),
-		"never given":         trick("raw", frame(kindOutcome, 99, 0, nil)),
-		"2147483647 bytes":    trick("raw", frame(kindOutcome, 1, 1<<31-1, nil)),
-		"9000000 bytes":       trick("raw", frame(kindCall, 1, 9e6, nil)),
-		"malformed message":   trick("raw", frame(kindOutcome, 1, 0, nil)),
-		"too many host calls": trick("raw", strings.Repeat(frame(kindCall, 1, len(call), call), 200)),
-		"again without end":   trick("raw", strings.Repeat(frame(kindReset, 1, 0, nil), maxResets+1)),
+		"no run of its own":   trick("raw", frame(protocol.KindWantModule, 0, 64, bytes.Repeat([]byte("0"), 64))),
+		"unknown kind":        trick("raw", frame(protocol.KindRun, 1, 0, nil)),
+		"never given":         trick("raw", frame(protocol.KindOutcome, 99, 0, nil)),
+		"2147483647 bytes":    trick("raw", frame(protocol.KindOutcome, 1, 1<<31-1, nil)),
+		"9000000 bytes":       trick("raw", frame(protocol.KindCall, 1, 9e6, nil)),
+		"malformed message":   trick("raw", frame(protocol.KindOutcome, 1, 0, nil)),
+		"too many host calls": trick("raw", strings.Repeat(frame(protocol.KindCall, 1, len(call), call), 200)),
+		"again without end":   trick("raw", strings.Repeat(frame(protocol.KindReset, 1, 0, nil), 1001)),
 	} {
 		t.Run(want, func(t *testing.T) {
 			s := start(t, Config{})

@@ -22,7 +22,7 @@ import (
 func TestMain(m *testing.M) {
 	runIfChild(func(with settings, modules executor.Modules) (executor.Runner, error) {
 		real, err := newEngine(with, modules)
-		return faulty{real, modules}, err
+		return faulty{real}, err
 	})
 	if os.Getenv(beServer) != "" {
 		actAsServer()
@@ -32,10 +32,10 @@ func TestMain(m *testing.M) {
 
 // faulty is the engine, with the faults that no guest can bring about but through a bug in wazero. A
 // program whose script begins with "!" names one.
-type faulty struct {
-	executor.Runner
-	modules executor.Modules
-}
+type faulty struct{ executor.Runner }
+
+// PID returns the process id of the shared child.
+func (s *Sandbox) PID() int { return s.shared.Load().pid }
 
 func trick(name, body string) *executor.Run {
 	return &executor.Run{Package: name, Program: domain.Program{Script: "!" + name}, Input: domain.Input{Body: []byte(body)}, Timeout: time.Minute}
@@ -78,8 +78,6 @@ func (f faulty) Execute(ctx context.Context, run *executor.Run, host executor.Ho
 		done.Logs = make([]byte, 64<<30)
 	case "!result":
 		done.Result = body
-	case "!module":
-		_, _ = f.modules.Get(string(body))
 	case "!raw":
 		_, _ = syscall.Write(fdToServer, body)
 		<-ctx.Done()

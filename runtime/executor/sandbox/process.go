@@ -16,17 +16,17 @@ import (
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/runtime/executor"
+	"github.com/hookwell/hookwell/runtime/executor/protocol"
 	"github.com/hookwell/hookwell/runtime/executor/sandbox/confine"
-	"github.com/hookwell/hookwell/runtime/executor/sandbox/link"
 )
 
 const (
 	// silentPings is how many pings in a row a child may leave unanswered. They are counted, not timed, so
 	// that a machine that was suspended does not wake to kill it.
 	silentPings = 15
-	// overduePings is how long past its time limit a run may be out. The limit does not count the wait for
+	// maxOverdue is how long past its time limit a run may be out. The limit does not count the wait for
 	// a turn, so this is long: it is for a child that answers pings and yet has lost a run.
-	overduePings   = 900
+	maxOverdue     = 15 * time.Minute
 	startTimeout   = time.Minute
 	maxStderrBytes = 16 << 10
 )
@@ -43,43 +43,37 @@ func (d *death) Error() string { return "the sandbox process ended: " + d.cause 
 // process is the server's end of one child.
 type process struct {
 	config  *Config
-	module  func(context.Context, domain.Program, string) ([]byte, error)
+	client  *protocol.Client
 	pid     int
 	started time.Time
-	out     *link.Writer
 	ctx     context.Context
 	kill    context.CancelCauseFunc
-	ready   chan struct{} // closed at the first pong, which comes once the child is confined
+	ready   chan struct{} // closed at the first frame, which comes once the child is confined
 	ended   chan struct{} // closed once death is set
 	death   *death
-	heard   atomic.Bool
-	loading chan struct{} // a slot for each module being sent
-	tasks   sync.WaitGroup
-
-	mu      sync.Mutex
-	flights map[uint64]*flight // nil after the end
-	lastRun uint64
-	pings   int64
-	modules map[string]domain.Program // those of the runs that it has been given
+	frames  atomic.Uint64 // how many have come
+	lastRun atomic.Uint64
 }
 
 // start starts a child and waits until it is confined.
 func (s *Sandbox) start(with settings) (*process, error) {
-	p := &process{
-		config: &s.config, started: time.Now(), out: link.NewWriter(),
-		ready: make(chan struct{}), ended: make(chan struct{}), loading: make(chan struct{}, maxModuleRequests),
-		flights: map[uint64]*flight{}, modules: map[string]domain.Program{},
-	}
-	if p.module = s.moduleFor; with.CheckBytes > 0 {
-		p.module = func(_ context.Context, _ domain.Program, hash string) ([]byte, error) {
+	p := &process{config: &s.config, started: time.Now(), ready: make(chan struct{}), ended: make(chan struct{})}
+	p.ctx, p.kill = context.WithCancelCause(s.ctx)
+	p.client = protocol.NewClient(func(program domain.Program, hash string) ([]byte, error) {
+		if with.CheckBytes > 0 {
 			return s.config.Modules.Get(hash)
 		}
-	}
-	p.ctx, p.kill = context.WithCancelCause(s.ctx)
-	if !s.spawn(func() { p.end(p.live(with)) }) {
+		return s.moduleFor(p.ctx, program, hash)
+	}, p.kill)
+	spawned := s.spawn(func() {
+		p.death = p.live(with)
+		p.kill(p.death)
+		close(p.ended)
+	})
+	if !spawned {
 		return nil, executor.ErrClosed
 	}
-	p.out.Signal(link.Header{Kind: kindPing})
+	p.client.Signal(protocol.Header{Kind: kindPing})
 	select {
 	case <-p.ready:
 		return p, nil
@@ -96,7 +90,7 @@ func (s *Sandbox) start(with settings) (*process, error) {
 
 // live starts the child and serves it to its end.
 func (p *process) live(with settings) *death {
-	// The kernel ends the child when the thread that started it ends, so that thread is held.
+	// The kernel ends the child when the thread that started it ends, so this goroutine keeps that thread.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 
@@ -108,18 +102,18 @@ func (p *process) live(with settings) *death {
 	if err != nil {
 		return &death{cause: err.Error()}
 	}
-	stderr := &head{}
+	stderr := &firstBytes{}
 	cmd.Stderr = stderr
 	toChild, fromChild, err := startWithPipes(cmd)
 	if err != nil {
 		return &death{cause: err.Error()}
 	}
 	p.pid = cmd.Process.Pid
-	// A write fails only when the child has gone, which Wait reports.
-	p.tasks.Go(func() { _ = p.out.Run(toChild, p.busy) })
-	p.tasks.Go(func() { p.listen(link.NewReader(fromChild)) })
+	p.config.Logger.Debug("a sandbox process has started", "pid", p.pid)
+	var tasks sync.WaitGroup
+	tasks.Go(func() { p.client.Serve(fromChild, toChild, p.hear) })
 	if with.CheckBytes == 0 { // A check has a deadline of its own.
-		p.tasks.Go(p.watch)
+		tasks.Go(p.watch)
 	}
 
 	_ = cmd.Wait()
@@ -128,10 +122,9 @@ func (p *process) live(with settings) *death {
 		p.config.Logger.Debug("the sandbox process wrote", "text", string(stderr.text))
 	}
 	p.kill(died)
-	p.out.Close()
 	toChild.Close()
 	// The reader goes on to the end of the pipe, so outcomes that were sent are not lost.
-	p.tasks.Wait()
+	tasks.Wait()
 	fromChild.Close()
 	return died
 }
@@ -176,16 +169,19 @@ func explain(state *os.ProcessState, ourReason error, stderr string) *death {
 	return died
 }
 
-func (p *process) end(died *death) {
-	p.kill(died)
-	p.out.Close()
-	p.mu.Lock()
-	flights := p.flights
-	p.flights, p.death = nil, died
-	p.mu.Unlock()
-	close(p.ended)
-	for _, f := range flights {
-		close(f.landed)
+// do gives the child a run or a check. If the child ends first, the error is a *death.
+func (p *process) do(
+	ctx context.Context, kind protocol.Kind, run *executor.Run, host executor.Host,
+) (executor.Outcome, error) {
+	outcome, err := p.client.Do(ctx, kind, p.lastRun.Add(1), run, host)
+	if !errors.Is(err, protocol.ErrLost) {
+		return outcome, err
+	}
+	select {
+	case <-p.ended:
+		return executor.Outcome{}, p.death
+	case <-ctx.Done():
+		return executor.Outcome{}, ctx.Err()
 	}
 }
 
@@ -196,10 +192,12 @@ func (p *process) close() {
 	<-p.ended
 }
 
-func (p *process) busy() bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return len(p.flights) > 1
+// hear takes any frame for a sign of life.
+func (p *process) hear(protocol.Header) error {
+	if p.frames.Add(1) == 1 {
+		close(p.ready)
+	}
+	return nil
 }
 
 // watch ends a child that has stopped answering.
@@ -208,43 +206,30 @@ func (p *process) watch() {
 	case <-p.ready:
 	case <-p.ctx.Done():
 	}
-	ticker := time.NewTicker(p.config.pingEvery)
+	ticker := time.NewTicker(p.config.PingEvery)
 	defer ticker.Stop()
-	for silent := 0; ; {
+	for heard, silent := uint64(0), 0; ; {
 		select {
 		case <-p.ctx.Done():
 			return
 		case <-ticker.C:
 		}
-		if silent++; p.heard.Swap(false) {
-			silent = 0
+		if silent++; p.frames.Load() != heard {
+			heard, silent = p.frames.Load(), 0
 		}
 		if silent >= silentPings {
 			p.kill(errors.New("it stopped answering"))
-		} else if p.hasOverdueRun() {
+		} else if p.client.Age(p.config.PingEvery) > maxOverdue {
 			p.kill(errors.New("it kept a run long past its time limit"))
 		}
-		p.out.Signal(link.Header{Kind: kindPing})
+		p.client.Signal(protocol.Header{Kind: kindPing})
 	}
 }
 
-// hasOverdueRun counts a ping, and reports whether any run should have ended by it.
-func (p *process) hasOverdueRun() bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.pings++
-	for _, f := range p.flights {
-		if p.pings > f.duePing {
-			return true
-		}
-	}
-	return false
-}
+// firstBytes keeps the start of what is written to it, where the Go runtime says why it is ending.
+type firstBytes struct{ text []byte }
 
-// head keeps the start of what is written to it, where the Go runtime says why it is ending.
-type head struct{ text []byte }
-
-func (h *head) Write(p []byte) (int, error) {
-	h.text = append(h.text, p[:min(len(p), maxStderrBytes-len(h.text))]...)
+func (b *firstBytes) Write(p []byte) (int, error) {
+	b.text = append(b.text, p[:min(len(p), maxStderrBytes-len(b.text))]...)
 	return len(p), nil
 }

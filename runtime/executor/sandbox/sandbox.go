@@ -13,6 +13,7 @@ import (
 
 	"github.com/hookwell/hookwell/runtime/executor"
 	"github.com/hookwell/hookwell/runtime/executor/sandbox/confine"
+	"github.com/hookwell/hookwell/runtime/guest/engine"
 )
 
 // Config configures a Sandbox. Only Modules is required.
@@ -22,13 +23,16 @@ type Config struct {
 	CacheDir string
 	// MemoryBudget bounds the memory of all guests together, in bytes. The default is the engine's.
 	MemoryBudget int
-	Logger       *slog.Logger
-
-	// Tests shorten these.
-	pingEvery    time.Duration
-	checkTimeout time.Duration
-	checkBytes   uint64
+	// CheckTimeout and CheckBytes cap the compiling and starting of a program: 2 minutes and 2 GiB by default.
+	CheckTimeout time.Duration
+	CheckBytes   uint64
+	// PingEvery is how often a child is asked for a sign of life: each second by default.
+	PingEvery time.Duration
+	Logger    *slog.Logger
 }
+
+// MinMemoryBudget is the least Config.MemoryBudget.
+const MinMemoryBudget = engine.MinMemoryBudget
 
 // restartPause keeps a child that dies at once, or cannot be started, from using up the machine.
 const restartPause = 100 * time.Millisecond
@@ -41,11 +45,11 @@ type Sandbox struct {
 	tasks   sync.WaitGroup
 	closing sync.Mutex // keeps a task from being added while Close waits for them
 
-	shared   atomic.Pointer[generation]
-	restarts atomic.Uint64
-	cache    *cache // nil if there is none
-	apart    *quarantine
-	checks   chan struct{} // a slot for each check under way
+	shared     atomic.Pointer[generation]
+	restarts   atomic.Uint64
+	cache      *cache // nil if there is none
+	quarantine *quarantine
+	checks     chan struct{} // a slot for each check under way
 }
 
 // generation is one life of the shared child.
@@ -57,10 +61,10 @@ type generation struct {
 // Start starts the shared child. The program must call RunIfChild.
 func Start(config Config) (*Sandbox, error) {
 	config.Logger = cmp.Or(config.Logger, slog.Default())
-	config.pingEvery = cmp.Or(config.pingEvery, time.Second)
-	config.checkTimeout = cmp.Or(config.checkTimeout, CheckTimeout)
-	config.checkBytes = cmp.Or(config.checkBytes, CheckBytes)
-	s := &Sandbox{config: config, apart: newQuarantine(), checks: make(chan struct{}, maxChecks)}
+	config.PingEvery = cmp.Or(config.PingEvery, time.Second)
+	config.CheckTimeout = cmp.Or(config.CheckTimeout, 2*time.Minute)
+	config.CheckBytes = cmp.Or(config.CheckBytes, 2<<30)
+	s := &Sandbox{config: config, quarantine: newQuarantine(), checks: make(chan struct{}, maxChecks)}
 	if config.CacheDir != "" && !confine.CanShareDir() {
 		config.Logger.Warn("this kernel has no Landlock, so the sandbox gets no file at all and compiled modules are not kept on disk")
 	} else if config.CacheDir != "" {
@@ -106,9 +110,6 @@ func (s *Sandbox) spawn(task func()) bool {
 
 // Restarts returns how often the shared child has been replaced.
 func (s *Sandbox) Restarts() uint64 { return s.restarts.Load() }
-
-// PID returns the process id of the shared child.
-func (s *Sandbox) PID() int { return s.shared.Load().pid }
 
 func (s *Sandbox) supervise() {
 	for {

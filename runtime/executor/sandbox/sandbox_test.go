@@ -24,7 +24,7 @@ func TestExecutor(t *testing.T) {
 	kills := uint64(0)
 	executortest.Run(t, func(modules executor.Modules) executortest.Subject {
 		// A lower cap is reached sooner by the modules that exhaust the compiler.
-		s = start(t, Config{Modules: modules, CacheDir: t.TempDir(), checkBytes: CheckBytes / 4})
+		s = start(t, Config{Modules: modules, CacheDir: t.TempDir(), CheckBytes: 512 << 20})
 		return executortest.Subject{Runner: s, Close: s.Close, Kill: func() {
 			kills++
 			testkit.OK(t, syscall.Kill(s.PID(), syscall.SIGKILL))
@@ -41,8 +41,8 @@ func TestCheckHoldsItsCaps(t *testing.T) {
 		want   string
 	}{
 		"crash": {Config{}, "crashed the compiler"},
-		"hang":  {Config{checkTimeout: 200 * time.Millisecond}, "more than 200ms"},
-		"hoard": {Config{checkBytes: 256 << 20}, "more than 256 MiB"},
+		"hang":  {Config{CheckTimeout: 200 * time.Millisecond}, "more than 200ms"},
+		"hoard": {Config{CheckBytes: 256 << 20}, "more than 256 MiB"},
 		"gulp":  {Config{}, "more than 2048 MiB"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -5,11 +5,13 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"net"
 	"net/url"
 	"os"
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -74,6 +76,25 @@ func StartNATS(t testing.TB, flags ...string) *NATS {
 	n := &NATS{t: t, dir: t.TempDir(), port: "-1", flags: flags}
 	n.Resume()
 	return n
+}
+
+// StartCluster starts three servers that form one cluster.
+func StartCluster(t testing.TB) (nodes []*NATS) {
+	t.Helper()
+	// JetStream wants each server to know a route when it starts, so these ports are chosen beforehand.
+	var routes []string
+	var listeners []net.Listener
+	for range 3 {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		testkit.OK(t, err)
+		routes, listeners = append(routes, "nats://"+listener.Addr().String()), append(listeners, listener)
+	}
+	for i, route := range routes {
+		listeners[i].Close()
+		nodes = append(nodes, StartNATS(t,
+			"--name", fmt.Sprint("n", i), "--cluster_name", "test", "--cluster", route, "--routes", strings.Join(routes, ",")))
+	}
+	return nodes
 }
 
 // Resume starts the server again after it has ended, on the same port and data.

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+
+	"github.com/hookwell/hookwell/runtime/executor/protocol"
 )
 
 // Admit lets workers join. authenticate returns the id of a worker token that is still good. It is asked
@@ -51,7 +53,7 @@ func (f *Fleet) greet(message *nats.Msg) {
 	if f.ctx.Err() == nil && f.sessions[id] == nil && len(f.sessions) < MaxWorkers {
 		f.sessions[id] = s
 		f.tasks.Go(func() {
-			s.run(sealed)
+			s.serve(sealed)
 			f.mu.Lock()
 			defer f.mu.Unlock()
 			delete(f.sessions, id)
@@ -63,7 +65,7 @@ func (f *Fleet) vet(h hello) (tokenID string, err error) {
 	if tokenID, err = f.authenticate(h.Token); err != nil {
 		return "", err
 	}
-	if h.Protocol != protocolVersion {
+	if h.Protocol != protocol.Version {
 		return "", errors.New("the worker and the server are different versions of Hookwell: run the same on both")
 	}
 	return tokenID, checkWorker(h.Name, h.Slots)
@@ -104,7 +106,7 @@ type Status struct {
 // WorkerInfo describes a worker, since it last joined.
 type WorkerInfo struct {
 	ID string `json:"id"`
-	// Name is the worker's own word.
+	// Name is what the worker calls itself, which nothing checks.
 	Name     string    `json:"name"`
 	TokenID  string    `json:"token_id"`
 	Slots    int       `json:"slots"`
@@ -127,8 +129,10 @@ func (w WorkerInfo) State() string {
 
 // Status lists the workers by name.
 func (f *Fleet) Status() Status {
-	count := f.queue.count()
-	status := Status{Slots: f.Capacity().Slots, Running: count.running, Waiting: count.waiting, Restarts: f.restarts.Load(), Workers: []WorkerInfo{}}
+	status := Status{
+		Slots: f.Capacity().Slots, Running: int(f.queue.running.Load()), Waiting: f.queue.unleased(),
+		Restarts: f.restarts.Load(), Workers: []WorkerInfo{},
+	}
 	if trouble := f.trouble.Load(); trouble != nil {
 		status.Trouble = (*trouble).Error()
 	}

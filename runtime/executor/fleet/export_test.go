@@ -1,4 +1,0 @@
-package fleet
-
-// SandboxPID returns the process id of the worker's sandbox.
-func (w *Worker) SandboxPID() int { return w.sandbox.PID() }

@@ -1,0 +1,89 @@
+package protocol
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/hookwell/hookwell/runtime/executor"
+	"github.com/hookwell/hookwell/runtime/executor/wire"
+)
+
+// job is a run or a check in a Service, and the executor.Host that passes its calls to the Client.
+type job struct {
+	service *Service
+	id      uint64
+	kind    Kind
+	run     executor.Run
+	buffer  *[]byte // what run points into
+	ctx     context.Context
+	cancel  context.CancelFunc
+
+	mu     sync.Mutex
+	window *semaphore.Weighted // nil until the first host call since the run started
+}
+
+// do gives the job to the Runner, and tells the Client how it ended.
+func (j *job) do() {
+	var outcome executor.Outcome
+	var err error
+	if j.kind == KindCheck {
+		outcome.Result, err = []byte("null"), j.service.runner.Check(j.ctx, j.run.Program)
+	} else {
+		outcome, err = j.service.runner.Execute(j.ctx, &j.run, j)
+	}
+	if j.ctx.Err() != nil {
+		return
+	}
+	last := Header{Kind: KindOutcome, Run: j.id}
+	if err == nil {
+		j.service.send(j.ctx, last, func(out []byte) []byte { return wire.AppendOutcome(out, &outcome) })
+		return
+	}
+	last.Kind = KindError
+	if _, refused := errors.AsType[*executor.RefusedError](err); refused {
+		last.Kind = KindRefused
+	}
+	text := err.Error()
+	j.service.send(j.ctx, last, verbatim(text[:min(len(text), wire.MaxDetailBytes)]))
+}
+
+// Call implements executor.Host.
+func (j *job) Call(ctx context.Context, call executor.Call) executor.Reply {
+	reply, err := j.call(ctx, call)
+	if err != nil {
+		return executor.Reply{Error: err.Error()}
+	}
+	return reply
+}
+
+func (j *job) call(ctx context.Context, call executor.Call) (executor.Reply, error) {
+	if callWeight(call) > executor.MaxCallBytes {
+		return executor.Reply{}, fmt.Errorf("a host call may be %d MiB", executor.MaxCallBytes>>20)
+	}
+	j.mu.Lock()
+	if j.window == nil {
+		j.window = semaphore.NewWeighted(callWindow)
+	}
+	window := j.window
+	j.mu.Unlock()
+	if err := window.Acquire(ctx, callWeight(call)); err != nil {
+		return executor.Reply{}, err
+	}
+	encode := func(out []byte) []byte { return wire.AppendCall(out, call) }
+	answer, err := j.service.ask(ctx, Header{Kind: KindCall, Run: j.id}, encode)
+	if err != nil {
+		return executor.Reply{}, err // The Client may still be at work on it, so it keeps its weight.
+	}
+	window.Release(callWeight(call))
+	return wire.ParseReply(answer)
+}
+
+// Reset implements executor.Host.
+func (j *job) Reset() {
+	j.window = nil
+	j.service.Signal(Header{Kind: KindReset, Run: j.id})
+}
