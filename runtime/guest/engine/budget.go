@@ -8,33 +8,33 @@ import (
 
 // The memory budget has a common part and a reserve.
 //
-// Of the common part, a package may hold no more than stays free. So one package gets half at most, and there
+// Of the common part, a package may add no more than stays free. So one package gets half at most, and there
 // is always some left for a package that holds little. A run that is refused waits. Since all runs might then
 // wait for each other, one at a time may draw on the reserve, which is enough for any run to reach its end.
 const reserveBytes = executor.MaxMemoryBytes + maxStackBytes + maxPendingBytes + MaxRecordingBytes
 
-// requestMemory reports whether the run has n more bytes now. If not, st.granted says when.
-func (s *scheduler) requestMemory(st *seat, n int) bool {
+// requestMemory reports whether the run has n more bytes now. If not, u.granted says when.
+func (s *scheduler) requestMemory(u *usage, n int) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.grant(st, n) {
+	if s.grant(u, n) {
 		return true
 	}
-	st.wanted = n
-	st.expectGrant()
-	s.starved = append(s.starved, st)
+	u.wanted = n
+	u.expectGrant()
+	s.memoryQueue = append(s.memoryQueue, u)
 	return false
 }
 
-func (s *scheduler) grant(st *seat, n int) bool {
+func (s *scheduler) grant(u *usage, n int) bool {
 	// A run that has not begun is no part of a deadlock, and can wait for the others of its package to end.
-	needsReserve := st.held > 0 || st.share.held == 0
+	needsReserve := u.bytes > 0 || u.share.bytes == 0
 	switch {
-	case st.share.held+n <= s.common-s.held-n:
-		s.hold(st, n)
-	case s.overdrawn == st, s.overdrawn == nil && needsReserve:
-		s.overdrawn = st
-		st.overdraft += n
+	case u.share.bytes+n <= s.common-s.bytes-n:
+		s.add(u, n)
+	case s.reserveUser == u, s.reserveUser == nil && needsReserve:
+		s.reserveUser = u
+		u.reserved += n
 	default:
 		return false
 	}
@@ -42,32 +42,32 @@ func (s *scheduler) grant(st *seat, n int) bool {
 }
 
 // noteMemory counts n bytes that a run has been given unasked, so that others wait for them.
-func (s *scheduler) noteMemory(st *seat, n int) {
+func (s *scheduler) noteMemory(u *usage, n int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.hold(st, n)
+	s.add(u, n)
 }
 
-func (s *scheduler) hold(st *seat, n int) {
-	st.held += n
-	st.share.held += n
-	s.held += n
+func (s *scheduler) add(u *usage, n int) {
+	u.bytes += n
+	u.share.bytes += n
+	s.bytes += n
 }
 
 // returnMemory gives back n of a run's bytes.
-func (s *scheduler) returnMemory(st *seat, n int) {
+func (s *scheduler) returnMemory(u *usage, n int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.release(st, n)
+	s.release(u, n)
 }
 
-func (s *scheduler) release(st *seat, n int) {
-	repaid := min(n, st.overdraft)
-	if st.overdraft -= repaid; st.overdraft == 0 && s.overdrawn == st {
-		s.overdrawn = nil
+func (s *scheduler) release(u *usage, n int) {
+	repaid := min(n, u.reserved)
+	if u.reserved -= repaid; u.reserved == 0 && s.reserveUser == u {
+		s.reserveUser = nil
 	}
-	s.hold(st, repaid-n)
-	s.starved = slices.DeleteFunc(s.starved, func(waiting *seat) bool {
+	s.add(u, repaid-n)
+	s.memoryQueue = slices.DeleteFunc(s.memoryQueue, func(waiting *usage) bool {
 		if !s.grant(waiting, waiting.wanted) {
 			return false
 		}
@@ -80,5 +80,5 @@ func (s *scheduler) release(st *seat, n int) {
 func (s *scheduler) tight() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.held > s.common/16 || s.overdrawn != nil
+	return s.bytes > s.common/16 || s.reserveUser != nil
 }

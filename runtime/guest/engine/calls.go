@@ -100,7 +100,7 @@ func (in *Instance) Wait(until time.Duration) (id uint32, reply executor.Reply) 
 }
 
 // poll waits until the guest's clock reaches until or, if replies are wanted, one has arrived.
-func (r *run) poll(until time.Duration, replies bool) (arrived bool) {
+func (r *execution) poll(until time.Duration, replies bool) (arrived bool) {
 	cs, w := &r.calls, &r.world
 	if replies && cs.arrived != nil {
 		return true
@@ -134,14 +134,14 @@ func (r *run) poll(until time.Duration, replies bool) (arrived bool) {
 	}
 	cs.pending, cs.arrived = without(cs.pending, c), c
 	cs.bytes -= c.size
-	r.engine.scheduler.returnMemory(&r.seat, c.size+cs.lastReplySize)
+	r.engine.scheduler.returnMemory(&r.usage, c.size+cs.lastReplySize)
 	cs.lastReplySize = c.replySize
 	r.launch()
 	return true
 }
 
 // receive really waits. It returns nil when the time has come.
-func (r *run) receive(until time.Duration, replies bool) *call {
+func (r *execution) receive(until time.Duration, replies bool) *call {
 	var answered chan *call
 	if replies {
 		answered = r.calls.answered
@@ -161,7 +161,7 @@ func (r *run) receive(until time.Duration, replies bool) *call {
 }
 
 // launch hands the host as many of the pending calls as it may have.
-func (r *run) launch() {
+func (r *execution) launch() {
 	cs := &r.calls
 	if r.world.starting || r.world.replayer != nil {
 		return
@@ -191,7 +191,7 @@ func (r *run) launch() {
 				c.reply = cs.host.Call(cs.ctx, c.request)
 			}
 			c.replySize = len(c.reply.Error) + len(c.reply.Meta) + len(c.reply.Body)
-			r.engine.scheduler.noteMemory(&r.seat, c.replySize)
+			r.engine.scheduler.noteMemory(&r.usage, c.replySize)
 			cs.answered <- c
 		})
 	}

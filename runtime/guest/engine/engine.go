@@ -149,14 +149,14 @@ func (e *Engine) acquire(ctx context.Context, key domain.Program, pkg string) (*
 
 // Execute runs an export on the calling goroutine. A program that cannot be read or started is an outcome,
 // domain.FailureInvalidModule. The host is not called once Execute has returned, and is never Reset.
-func (e *Engine) Execute(ctx context.Context, job *executor.Run, host executor.Host) (executor.Outcome, error) {
+func (e *Engine) Execute(ctx context.Context, run *executor.Run, host executor.Host) (executor.Outcome, error) {
 	e.open.RLock()
 	defer e.open.RUnlock()
-	p, err := e.acquire(ctx, job.Program, job.Package)
+	p, err := e.acquire(ctx, run.Program, run.Package)
 	switch {
 	case err == nil:
 		defer e.programs.release(p)
-		return p.value.execute(ctx, job, host)
+		return p.value.execute(ctx, run, host)
 	case ctx.Err() != nil:
 		return executor.Outcome{}, ctx.Err()
 	case errors.Is(err, executor.ErrClosed):

@@ -11,22 +11,22 @@ import (
 	"github.com/hookwell/hookwell/runtime/executor"
 )
 
-func (e *Engine) newRun(ctx context.Context, pkg string) *run {
-	r := &run{engine: e, ctx: ctx}
-	e.scheduler.join(&r.seat, pkg)
+func (e *Engine) newExecution(ctx context.Context, pkg string) *execution {
+	r := &execution{engine: e, ctx: ctx}
+	e.scheduler.join(&r.usage, pkg)
 	return r
 }
 
 // leave gives back all that the run has of the engine's.
-func (r *run) leave() {
+func (r *execution) leave() {
 	r.endTurn()
 	r.calls.stop()
-	r.engine.scheduler.leave(&r.seat)
+	r.engine.scheduler.leave(&r.usage)
 }
 
-func (p *program) execute(ctx context.Context, job *executor.Run, host executor.Host) (executor.Outcome, error) {
+func (p *program) execute(ctx context.Context, run *executor.Run, host executor.Host) (executor.Outcome, error) {
 	var outcome executor.Outcome
-	r := p.engine.newRun(ctx, job.Package)
+	r := p.engine.newExecution(ctx, run.Package)
 	defer r.leave()
 	r.calls.host = host
 	resumed, began := false, false
@@ -34,10 +34,10 @@ func (p *program) execute(ctx context.Context, job *executor.Run, host executor.
 		r.checkWanted()
 		r.takeTurn()
 		var b boot
-		b, resumed = p.prepare(r, job)
-		r.begin(cmp.Or(job.Timeout, executor.DefaultTimeout))
-		began, r.pkg = true, job.Package
-		result, err := r.in.guest.Run(b.started, job.Input)
+		b, resumed = p.prepare(r, run)
+		r.begin(cmp.Or(run.Timeout, executor.DefaultTimeout))
+		began, r.pkg = true, run.Package
+		result, err := r.in.guest.Run(b.started, run.Input)
 		r.settle(err)
 		outcome.Result = r.keepResult(result)
 	})
@@ -69,11 +69,11 @@ func (p *program) execute(ctx context.Context, job *executor.Run, host executor.
 }
 
 // prepare gives the run an instance and a world, and reports whether the instance is of the snapshot.
-func (p *program) prepare(r *run, job *executor.Run) (b boot, resumed bool) {
+func (p *program) prepare(r *execution, run *executor.Run) (b boot, resumed bool) {
 	var w world
-	if len(job.Replay) > 0 {
+	if len(run.Replay) > 0 {
 		var fault *Fault
-		if w.replayer, fault = newReplayer(job.Replay); fault != nil {
+		if w.replayer, fault = newReplayer(run.Replay); fault != nil {
 			r.abort(fault)
 		}
 	}
@@ -86,7 +86,7 @@ func (p *program) prepare(r *run, job *executor.Run) (b boot, resumed bool) {
 		p.resume(r)
 		b, w.origin, resumed = p.snapshot.boot, newOrigin(), true
 	}
-	if job.Record && w.replayer == nil {
+	if run.Record && w.replayer == nil {
 		w.recorder = &recorder{recording: recording{Start: b.origin, Run: w.origin}}
 	}
 	w.base = b.clock
@@ -97,7 +97,7 @@ func (p *program) prepare(r *run, job *executor.Run) (b boot, resumed bool) {
 }
 
 // keepResult checks a result, and copies it out of the guest's memory.
-func (r *run) keepResult(result []byte) []byte {
+func (r *execution) keepResult(result []byte) []byte {
 	if len(result) > executor.MaxResultBytes {
 		r.abort(resultTooLarge())
 	}

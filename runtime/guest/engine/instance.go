@@ -2,11 +2,8 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"reflect"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/tetratelabs/wazero"
@@ -40,7 +37,7 @@ type Instance struct {
 	// stackBytes is the size of the native stacks of all its functions, beyond what they began with.
 	stackBytes int
 	calling    *nativeCall
-	run        *run
+	run        *execution
 	idleSince  time.Time
 }
 
@@ -84,9 +81,6 @@ func (in *Instance) close() {
 // Guest returns what the driver's Bind made for this instance.
 func (in *Instance) Guest() Guest { return in.guest }
 
-// Module returns the wazero module, for its exported globals. Call functions through Func.
-func (in *Instance) Module() api.Module { return in.module }
-
 // Abort ends the run with a failure.
 func (in *Instance) Abort(failure domain.Failure, detail string) {
 	in.run.abort(&Fault{failure, detail})
@@ -112,9 +106,6 @@ func (in *Instance) Spend(fuel int) { in.run.spend(int64(fuel)) }
 // Log adds to the run's log. What is over the limit is dropped.
 func (in *Instance) Log(text []byte) { in.run.log(text) }
 
-// OutOfMemory reports whether the guest has been refused memory in this run.
-func (in *Instance) OutOfMemory() bool { return in.run.refusedMemory }
-
 // appendResult keeps a part of the result for the drivers whose guests hand it over through a host function.
 func (in *Instance) appendResult(part []byte) {
 	if len(in.run.result)+len(part) > executor.MaxResultBytes {
@@ -134,9 +125,7 @@ type Func struct {
 type nativeCall struct {
 	function api.Function
 	values   []uint64
-	// stack is wazero's own field, since it has no setting to limit the stack and no way to ask its size.
-	stack      reflect.Value
-	stackBytes int
+	stack    nativeStack
 }
 
 // Func looks up an exported function. It returns nil if there is none.
@@ -172,13 +161,11 @@ func (f *Func) newCall() *nativeCall {
 		return nil
 	}
 	definition := function.Definition()
-	call := &nativeCall{
+	return &nativeCall{
 		function: function,
 		values:   make([]uint64, max(1, len(definition.ParamTypes()), len(definition.ResultTypes()))),
-		stack:    reflect.ValueOf(function).Elem().FieldByName("stack"),
+		stack:    stackOf(function),
 	}
-	call.stackBytes = call.stack.Len()
-	return call
 }
 
 // Call calls the function and returns its first result, if any. A host function may call it too.
@@ -217,25 +204,9 @@ func (f *Func) Call(args ...uint64) (uint64, error) {
 }
 
 func (in *Instance) measureStack() {
-	if call := in.calling; call != nil {
-		size := call.stack.Len()
-		in.stackBytes += size - call.stackBytes
-		call.stackBytes = size
+	if in.calling != nil {
+		in.stackBytes += in.calling.stack.growth()
 	}
-}
-
-// trapFault names an error of wazero's, whose values are not exported.
-func trapFault(err error) *Fault {
-	if errors.Unwrap(err) == nil && err.Error() == "stack overflow" {
-		return stackOverflow()
-	}
-	var detail strings.Builder
-	for line := range strings.Lines(err.Error()) {
-		if !strings.HasPrefix(line, "\t.$") { // The frame of a function with no name tells nothing.
-			detail.WriteString(line)
-		}
-	}
-	return &Fault{domain.FailureTrap, strings.TrimSuffix(detail.String(), "\nwasm stack trace:\n")}
 }
 
 func stackOverflow() *Fault {

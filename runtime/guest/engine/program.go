@@ -60,7 +60,7 @@ func (e *Engine) loadProgram(key domain.Program, pkg string) (_ *program, err er
 	if p.module, err = e.modules.acquire(e.ctx, mk, func() (*module, error) { return e.loadModule(mk) }); err != nil {
 		return nil, err
 	}
-	r := e.newRun(e.ctx, pkg)
+	r := e.newExecution(e.ctx, pkg)
 	r.guard(func() {
 		r.takeTurn()
 		if b := p.start(r, newOrigin()); b.repeatable && p.module.value.resettable {
@@ -84,7 +84,7 @@ func (e *Engine) loadProgram(key domain.Program, pkg string) (_ *program, err er
 }
 
 // instantiate gives the run a new instance, as the module describes it.
-func (p *program) instantiate(r *run) *Instance {
+func (p *program) instantiate(r *execution) *Instance {
 	in, err := newInstance(p.module.value)
 	if err != nil {
 		r.abort(&Fault{domain.FailureInvalidModule, err.Error()})
@@ -94,7 +94,7 @@ func (p *program) instantiate(r *run) *Instance {
 }
 
 // start gives the run a new instance and starts it. The same origin always leads to the same state.
-func (p *program) start(r *run, from origin) boot {
+func (p *program) start(r *execution, from origin) boot {
 	r.charge(p.module.value.overhead + p.module.value.memoryBytes)
 	in := p.instantiate(r)
 	in.run = r
@@ -134,7 +134,7 @@ func takeSnapshot(in *Instance, b boot) *snapshot {
 }
 
 // resume gives the run an instance in the state of the snapshot.
-func (p *program) resume(r *run) {
+func (p *program) resume(r *execution) {
 	r.charge(p.module.value.overhead + len(p.snapshot.image.content))
 	if r.in = p.takeIdle(); r.in == nil {
 		in := p.instantiate(r)
@@ -152,17 +152,7 @@ func (s *snapshot) apply(in *Instance) bool {
 	for i, global := range in.globals {
 		global.Set(s.globals[i])
 	}
-	if !in.memory.allocated {
-		return true
-	}
-	view, size := in.module.Memory(), uint32(in.memory.size)
-	if view.Size() != size {
-		// wazero has no way to set the size, but takes whatever buffer a growth gives it, even a smaller one.
-		in.memory.rewinding = true
-		view.Grow(1)
-		in.memory.rewinding = false
-	}
-	return view.Size() == size
+	return !in.memory.allocated || syncMemorySize(in)
 }
 
 // recycle resets an instance of the snapshot and keeps it for another run, if that is worth its memory.

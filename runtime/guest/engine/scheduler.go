@@ -25,62 +25,64 @@ type scheduler struct {
 	queued    []*share      // those with a run that waits for a turn
 	floor     time.Duration // the most that a package had used when it was given a turn
 
-	common    int     // the memory budget, less the reserve
-	held      int     // of common
-	overdrawn *seat   // the one run that may use the reserve
-	starved   []*seat // waiting for memory, oldest first
+	common      int      // the memory budget, less the reserve
+	bytes       int      // in use, of common
+	reserveUser *usage   // the one run that may use the reserve
+	memoryQueue []*usage // waiting for memory, oldest first
 }
 
-// share is the account of a package that has runs in the engine.
+// share is what one package has of the engine, while it has runs there.
 type share struct {
-	name        string
-	seats       int
-	used        time.Duration
-	fresh, long []*seat
-	passed      int
-	held        int
+	name string
+	runs int
+	used time.Duration
+	// These wait for a turn. A run is fresh until it has used one time slice.
+	fresh, long []*usage
+	passed      int // fresh runs that have had a turn since a long one did
+	bytes       int // of memory
 }
 
-// seat is the account of one run.
-type seat struct {
+// usage is what one run has of the engine.
+type usage struct {
 	share *share
 	// granted receives one signal for each request that was not met at once.
-	granted                 chan struct{}
-	held, wanted, overdraft int
+	granted chan struct{}
+	// These are bytes of memory: in use of the common part, waited for, and in use of the reserve.
+	bytes, wanted, reserved int
 }
 
 func newScheduler(turns, memory int) *scheduler {
 	return &scheduler{shares: map[string]*share{}, freeTurns: turns, common: memory - reserveBytes}
 }
 
-func (s *scheduler) join(st *seat, pkg string) {
+func (s *scheduler) join(u *usage, pkg string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if st.share = s.shares[pkg]; st.share == nil {
-		st.share = &share{name: pkg}
-		s.shares[pkg] = st.share
+	if u.share = s.shares[pkg]; u.share == nil {
+		u.share = &share{name: pkg}
+		s.shares[pkg] = u.share
 	}
-	st.share.seats++
+	u.share.runs++
 }
 
 // leave gives back all of a run's memory.
-func (s *scheduler) leave(st *seat) {
+func (s *scheduler) leave(u *usage) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.overdrawn == st {
-		s.overdrawn = nil
+	if s.reserveUser == u {
+		s.reserveUser = nil
 	}
-	s.release(st, st.held+st.overdraft)
-	if st.share.seats--; st.share.seats == 0 {
-		delete(s.shares, st.share.name)
+	s.release(u, u.bytes+u.reserved)
+	if u.share.runs--; u.share.runs == 0 {
+		delete(s.shares, u.share.name)
 	}
 }
 
-// requestTurn reports whether the run has a turn now. If not, st.granted says when.
-func (s *scheduler) requestTurn(st *seat, long bool) bool {
+// requestTurn reports whether the run has a turn now. If not, u.granted says when.
+func (s *scheduler) requestTurn(u *usage, long bool) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	sh := st.share
+	sh := u.share
 	sh.used = max(sh.used, s.floor-headStart)
 	if s.freeTurns > 0 {
 		s.freeTurns--
@@ -90,26 +92,26 @@ func (s *scheduler) requestTurn(st *seat, long bool) bool {
 	if len(sh.fresh)+len(sh.long) == 0 {
 		s.queued = append(s.queued, sh)
 	}
-	st.expectGrant()
+	u.expectGrant()
 	if long {
-		sh.long = append(sh.long, st)
+		sh.long = append(sh.long, u)
 	} else {
-		sh.fresh = append(sh.fresh, st)
+		sh.fresh = append(sh.fresh, u)
 	}
 	return false
 }
 
-func (st *seat) expectGrant() {
-	if st.granted == nil {
-		st.granted = make(chan struct{}, 1)
+func (u *usage) expectGrant() {
+	if u.granted == nil {
+		u.granted = make(chan struct{}, 1)
 	}
 }
 
 // endTurn hands a turn on, after the run has had it for so long.
-func (s *scheduler) endTurn(st *seat, took time.Duration) {
+func (s *scheduler) endTurn(u *usage, took time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	st.share.used += took
+	u.share.used += took
 	if len(s.queued) == 0 {
 		s.freeTurns++
 		return
@@ -137,16 +139,16 @@ func (s *scheduler) unqueueIfEmpty(sh *share) {
 }
 
 // withdraw takes back a request for a turn or for memory, and reports whether it had been granted meanwhile.
-func (s *scheduler) withdraw(st *seat) bool {
+func (s *scheduler) withdraw(u *usage) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	select {
-	case <-st.granted:
+	case <-u.granted:
 		return true
 	default:
 	}
-	sh := st.share
-	sh.fresh, sh.long, s.starved = without(sh.fresh, st), without(sh.long, st), without(s.starved, st)
+	sh := u.share
+	sh.fresh, sh.long, s.memoryQueue = without(sh.fresh, u), without(sh.long, u), without(s.memoryQueue, u)
 	s.unqueueIfEmpty(sh)
 	return false
 }

@@ -45,36 +45,54 @@ func (f *fixture) spin(runs, packages int) {
 	})
 }
 
+// A run that stood in line with the spinners would let each of them have a time slice before each of its three turns.
 func TestAPackageIsServedWhileOthersSpin(t *testing.T) {
+	const spinners = 50
 	f := setUp(t, Config{Turns: 2})
 	job := f.job(goProbe, `{"do":"count","text":"k"}`)
-	f.spin(50, 5)
+	f.spin(spinners, 5)
+	spun := func() (total time.Duration) {
+		f.inspect(func(s *scheduler) bool {
+			for _, sh := range s.shares {
+				total += sh.used
+			}
+			return true
+		})
+		return total
+	}
 	host := mockHost(nil)
-	for n := range 20 {
+	var meanwhile []time.Duration
+	for n := range 21 {
+		before := spun()
 		f.expect(job, host, fmt.Sprint(n+1))
+		meanwhile = append(meanwhile, spun()-before)
+	}
+	slices.Sort(meanwhile)
+	if median, bound := meanwhile[len(meanwhile)/2], spinners*timeSlice; median > bound {
+		t.Errorf("the spinners computed for %v during a typical run, want at most %v", median, bound)
 	}
 }
 
 func TestTheOrderOfTurns(t *testing.T) {
 	s := newScheduler(1, MinMemoryBudget)
-	seats := map[string]*seat{}
+	runs := map[string]*usage{}
 	request := func(name, pkg string, long bool) {
-		seats[name] = &seat{}
-		s.join(seats[name], pkg)
-		s.requestTurn(seats[name], long)
+		runs[name] = &usage{}
+		s.join(runs[name], pkg)
+		s.requestTurn(runs[name], long)
 	}
 	request("running", "busy", true)
 	request("busy long", "busy", true)
 	request("busy fresh", "busy", false)
 	request("withdrawn", "other", false)
 	request("quiet", "quiet", false)
-	s.withdraw(seats["withdrawn"])
+	s.withdraw(runs["withdrawn"])
 	var order []string
 	for holder := "running"; len(order) < 3; order = append(order, holder) {
-		s.endTurn(seats[holder], timeSlice)
-		for name, st := range seats {
-			if len(st.granted) > 0 {
-				<-st.granted
+		s.endTurn(runs[holder], timeSlice)
+		for name, u := range runs {
+			if len(u.granted) > 0 {
+				<-u.granted
 				holder = name
 			}
 		}
@@ -126,7 +144,7 @@ func TestOnePackageCannotTakeAllMemory(t *testing.T) {
 	stuck := mockHost(func(ctx context.Context, _ string) { <-ctx.Done() })
 	f.occupy(f.job(goProbe, `{"do":"remember","n":50,"urls":["u"]}`), stuck, 20, 1)
 	testkit.Eventually(t, "the package has all it can get", func() bool {
-		return f.inspect(func(s *scheduler) bool { return len(s.starved) > 0 && s.freeTurns == f.config.Turns })
+		return f.inspect(func(s *scheduler) bool { return len(s.memoryQueue) > 0 && s.freeTurns == f.config.Turns })
 	})
 	f.expect(f.job(goProbe, `{"do":"remember","n":20}`), nil, `{"kept":20,"runs":1}`)
 }

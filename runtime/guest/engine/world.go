@@ -35,7 +35,7 @@ type world struct {
 	replayer      *replayer
 }
 
-func (r *run) readClock() time.Duration {
+func (r *execution) readClock() time.Duration {
 	w := &r.world
 	switch {
 	case w.starting:

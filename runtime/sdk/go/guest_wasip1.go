@@ -34,11 +34,6 @@ func hostFail(message string)
 //go:noescape
 func hostRandom(into unsafe.Pointer, length uint32)
 
-// A module that has exports is a library to Go, which then does not call main.
-//
-//go:linkname mainMain main.main
-func mainMain()
-
 func read(part, length uint32) []byte {
 	content := make([]byte, length)
 	if length > 0 {

@@ -20,15 +20,15 @@ const (
 	extrasStepBytes = 32 << 10
 )
 
-// run is one stay of a guest in the engine: a run of an export, or the start-up before a snapshot.
+// execution is a guest at work: a run of an export, or the start-up before a snapshot.
 // One goroutine owns it. When it is over, abort unwinds that goroutine with a panic, as wazero expects of a
 // host function.
-type run struct {
+type execution struct {
 	engine *Engine
 	ctx    context.Context
 	pkg    string // set once the program has started
 	in     *Instance
-	seat   seat
+	usage  usage
 	world  world
 	calls  calls
 	// ended is a *Fault, errExited, or the reason why there is no outcome.
@@ -56,20 +56,20 @@ var errExited = errors.New("the guest exited")
 type unwinding struct{ error }
 
 // end notes why the run is over. The first reason stands.
-func (r *run) end(reason error) {
+func (r *execution) end(reason error) {
 	if r.ended == nil {
 		r.ended = reason
 	}
 }
 
-func (r *run) abort(reason error) {
+func (r *execution) abort(reason error) {
 	r.end(reason)
 	panic(unwinding{r.ended})
 }
 
 // guard calls work and catches its abort. A guest can make a driver's reading of its memory go wrong,
 // so any other panic also ends this run alone.
-func (r *run) guard(work func()) {
+func (r *execution) guard(work func()) {
 	defer func() {
 		switch cause := recover().(type) {
 		case nil, unwinding:
@@ -80,30 +80,30 @@ func (r *run) guard(work func()) {
 	work()
 }
 
-// begin starts the guest's clock and fills its tank.
-func (r *run) begin(timeout time.Duration) {
+// begin starts the guest's clock and gives it fuel.
+func (r *execution) begin(timeout time.Duration) {
 	r.timeout, r.began = timeout, time.Now()
 	r.deadline = r.began.Add(timeout)
 	r.in.fuel.Set(fuelPerCheck)
 }
 
-func (r *run) timedOut() *Fault {
+func (r *execution) timedOut() *Fault {
 	return faultf(domain.FailureTimeout, "the guest was still running after %v", r.timeout)
 }
 
-func (r *run) fuelUsed() uint64 {
+func (r *execution) fuelUsed() uint64 {
 	return uint64(r.fuel + r.hostFuel + fuelPerCheck - int64(r.in.fuel.Get()))
 }
 
 // refuel is what a metered module calls when its fuel is gone.
-func (r *run) refuel() {
+func (r *execution) refuel() {
 	r.fuel += fuelPerCheck - int64(r.in.fuel.Get())
 	r.in.fuel.Set(fuelPerCheck)
 	r.check()
 }
 
 // spend counts work that the host does for the guest.
-func (r *run) spend(fuel int64) {
+func (r *execution) spend(fuel int64) {
 	if r.hostFuel += fuel; r.hostFuel > fuelPerCheck {
 		r.fuel, r.hostFuel = r.fuel+r.hostFuel, 0
 		r.check()
@@ -111,7 +111,7 @@ func (r *run) spend(fuel int64) {
 }
 
 // check ends a run that should be over, and lets others go first once its time slice is used.
-func (r *run) check() {
+func (r *execution) check() {
 	r.chargeExtras()
 	now := time.Now()
 	if now.After(r.deadline) {
@@ -121,12 +121,14 @@ func (r *run) check() {
 		return
 	}
 	r.checkWanted()
+	// Guest code cannot be preempted, so the process's other goroutines get their chance here. That comes first,
+	// because Go would run the guest that is handed the turn ahead of them.
+	runtime.Gosched()
 	r.endTurn()
-	runtime.Gosched() // Guest code cannot be preempted, so the process's other goroutines get their chance here.
 	r.takeTurn()
 }
 
-func (r *run) checkWanted() {
+func (r *execution) checkWanted() {
 	if err := r.ctx.Err(); err != nil {
 		r.abort(err)
 	}
@@ -135,10 +137,10 @@ func (r *run) checkWanted() {
 	}
 }
 
-func (r *run) takeTurn() {
-	if !r.engine.scheduler.requestTurn(&r.seat, r.busy >= timeSlice) {
-		if _, _, err := await(r, r.seat.granted, r.deadline); err != nil {
-			if r.engine.scheduler.withdraw(&r.seat) {
+func (r *execution) takeTurn() {
+	if !r.engine.scheduler.requestTurn(&r.usage, r.busy >= timeSlice) {
+		if _, _, err := await(r, r.usage.granted, r.deadline); err != nil {
+			if r.engine.scheduler.withdraw(&r.usage) {
 				r.turnBegan = time.Now()
 			}
 			r.abort(err)
@@ -147,17 +149,17 @@ func (r *run) takeTurn() {
 	r.turnBegan = time.Now()
 }
 
-func (r *run) endTurn() {
+func (r *execution) endTurn() {
 	if r.turnBegan.IsZero() {
 		return
 	}
 	took := time.Since(r.turnBegan)
 	r.busy, r.turnBegan = r.busy+took, time.Time{}
-	r.engine.scheduler.endTurn(&r.seat, took)
+	r.engine.scheduler.endTurn(&r.usage, took)
 }
 
 // await receives from a channel, until a moment that is zero for never. At the run's deadline it gives an error.
-func await[T any](r *run, from <-chan T, until time.Time) (value T, received bool, err error) {
+func await[T any](r *execution, from <-chan T, until time.Time) (value T, received bool, err error) {
 	var expired <-chan time.Time
 	if !until.IsZero() {
 		if r.timer == nil {
@@ -184,14 +186,14 @@ func await[T any](r *run, from <-chan T, until time.Time) (value T, received boo
 }
 
 // charge takes n bytes from the memory budget. A wait for them is not the guest's fault, so its deadline moves.
-func (r *run) charge(n int) {
-	if n <= 0 || r.engine.scheduler.requestMemory(&r.seat, n) {
+func (r *execution) charge(n int) {
+	if n <= 0 || r.engine.scheduler.requestMemory(&r.usage, n) {
 		return
 	}
 	hadTurn, since := !r.turnBegan.IsZero(), time.Now()
 	r.endTurn()
-	if _, _, err := await(r, r.seat.granted, time.Time{}); err != nil {
-		r.engine.scheduler.withdraw(&r.seat)
+	if _, _, err := await(r, r.usage.granted, time.Time{}); err != nil {
+		r.engine.scheduler.withdraw(&r.usage)
 		r.abort(err)
 	}
 	if !r.deadline.IsZero() {
@@ -202,7 +204,7 @@ func (r *run) charge(n int) {
 	}
 }
 
-func (r *run) mayGrow(size, more int) bool {
+func (r *execution) mayGrow(size, more int) bool {
 	if size > executor.MaxMemoryBytes {
 		r.refusedMemory = true
 		return false
@@ -212,7 +214,7 @@ func (r *run) mayGrow(size, more int) bool {
 }
 
 // chargeExtras charges for what the host holds for the run outside its memory, as far as that has grown.
-func (r *run) chargeExtras() {
+func (r *execution) chargeExtras() {
 	r.in.measureStack()
 	if r.in.stackBytes > maxStackBytes {
 		r.abort(stackOverflow())
@@ -229,12 +231,12 @@ func (r *run) chargeExtras() {
 
 // park gives up the turn until a reply comes or a moment passes. A guest that waits cannot write, so meanwhile
 // it need not be charged for the pages that it shares with its snapshot or has never touched.
-func (r *run) park(replies <-chan *call, until time.Time) *call {
+func (r *execution) park(replies <-chan *call, until time.Time) *call {
 	r.chargeExtras()
 	unused := 0
 	if r.engine.scheduler.tight() {
 		unused = max(0, r.in.memory.size-r.in.memory.written(r.engine.pages))
-		r.engine.scheduler.returnMemory(&r.seat, unused)
+		r.engine.scheduler.returnMemory(&r.usage, unused)
 	}
 	r.endTurn()
 	if until.IsZero() || until.After(r.deadline) {
@@ -251,7 +253,7 @@ func (r *run) park(replies <-chan *call, until time.Time) *call {
 
 const logCutNotice = "\n[the rest of the log is over the limit]\n"
 
-func (r *run) log(text []byte) {
+func (r *execution) log(text []byte) {
 	room := executor.MaxLogBytes - len(logCutNotice) - len(r.logs)
 	if len(text) <= room {
 		r.logs = append(r.logs, text...)
@@ -261,7 +263,7 @@ func (r *run) log(text []byte) {
 }
 
 // settle notes how a driver's method ended.
-func (r *run) settle(err error) {
+func (r *execution) settle(err error) {
 	var fault *Fault
 	if errors.As(err, &fault) {
 		r.end(fault)
@@ -274,7 +276,7 @@ func (r *run) settle(err error) {
 const maxDetailBytes = 8 << 10
 
 // fault returns why the run failed, or the error that leaves it with no outcome, or neither.
-func (r *run) fault() (*Fault, error) {
+func (r *execution) fault() (*Fault, error) {
 	if r.ended == nil || errors.Is(r.ended, errExited) {
 		return nil, nil
 	}
@@ -285,7 +287,7 @@ func (r *run) fault() (*Fault, error) {
 	failure, detail := fault.Failure, fault.Detail[:min(len(fault.Detail), maxDetailBytes)]
 	switch failure {
 	case domain.FailureTrap, domain.FailureExit, domain.FailureException:
-		if r.refusedMemory { // Each language has its own way to die of that.
+		if r.refusedMemory { // Each language reports a failed allocation in its own way.
 			failure = domain.FailureOutOfMemory
 			detail = fmt.Sprintf("the guest wanted more than %d MiB of memory: %s", executor.MaxMemoryBytes>>20, detail)
 		}

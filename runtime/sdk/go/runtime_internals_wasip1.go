@@ -5,6 +5,14 @@ import (
 	"unsafe"
 )
 
+// This file has all that the SDK takes from the Go runtime beyond its documented API. Hookwell's
+// TestNoTwoRunsGetTheSameRandomNumbers fails if a new release of Go changes any of it.
+
+// A module that has exports is a library to Go, which then does not call main.
+//
+//go:linkname mainMain main.main
+func mainMain()
+
 // generator is the state behind math/rand, map order and hash seeds, which a snapshot would freeze. The runtime
 // offers no way to seed it, so it is found in memory and then tried out. If a later Go lays it out otherwise, it
 // is not found, and Hookwell starts the module afresh for each run: slower, and as random.
