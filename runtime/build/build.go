@@ -16,6 +16,7 @@ import (
 	"github.com/hookwell/hookwell/domain/manifest"
 	"github.com/hookwell/hookwell/runtime/build/bundle"
 	"github.com/hookwell/hookwell/runtime/build/jsengine"
+	"github.com/hookwell/hookwell/runtime/build/toolchain"
 	"github.com/hookwell/hookwell/runtime/executor"
 )
 
@@ -23,6 +24,10 @@ import (
 type Options struct {
 	// JSEngine is the JavaScript engine's file. If it is empty, the engine is looked for as jsengine.Load says.
 	JSEngine string
+	// Trust runs go and cargo unconfined. Where the system cannot confine them, Rust is built only with it.
+	Trust bool
+	// Hidden are paths that go and cargo must not read, even if they are in the package: a server's data and key.
+	Hidden []string
 }
 
 // Package is a package that is ready to publish.
@@ -69,8 +74,7 @@ const (
 
 const manifestFile = "package.json"
 
-// Dir builds the package in a directory. Go and Rust exports are built by the user's go and cargo, which
-// must not be given a stranger's sources: cargo runs build scripts.
+// Dir builds the package in a directory. Go and Rust exports are built by the user's go and cargo, confined.
 func Dir(ctx context.Context, dir string, opts Options) (*Package, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
@@ -203,16 +207,20 @@ func (b *builder) module(ctx context.Context, target string) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot find %s in the package's directory: %w", target, errors.Unwrap(err))
 	}
-	full := filepath.Join(b.root.Name(), target)
+	dir, err := filepath.EvalSymlinks(b.root.Name())
+	if err != nil {
+		return nil, err
+	}
+	tools, full := toolchain.Build{Dir: dir, Hidden: b.opts.Hidden, Trust: b.opts.Trust}, filepath.Join(dir, target)
 	switch extension := strings.ToLower(path.Ext(target)); {
 	case info.IsDir():
-		return compileGo(ctx, full, ".")
+		return tools.Go(ctx, full, ".")
 	case extension == ".go":
-		return compileGo(ctx, filepath.Dir(full), "./"+path.Base(target))
+		return tools.Go(ctx, filepath.Dir(full), "./"+path.Base(target))
 	case extension == ".wasm":
 		return b.source.Read(target)
 	case path.Base(target) == "Cargo.toml":
-		return compileRust(ctx, full)
+		return tools.Rust(ctx, full)
 	}
 	return nil, fmt.Errorf("cannot build %s: name a .ts, .js, .mjs or .wasm file, a Go main package or a Cargo.toml", target)
 }

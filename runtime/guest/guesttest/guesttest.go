@@ -17,6 +17,7 @@ import (
 	"github.com/hookwell/hookwell/domain/testkit"
 	"github.com/hookwell/hookwell/runtime/build"
 	"github.com/hookwell/hookwell/runtime/executor"
+	"github.com/hookwell/hookwell/runtime/executor/sandbox/confine"
 )
 
 // built maps a path to the function that builds it, once for the test binary.
@@ -63,7 +64,7 @@ func HasRustTarget() bool {
 }
 
 func buildPackage(dir string) ([]byte, error) {
-	pkg, err := build.Dir(context.Background(), dir, build.Options{})
+	pkg, err := build.Dir(context.Background(), dir, build.Options{Trust: !confine.CanConfineTools()})
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@
 package confine
 
 import (
+	"errors"
 	"os"
 	"syscall"
 
@@ -27,3 +28,8 @@ func Pipe() (r, w *os.File, err error) { return os.Pipe() }
 func CanShareDir() bool { return true }
 
 func restrict(Rules) error { return nil }
+
+// CanConfineTools reports whether Tool.Command can be used.
+func CanConfineTools() bool { return false }
+
+func (Tool) restrict() error { return errors.ErrUnsupported }

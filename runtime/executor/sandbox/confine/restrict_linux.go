@@ -64,7 +64,7 @@ func restrict(rules Rules) error {
 			return fmt.Errorf("landlock: %w", err)
 		}
 	}
-	if err := filterSystemCalls(rules); err != nil {
+	if err := filterSystemCalls(allowedCalls(rules), narrowings(rules)); err != nil {
 		return fmt.Errorf("seccomp: %w", err)
 	}
 	return nil

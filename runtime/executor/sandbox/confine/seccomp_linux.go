@@ -36,9 +36,6 @@ func narrowings(rules Rules) []seccomp.NameWithConditions {
 	if !rules.Write {
 		deniedOpens |= unix.O_WRONLY | unix.O_RDWR | unix.O_CREAT
 	}
-	when := func(name string, argument uint32, operation seccomp.Operation, value uint64) seccomp.NameWithConditions {
-		return seccomp.NameWithConditions{Name: name, Conditions: []seccomp.Condition{{Argument: argument, Operation: operation, Value: value}}}
-	}
 	return []seccomp.NameWithConditions{
 		when("clone", 0, seccomp.BitsNotSet, unix.CLONE_THREAD),  // threads, but no processes
 		when("tgkill", 0, seccomp.NotEqual, uint64(os.Getpid())), // signals only to itself
@@ -47,8 +44,13 @@ func narrowings(rules Rules) []seccomp.NameWithConditions {
 	}
 }
 
-// filterSystemCalls makes every call that is not listed fail with EPERM, in all threads.
-func filterSystemCalls(rules Rules) error {
+func when(name string, argument uint32, operation seccomp.Operation, value uint64) seccomp.NameWithConditions {
+	condition := seccomp.Condition{Argument: argument, Operation: operation, Value: value}
+	return seccomp.NameWithConditions{Name: name, Conditions: []seccomp.Condition{condition}}
+}
+
+// filterSystemCalls makes every call fail with EPERM that is not allowed, or that a narrowing matches, in all threads.
+func filterSystemCalls(allowed []string, narrowings []seccomp.NameWithConditions) error {
 	// No-new-privileges is set on one thread, and that thread must load the filters.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
@@ -56,24 +58,27 @@ func filterSystemCalls(rules Rules) error {
 	if err != nil {
 		return err
 	}
+	onOtherProcessors := func(name string) bool {
+		_, onThisProcessor := info.SyscallNames[name]
+		return !onThisProcessor
+	}
 	load := func(otherwise seccomp.Action, groups ...seccomp.SyscallGroup) error {
 		policy := seccomp.Policy{DefaultAction: otherwise, Syscalls: groups}
 		return seccomp.LoadFilter(seccomp.Filter{NoNewPrivs: true, Flag: seccomp.FilterFlagTSync, Policy: policy})
 	}
 	// A filter each: after a condition that fails, the library's program takes the argument for the
 	// number of the call in the rules that follow.
-	for _, rule := range narrowings(rules) {
+	for _, rule := range narrowings {
+		if onOtherProcessors(rule.Name) {
+			continue
+		}
 		group := seccomp.SyscallGroup{Action: seccomp.ActionErrno, NamesWithCondtions: []seccomp.NameWithConditions{rule}}
 		if err := load(seccomp.ActionAllow, group); err != nil {
 			return err
 		}
 	}
-	names := slices.DeleteFunc(allowedCalls(rules), func(name string) bool {
-		_, onThisProcessor := info.SyscallNames[name]
-		return !onThisProcessor
-	})
 	return load(seccomp.ActionErrno,
-		seccomp.SyscallGroup{Action: seccomp.ActionAllow, Names: names},
+		seccomp.SyscallGroup{Action: seccomp.ActionAllow, Names: slices.DeleteFunc(allowed, onOtherProcessors)},
 		// A filter cannot read clone3's flags. Told that it does not exist, the C library uses clone.
 		seccomp.SyscallGroup{Action: seccomp.ActionErrno | seccomp.Action(unix.ENOSYS), Names: []string{"clone3"}},
 	)
