@@ -28,16 +28,26 @@ func ParseDeliveryID(id string) (uint64, error) {
 	return position, nil
 }
 
+// Source says where a delivery came from.
+type Source string
+
+// The sources.
+const (
+	FromURL   Source = ""      // a sender's request
+	FromOwner Source = "owner" // the event's actor, who tried the webhook without its URL
+)
+
 // DeliveryReceived accepts a delivery. Unless it repeats a key, it is queued until a RunFinished ends it.
 type DeliveryReceived struct {
 	fact
 	Target
-	// Generation is the URL that it came to, and Version the package version that runs it.
+	Source Source `json:"source,omitempty"`
+	// Generation is the URL that it came to, if any, and Version the package version that it is queued for.
 	Generation int    `json:"generation"`
 	Version    int    `json:"version"`
 	Bytes      int    `json:"bytes"`
 	Digest     string `json:"digest"`
-	Claim
+	Idempotency
 	// Status is the answer, where that does not wait for the run.
 	Status int `json:"status,omitzero"`
 	// DuplicateOf is the delivery that holds the key. Mismatch says that its payload was another.
@@ -83,7 +93,9 @@ type RunFinished struct {
 	Delivery uint64 `json:"delivery"`
 	Attempt  int    `json:"attempt"`
 	Version  int    `json:"version"`
-	Claim
+	// Engine is the hash of the JavaScript engine that ran a script.
+	Engine string `json:"engine,omitempty"`
+	Idempotency
 	Failure      Failure `json:"failure,omitempty"`
 	ResultDigest string  `json:"result_digest,omitempty"`
 	// Status is the answer that a sync caller gets.
@@ -104,7 +116,7 @@ type DeliveryRequeued struct {
 	Attempt  int    `json:"attempt"`
 	// Version runs it: the same as before or, if Manual, the current one, which may hold the fix.
 	Version int `json:"version"`
-	Claim
+	Idempotency
 	Manual bool `json:"manual,omitzero"`
 }
 

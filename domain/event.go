@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -26,7 +25,7 @@ type Event struct {
 	Line []byte
 }
 
-// EventData is a pointer to one of the structs in eventTypes. The struct's name is the event's type.
+// EventData is a pointer to one of the structs in the schema.
 type EventData interface{ event() }
 
 // fact makes a struct an EventData.
@@ -34,41 +33,8 @@ type fact struct{}
 
 func (fact) event() {}
 
-// eventVersion is the version of every type so far. A type whose fields change meaning gets a new one;
-// an added optional field needs none.
-const eventVersion = 1
-
-var eventTypes = indexByName(
-	&AccountCreated{}, &AccountRemoved{}, &PasswordSet{}, &TokenCreated{}, &TokenRevoked{},
-	&SecretSet{}, &SecretDeleted{}, &SecretHostApproved{}, &SecretHostRevoked{},
-	&PackagePublished{}, &PackageRemoved{}, &HostAllowed{}, &HostDenied{},
-	&WebhookMinted{}, &URLRevealed{}, &URLRotated{}, &WebhookEnabled{}, &WebhookDisabled{},
-	&DeliveryReceived{}, &DeliveryRejected{}, &DeliveriesThrottled{}, &HandshakeAnswered{},
-	&IntegrationConnected{}, &IntegrationDisconnected{}, &ApplyStarted{}, &ApplyFinished{},
-	&RunFinished{}, &DeliveryRequeued{}, &BackupRequested{},
-)
-
-func indexByName(samples ...EventData) map[string]reflect.Type {
-	types := make(map[string]reflect.Type, len(samples))
-	for _, sample := range samples {
-		t := reflect.TypeOf(sample).Elem()
-		types[t.Name()] = t
-	}
-	return types
-}
-
-// EventTypes returns the name of every type of event, sorted.
-func EventTypes() []string {
-	names := make([]string, 0, len(eventTypes))
-	for name := range eventTypes {
-		names = append(names, name)
-	}
-	slices.Sort(names)
-	return names
-}
-
 // Type returns the name of the event's type.
-func (e *Event) Type() string { return reflect.TypeOf(e.Data).Elem().Name() }
+func (e *Event) Type() string { return typesByData[reflect.TypeOf(e.Data)].name }
 
 type eventLine struct {
 	Position uint64    `json:"position"`
@@ -86,8 +52,12 @@ var StoredJSON = json.JoinOptions(json.Deterministic(true), jsontext.AllowInvali
 // NewEvent returns the event with its Line.
 func NewEvent(position uint64, at time.Time, account, actor string, data EventData) (*Event, error) {
 	e := &Event{Position: position, Time: at.UTC().Truncate(time.Millisecond), Account: account, Actor: actor, Data: data}
+	t, declared := typesByData[reflect.TypeOf(data)]
+	if !declared {
+		return nil, fmt.Errorf("%T is not in the schema", data)
+	}
 	var err error
-	e.Line, err = json.Marshal(&eventLine{position, e.Time, e.Type(), eventVersion, account, actor, data}, StoredJSON)
+	e.Line, err = json.Marshal(&eventLine{position, e.Time, t.name, t.version, account, actor, data}, StoredJSON)
 	return e, err
 }
 
@@ -96,19 +66,18 @@ func ParseEvent(line []byte) (*Event, error) {
 	// Looking ahead for the type lets the line be decoded in one pass.
 	_, rest, _ := bytes.Cut(line, []byte(`"type":"`))
 	name, _, _ := bytes.Cut(rest, []byte(`"`))
-	dataType, known := eventTypes[string(name)]
-	if !known {
-		return nil, fmt.Errorf("unknown event type %.40q: it may be from a newer Hookwell", name)
+	for _, t := range typesByName[string(name)] {
+		parsed := eventLine{Data: t.newData()}
+		err := json.Unmarshal(line, &parsed)
+		switch {
+		case parsed.Version != t.version && parsed.Version != 0:
+			continue
+		case err != nil:
+			return nil, err
+		case parsed.Type != t.name || parsed.Version == 0 || parsed.Data == nil:
+			return nil, errors.New("the event lacks its type, its version or its data")
+		}
+		return &Event{parsed.Position, parsed.Time, parsed.Account, parsed.Actor, parsed.Data, line}, nil
 	}
-	parsed := eventLine{Data: reflect.New(dataType).Interface().(EventData)}
-	if err := json.Unmarshal(line, &parsed); err != nil {
-		return nil, err
-	}
-	if parsed.Type != string(name) || parsed.Data == nil {
-		return nil, errors.New("the event lacks its type or its data")
-	}
-	if parsed.Version != eventVersion {
-		return nil, fmt.Errorf("unknown version %d of %s: it may be from a newer Hookwell", parsed.Version, name)
-	}
-	return &Event{parsed.Position, parsed.Time, parsed.Account, parsed.Actor, parsed.Data, line}, nil
+	return nil, fmt.Errorf("the type %.40q, or this version of it, is unknown: it may be from a newer Hookwell", name)
 }

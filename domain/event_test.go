@@ -2,7 +2,6 @@ package domain
 
 import (
 	"bytes"
-	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -26,8 +25,8 @@ func TestAnEventsLineIsItsFormat(t *testing.T) {
 }
 
 func FuzzParseEvent(f *testing.F) {
-	for _, dataType := range eventTypes {
-		e, err := NewEvent(1, time.Unix(0, 0), "acc", "a\n\"type\":\"", reflect.New(dataType).Interface().(EventData))
+	for _, declared := range schema {
+		e, err := NewEvent(1, time.Unix(0, 0), "acc", "a\n\"type\":\"", declared.newData())
 		testkit.OK(f, err)
 		if parsed, err := ParseEvent(e.Line); err != nil || parsed.Type() != e.Type() || bytes.ContainsRune(e.Line, '\n') {
 			f.Fatalf("%s does not come back: %v", e.Line, err)
@@ -40,7 +39,7 @@ func FuzzParseEvent(f *testing.F) {
 			return
 		}
 		(&Catalog{}).Apply(e)
-		StepOf(e)
+		TransitionOf(e)
 		if again, err := NewEvent(e.Position, e.Time, e.Account, e.Actor, e.Data); err == nil {
 			_, err = ParseEvent(again.Line)
 			testkit.OK(t, err)

@@ -11,8 +11,8 @@ const (
 	ReasonInProgress = "invocation_in_progress"
 )
 
-// Claim is a delivery's place in the ledger, as keyed digests. A delivery with no key has none.
-type Claim struct {
+// Idempotency is a delivery's place in the ledger, as keyed digests. A delivery with no key has none.
+type Idempotency struct {
 	Key string `json:"key,omitempty"`
 	// Payload binds a caller's key. A sender's delivery id has none, and is matched by id alone.
 	Payload string `json:"payload,omitempty"`

@@ -19,46 +19,46 @@ func Outcomes() []Outcome {
 	return []Outcome{Queued, Delivered, Failed, Duplicate, Rejected, RateLimited, Handshake}
 }
 
-// Step is what an event does to a delivery. From is empty for the delivery's first event.
-type Step struct {
+// Transition is what an event does to a delivery. From is empty for the delivery's first event.
+type Transition struct {
 	Target
 	Delivery uint64
 	From, To Outcome
 }
 
-// StepOf returns the step that an event is, if it is about a delivery.
-func StepOf(e *Event) (Step, bool) {
+// TransitionOf returns the transition that an event is, if it is about a delivery.
+func TransitionOf(e *Event) (Transition, bool) {
 	switch d := e.Data.(type) {
 	case *DeliveryReceived:
 		switch {
 		case d.Mismatch:
-			return Step{d.Target, e.Position, "", Failed}, true
+			return Transition{d.Target, e.Position, "", Failed}, true
 		case d.DuplicateOf != 0:
-			return Step{d.Target, e.Position, "", Duplicate}, true
+			return Transition{d.Target, e.Position, "", Duplicate}, true
 		}
-		return Step{d.Target, e.Position, "", Queued}, true
+		return Transition{d.Target, e.Position, "", Queued}, true
 	case *DeliveryRejected:
-		return Step{d.Target, e.Position, "", Rejected}, true
+		return Transition{d.Target, e.Position, "", Rejected}, true
 	case *HandshakeAnswered:
-		return Step{d.Target, e.Position, "", Handshake}, true
+		return Transition{d.Target, e.Position, "", Handshake}, true
 	case *DeliveriesThrottled:
 		if d.Row != 0 {
-			return Step{d.Target, d.Row, RateLimited, RateLimited}, true
+			return Transition{d.Target, d.Row, RateLimited, RateLimited}, true
 		}
-		return Step{d.Target, e.Position, "", RateLimited}, true
+		return Transition{d.Target, e.Position, "", RateLimited}, true
 	case *RunFinished:
 		switch {
 		case !d.RetryAt.IsZero():
-			return Step{d.Target, d.Delivery, Queued, Queued}, true
+			return Transition{d.Target, d.Delivery, Queued, Queued}, true
 		case d.Failure != "":
-			return Step{d.Target, d.Delivery, Queued, Failed}, true
+			return Transition{d.Target, d.Delivery, Queued, Failed}, true
 		}
-		return Step{d.Target, d.Delivery, Queued, Delivered}, true
+		return Transition{d.Target, d.Delivery, Queued, Delivered}, true
 	case *DeliveryRequeued:
 		if d.Manual {
-			return Step{d.Target, d.Delivery, Failed, Queued}, true
+			return Transition{d.Target, d.Delivery, Failed, Queued}, true
 		}
-		return Step{d.Target, d.Delivery, Queued, Queued}, true
+		return Transition{d.Target, d.Delivery, Queued, Queued}, true
 	}
-	return Step{}, false
+	return Transition{}, false
 }

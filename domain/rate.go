@@ -25,7 +25,7 @@ type RateKey struct {
 func RateSpend(data EventData) (RateKey, bool) {
 	switch d := data.(type) {
 	case *DeliveryReceived:
-		return RateKey{d.Handle, AcceptedLane}, true
+		return RateKey{d.Handle, AcceptedLane}, d.Source == FromURL
 	case *DeliveryRejected:
 		return RateKey{d.Handle, RejectedLane}, true
 	case *HandshakeAnswered:

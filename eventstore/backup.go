@@ -3,7 +3,6 @@ package eventstore
 import (
 	"archive/tar"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"path"
@@ -29,7 +28,7 @@ func (s *Store) Backup(to io.Writer) (err error) {
 		return domain.Errorf(domain.CodeConflict, "another backup is under way")
 	}
 	defer s.backingUp.Unlock()
-	if s.Paused() {
+	if s.Disk.Paused() {
 		return domain.Errorf(domain.CodeUnavailable, "the disk is too full for a backup while serving: stop the server, and back up then")
 	}
 	dir := s.options.FS.PathJoin(s.options.Dir, checkpointDir)
@@ -55,10 +54,7 @@ func (s *Store) checkpoint(dir string) (ring []byte, err error) {
 // nothing. It needs neither the master key nor any free space in the directory.
 func BackupStopped(to io.Writer, o Options) error {
 	o.fillDefaults()
-	if _, err := o.FS.Stat(o.keyPath(keyRingFile)); errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%s is not a Hookwell data directory: name one with --data", o.Dir)
-	}
-	if err := errors.Join(checkFormat(o.FS, o.Dir), checkNotRestoring(o)); err != nil {
+	if err := checkExisting(o); err != nil {
 		return err
 	}
 	lock, err := lockLog(o)

@@ -109,15 +109,15 @@ func (r *backupReader) head(name string) ([]byte, error) {
 	if err != nil {
 		return nil, damaged(err)
 	}
-	return io.ReadAll(blamed{r.entries})
+	return io.ReadAll(backupErrors{r.entries})
 }
 
 func damaged(err error) error { return fmt.Errorf("%w (%w)", ErrDamagedBackup, err) }
 
-// blamed tells a failure to read the backup from a failure to write the directory.
-type blamed struct{ io.Reader }
+// backupErrors tells a failure to read the backup from a failure to write the directory.
+type backupErrors struct{ io.Reader }
 
-func (b blamed) Read(p []byte) (int, error) {
+func (b backupErrors) Read(p []byte) (int, error) {
 	n, err := b.Reader.Read(p)
 	if err != nil && !errors.Is(err, io.EOF) {
 		err = damaged(err)
@@ -145,7 +145,7 @@ func (r *backupReader) restore(keepKey bool) (*domain.Event, error) {
 	if err != nil {
 		return nil, err
 	}
-	last, err := store.Event(store.Durable())
+	last, err := store.Log.Event(store.Log.Durable())
 	if err = errors.Join(err, store.Close()); err != nil {
 		return nil, err
 	}
@@ -157,7 +157,7 @@ func (r *backupReader) extract() error {
 		header, err := r.entries.Next()
 		switch {
 		case errors.Is(err, io.EOF):
-			_, err = io.Copy(io.Discard, blamed{r.unzipped}) // reaches the checksum
+			_, err = io.Copy(io.Discard, backupErrors{r.unzipped}) // reaches the checksum
 			return err
 		case err != nil:
 			return damaged(err)
@@ -168,7 +168,7 @@ func (r *backupReader) extract() error {
 		if err != nil {
 			return err
 		}
-		_, err = io.Copy(file, blamed{r.entries})
+		_, err = io.Copy(file, backupErrors{r.entries})
 		if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
 			return err
 		}

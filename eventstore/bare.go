@@ -2,17 +2,18 @@ package eventstore
 
 import (
 	"errors"
-	"fmt"
-	"io/fs"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
+
+	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/eventstore/kv"
 )
 
-// scratchDir, in the data directory, exists only while a replay runs.
+// scratchDir, in the data directory, exists only while a replay or a rebuild runs.
 const scratchDir = "scratch"
 
-// Bare is a store with rows alone, and little memory. It has no writer, vault or modules.
+// Bare is a store with rows and a log alone, and little memory. It has no writer, vault or modules.
 type Bare struct {
 	*Store
 	remove func() error
@@ -27,36 +28,43 @@ func openBare(o Options, dir string, options *pebble.Options) (*Bare, error) {
 	if err != nil {
 		return nil, explainInUse(err, o)
 	}
-	return &Bare{&Store{Rows: Rows{db}, options: o, db: db}, func() error { return nil }}, nil
+	b := &Bare{&Store{Rows: kv.NewRows(db), options: o, db: db}, func() error { return nil }}
+	if b.Log, err = openLog(b.Rows, o.Logger); err != nil {
+		return nil, errors.Join(err, b.Close())
+	}
+	return b, nil
 }
 
 // OpenReadOnly opens a data directory that no server is using. It needs no key, and changes no data.
 func OpenReadOnly(dir string) (*Bare, error) {
 	o := Options{Dir: dir}
 	o.fillDefaults()
-	if _, err := o.FS.Stat(o.FS.PathJoin(dir, formatFile)); errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s is not a Hookwell data directory: name one with --data", dir)
-	}
-	if err := errors.Join(checkFormat(o.FS, dir), checkNotRestoring(o)); err != nil {
+	if err := checkExisting(o); err != nil {
 		return nil, err
 	}
-	b, err := openBare(o, o.FS.PathJoin(dir, pebbleDir), &pebble.Options{ReadOnly: true, CacheSize: 8 << 20})
-	if err != nil {
-		return nil, err
-	}
-	extent, err := b.Extent(nil)
-	if err != nil {
-		return nil, errors.Join(err, b.Close())
-	}
-	b.log.durable.Advance(extent.Log)
-	return b, nil
+	return openBare(o, o.FS.PathJoin(dir, pebbleDir), &pebble.Options{ReadOnly: true, CacheSize: 8 << 20})
 }
 
 // OpenScratch opens an empty store under dir, for projections to be rebuilt in. One at a time may use a dir.
 func OpenScratch(dir string) (*Bare, error) { return openScratch(Options{Dir: dir}) }
 
-// OpenScratch is the function of that name, under the store's own directory.
-func (s *Store) OpenScratch() (*Bare, error) { return openScratch(s.options) }
+// OpenScratch is the function of that name, under the store's own directory. It refuses a second at once.
+func (s *Store) OpenScratch() (*Bare, error) {
+	if !s.scratching.TryLock() {
+		return nil, domain.Errorf(domain.CodeUnavailable, "another replay or rebuild is running: try again when it has ended")
+	}
+	b, err := openScratch(s.options)
+	if err != nil {
+		s.scratching.Unlock()
+		return nil, err
+	}
+	remove := b.remove
+	b.remove = func() error {
+		defer s.scratching.Unlock()
+		return remove()
+	}
+	return b, nil
+}
 
 func openScratch(o Options) (*Bare, error) {
 	o.fillDefaults()

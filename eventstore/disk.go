@@ -11,6 +11,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/eventstore/kv"
 )
 
 // Pebble cannot survive a commit that fails, so the store stops its writers one by one as the disk fills:
@@ -50,7 +51,8 @@ const (
 	diskFull
 )
 
-type diskGauge struct {
+// Disk watches the free space of the data directory.
+type Disk struct {
 	options Options
 	total   uint64 // zero if unknown
 	reserve uint64
@@ -60,24 +62,24 @@ type diskGauge struct {
 	ballasted bool
 }
 
-func (g *diskGauge) reached(level diskLevel) bool { return diskLevel(g.level.Load()) >= level }
+func (g *Disk) reached(level diskLevel) bool { return diskLevel(g.level.Load()) >= level }
 
-func (g *diskGauge) ballastPath() string { return g.options.FS.PathJoin(g.options.Dir, ballastFile) }
+func (g *Disk) ballastPath() string { return g.options.FS.PathJoin(g.options.Dir, ballastFile) }
 
-func (g *diskGauge) ballastSize() uint64 { return min(g.reserve/4, maxBallast) }
+func (g *Disk) ballastSize() uint64 { return min(g.reserve/4, maxBallast) }
 
 // fitMemtable shrinks a memtable's size for a small disk. Pebble keeps half a dozen write-ahead logs of that size
 // for good, and they alone must not take the disk below its reserve.
-func (g *diskGauge) fitMemtable(size uint64) uint64 {
+func (g *Disk) fitMemtable(size uint64) uint64 {
 	if g.total == 0 {
 		return size
 	}
 	return min(size, max(g.total/256, minMemtable))
 }
 
-// openDiskGauge gives up the ballast if recovery needs its space.
-func openDiskGauge(o Options) (*diskGauge, error) {
-	g := &diskGauge{options: o, reserve: o.DiskReserve}
+// openDisk gives up the ballast if recovery needs its space.
+func openDisk(o Options) (*Disk, error) {
+	g := &Disk{options: o, reserve: o.DiskReserve}
 	usage, err := o.FS.GetDiskUsage(o.Dir)
 	if err != nil {
 		return g, nil // an in-memory disk has no size
@@ -94,7 +96,7 @@ func openDiskGauge(o Options) (*diskGauge, error) {
 	return g, nil
 }
 
-func (g *diskGauge) measure() {
+func (g *Disk) measure() {
 	usage, err := g.options.FS.GetDiskUsage(g.options.Dir)
 	if err != nil {
 		return
@@ -115,7 +117,7 @@ func (g *diskGauge) measure() {
 }
 
 // watch measures the disk, and lays the ballast once there is room for it.
-func (g *diskGauge) watch() {
+func (g *Disk) watch() {
 	g.measure()
 	if g.ballasted || g.free.Load() <= g.reserve+g.ballastSize() {
 		return
@@ -131,19 +133,19 @@ func (g *diskGauge) watch() {
 }
 
 // Room refuses new work while the disk is low.
-func (s *Store) Room() error {
-	if s.disk.reached(diskLow) {
+func (g *Disk) Room() error {
+	if g.reached(diskLow) {
 		return ErrDiskLow
 	}
 	return nil
 }
 
 // Paused reports whether the disk is too low even for the outcomes of what has been accepted.
-func (s *Store) Paused() bool { return s.disk.reached(diskCritical) }
+func (g *Disk) Paused() bool { return g.reached(diskCritical) }
 
 // WaitWhilePaused returns once Paused is false.
-func (s *Store) WaitWhilePaused(ctx context.Context) error {
-	for s.Paused() {
+func (g *Disk) WaitWhilePaused(ctx context.Context) error {
+	for g.Paused() {
 		if pause(ctx, diskInterval, nil); ctx.Err() != nil {
 			return ctx.Err()
 		}
@@ -152,10 +154,10 @@ func (s *Store) WaitWhilePaused(ctx context.Context) error {
 }
 
 // FreeBytes returns the free space on the data directory's disk, as last measured.
-func (s *Store) FreeBytes() uint64 { return s.disk.free.Load() }
+func (g *Disk) FreeBytes() uint64 { return g.free.Load() }
 
-// DiskReserve returns the free space below which Room refuses.
-func (s *Store) DiskReserve() uint64 { return s.disk.reserve }
+// Reserve returns the free space below which Room refuses.
+func (g *Disk) Reserve() uint64 { return g.reserve }
 
 // UsedBytes returns the space that the log, the vault and the projections take.
 func (s *Store) UsedBytes() uint64 { return s.db.Metrics().DiskSpaceUsage() }
@@ -170,8 +172,8 @@ func (s *Store) reclaimWhileLow() {
 	})
 	var reclaimed uint64
 	s.every(reclaimInterval, func() {
-		if durable := s.Durable(); durable != reclaimed && s.disk.reached(diskLow) && !s.disk.reached(diskFull) {
-			if s.db.Compact(ctx, bodyTable.Key(), bodyTable.Key().End(), false) == nil {
+		if durable := s.Log.Durable(); durable != reclaimed && s.Disk.reached(diskLow) && !s.Disk.reached(diskFull) {
+			if s.db.Compact(ctx, kv.BodyTable.Key(), kv.BodyTable.Key().End(), false) == nil {
 				reclaimed = durable
 			}
 		}
@@ -181,7 +183,7 @@ func (s *Store) reclaimWhileLow() {
 // guardedFS fails a compaction at its next file once the disk is full, and Pebble then deletes what it had written.
 type guardedFS struct {
 	vfs.FS
-	gauge *diskGauge
+	gauge *Disk
 }
 
 func (g guardedFS) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {

@@ -7,6 +7,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/hookwell/hookwell/domain/testkit"
+	"github.com/hookwell/hookwell/eventstore/kv"
 )
 
 func TestAFullDiskLetsFlushesThroughAndHoldsCompactionsBack(t *testing.T) {
@@ -14,11 +15,11 @@ func TestAFullDiskLetsFlushesThroughAndHoldsCompactionsBack(t *testing.T) {
 	s, err := Open(Options{Dir: "data", FS: vfs.NewMem()})
 	testkit.OK(t, err)
 	defer s.Close()
-	s.disk.level.Store(int32(diskFull))
-	row := StorageTable.Key().Text("row")
+	s.Disk.level.Store(int32(diskFull))
+	row := kv.StorageTable.Key().Text("row")
 	for range 2 {
 		testkit.OK(t, s.Submit(func(tx *Tx) error {
-			tx.Set(row, []byte("value"))
+			tx.Rows().Set(row, []byte("value"))
 			return nil
 		}))
 		testkit.OK(t, s.db.Flush())
@@ -29,6 +30,6 @@ func TestAFullDiskLetsFlushesThroughAndHoldsCompactionsBack(t *testing.T) {
 	if s.db.Compact(ctx, row, row.End(), false) == nil {
 		t.Error("a compaction wrote to a full disk")
 	}
-	s.disk.level.Store(int32(diskAmple))
+	s.Disk.level.Store(int32(diskAmple))
 	testkit.OK(t, s.db.Compact(t.Context(), row, row.End(), false))
 }

@@ -6,12 +6,14 @@ import (
 	"errors"
 	"maps"
 	"time"
+
+	"github.com/hookwell/hookwell/eventstore/kv"
 )
 
 const (
 	// eraseInterval divides the hour, so that a pass falls just after each hour's key has expired.
 	eraseInterval = 20 * time.Minute
-	// resealRows is how many held rows one command reseals.
+	// resealRows is how many erasable rows one command reseals.
 	resealRows = 1024
 )
 
@@ -31,7 +33,7 @@ func (s *Store) eraseRegularly() {
 	}
 }
 
-// Erase destroys the keys of every held row that has been dropped and every kept row that has expired.
+// Erase destroys the keys of every erasable row that has been dropped and every kept row that has expired.
 // The store calls it three times an hour.
 //
 // A key is saved before a row uses it, and destroyed only when no row that is still wanted does,
@@ -43,26 +45,26 @@ func (s *Store) Erase() error {
 
 	ring := v.ring
 	ring.Generation++
-	ring.Held = maps.Clone(ring.Held)
-	ring.Held[ring.Generation] = newKey()
+	ring.Erasable = maps.Clone(ring.Erasable)
+	ring.Erasable[ring.Generation] = newKey()
 	if err := v.replace(ring); err != nil {
 		return err
 	}
-	if err := s.resealHeld(ring.Generation); err != nil {
+	if err := s.reseal(ring.Generation); err != nil {
 		return err
 	}
 
 	hour, key := v.hours.key(hourOf(s.Now()))
 	if hour != ring.Hour {
 		err := s.Submit(func(tx *Tx) error {
-			tx.DeleteRange(keptTable.Key(), hourKey(hourOf(tx.Now())))
+			tx.Rows().DeleteRange(kv.KeptTable.Key(), hourKey(hourOf(tx.Now())))
 			return nil
 		})
 		if err != nil {
 			return err
 		}
 	}
-	ring.Held = map[uint32][]byte{ring.Generation: ring.Held[ring.Generation]}
+	ring.Erasable = map[uint32][]byte{ring.Generation: ring.Erasable[ring.Generation]}
 	ring.Hour, ring.HourKey = hour, key[:]
 	return v.replace(ring)
 }
@@ -75,9 +77,9 @@ func (v *Vault) replace(ring keyRing) error {
 	return nil
 }
 
-// resealHeld moves every held row to the key of that generation.
-func (s *Store) resealHeld(generation uint32) error {
-	for from := heldTable.Key(); from != nil; {
+// reseal moves every erasable row to the key of that generation.
+func (s *Store) reseal(generation uint32) error {
+	for from := kv.ErasableTable.Key(); from != nil; {
 		select {
 		case <-s.stop:
 			return ErrClosed
@@ -86,7 +88,7 @@ func (s *Store) resealHeld(generation uint32) error {
 		var failure error
 		err := s.Submit(func(tx *Tx) error {
 			// The scan must see what earlier commands of this batch wrote and dropped, or it would bring a row back.
-			s.commit(tx)
+			tx.Commit()
 			from, failure = s.resealFrom(tx, from, generation)
 			return nil
 		})
@@ -97,18 +99,18 @@ func (s *Store) resealHeld(generation uint32) error {
 	return nil
 }
 
-func (s *Store) resealFrom(tx *Tx, from Key, generation uint32) (next Key, failure error) {
+func (s *Store) resealFrom(tx *Tx, from kv.Key, generation uint32) (next kv.Key, failure error) {
 	rows := 0
-	err := s.Scan(from, heldTable.Key().End(), func(key Key, sealed []byte) bool {
+	err := s.Rows.Scan(from, kv.ErasableTable.Key().End(), func(key kv.Key, sealed []byte) bool {
 		if rows++; rows > resealRows {
 			next = bytes.Clone(key)
 			return false
 		}
 		if binary.BigEndian.Uint32(sealed) != generation {
 			var plain []byte
-			// Only the holder of upkeep changes the keys, and it is waiting for this command.
-			if plain, failure = s.Vault.openHeld(key, sealed); failure == nil {
-				tx.Hold(key, plain)
+			// Only whoever has locked upkeep changes the keys, and it is waiting for this command.
+			if plain, failure = s.Vault.openErasable(key, sealed); failure == nil {
+				tx.putErasable(key, plain)
 			}
 		}
 		return failure == nil

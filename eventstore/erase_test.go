@@ -9,35 +9,36 @@ import (
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/domain/testkit"
+	"github.com/hookwell/hookwell/eventstore/kv"
 )
 
 // leftover returns a function that puts a row back as it is now, as someone who dug it out of the disk could.
-func leftover(t *testing.T, s *Store, key Key) func(*Store) {
-	value, found, err := s.Get(key)
+func leftover(t *testing.T, s *Store, key kv.Key) func(*Store) {
+	value, found, err := s.Rows.Get(key)
 	if testkit.OK(t, err); !found {
 		t.Fatalf("no row %q", key)
 	}
-	return func(s *Store) { submit(t, s, func(tx *Tx) { tx.Set(key, value) }) }
+	return func(s *Store) { submit(t, s, func(tx *Tx) { tx.Rows().Set(key, value) }) }
 }
 
 func TestEraseDestroysTheKeyOfADroppedRowAndKeepsTheOthers(t *testing.T) {
 	s := openForTest(t, Options{})
-	row := func(i int) Key { return HeldKey("test").Number(uint64(i)) }
+	row := func(i int) kv.Key { return erasableKey("test").Number(uint64(i)) }
 	const rows = 3 * resealRows
 	submit(t, s, func(tx *Tx) {
 		for i := range rows {
-			tx.Hold(row(i), fmt.Append(nil, i))
+			tx.putErasable(row(i), fmt.Append(nil, i))
 		}
 	})
 	digUp := leftover(t, s, row(0))
-	submit(t, s, func(tx *Tx) { tx.Delete(row(0)) })
+	submit(t, s, func(tx *Tx) { tx.Rows().Delete(row(0)) })
 
 	// Odd rows are dropped while the pass runs, and must stay dropped.
 	var dropping sync.WaitGroup
 	for part := range 8 {
 		dropping.Go(func() {
 			for i := 2*part + 1; i < rows; i += 16 {
-				submit(t, s, func(tx *Tx) { tx.Delete(row(i)) })
+				submit(t, s, func(tx *Tx) { tx.Rows().Delete(row(i)) })
 			}
 		})
 	}
@@ -49,13 +50,13 @@ func TestEraseDestroysTheKeyOfADroppedRowAndKeepsTheOthers(t *testing.T) {
 
 	s = openForTest(t, s.options)
 	for i := 1; i < rows; i++ {
-		value, found, err := s.Held(row(i))
+		value, found, err := s.Vault.getErasable(row(i))
 		if err != nil || found != (i%2 == 0) || found && string(value) != fmt.Sprint(i) {
 			t.Fatalf("row %d is %q, %v, %v", i, value, found, err)
 		}
 	}
 	digUp(s)
-	if value, _, err := s.Held(row(0)); err == nil {
+	if value, _, err := s.Vault.getErasable(row(0)); err == nil {
 		t.Fatalf("the dropped row still opens, as %q", value)
 	}
 }
@@ -78,7 +79,7 @@ func TestWhatIsKeptExpiresAndItsKeyIsDestroyed(t *testing.T) {
 	readable := func(at time.Duration, kind KeptKind) bool {
 		offset.Store(int64(at))
 		testkit.OK(t, s.Erase())
-		value, found, err := s.Kept(run, kind)
+		value, found, err := s.Vault.Kept(run, kind)
 		testkit.OK(t, err)
 		return found && string(value) == "text"
 	}
@@ -88,7 +89,7 @@ func TestWhatIsKeptExpiresAndItsKeyIsDestroyed(t *testing.T) {
 		if !readable(l.age-time.Second, l.kind) || readable(l.age, l.kind) || readable(l.age+30*time.Minute, l.kind) {
 			t.Errorf("%c does not expire after %v", l.kind, l.age)
 		}
-		if _, found, _ := s.Get(key); found {
+		if _, found, _ := s.Rows.Get(key); found {
 			t.Errorf("the row of %c is still there", l.kind)
 		}
 		if digUp(s); readable(0, l.kind) {

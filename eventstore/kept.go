@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/eventstore/kv"
 )
 
 // KeptKind says what a kept row holds.
@@ -23,11 +24,11 @@ const (
 
 func hourOf(t time.Time) uint32 { return uint32(t.Unix() / 3600) }
 
-func hourKey(hour uint32) Key { return keptTable.Key().Number(uint64(hour)) }
+func hourKey(hour uint32) kv.Key { return kv.KeptTable.Key().Number(uint64(hour)) }
 
 // keptRow returns the key of what is kept of a RunFinished, and when it can no longer be read.
 // The key that seals it is destroyed when that hour ends.
-func keptRow(run *domain.Event, kind KeptKind) (Key, time.Time) {
+func keptRow(run *domain.Event, kind KeptKind) (kv.Key, time.Time) {
 	var until time.Time
 	switch kind {
 	case KeptResult:
@@ -47,18 +48,18 @@ func (tx *Tx) Keep(run *domain.Event, kind KeptKind, plain []byte) {
 	}
 	key, until := keptRow(run, kind)
 	hour, sealer := tx.store.Vault.hours.from(hourOf(until))
-	tx.Set(key, sealer.seal(binary.BigEndian.AppendUint32(nil, hour), plain, key))
+	tx.Rows().Set(key, sealer.seal(binary.BigEndian.AppendUint32(nil, hour), plain, key))
 }
 
 // Kept returns what Keep stored, unless it has expired.
-func (s *Store) Kept(run *domain.Event, kind KeptKind) (plain []byte, found bool, err error) {
+func (v *Vault) Kept(run *domain.Event, kind KeptKind) (plain []byte, found bool, err error) {
 	key, until := keptRow(run, kind)
-	if !s.Now().Before(until) {
+	if !v.options.Now().Before(until) {
 		return nil, false, nil
 	}
-	_, err = s.view(key, func(sealed []byte) (err error) {
+	_, err = v.rows.View(key, func(sealed []byte) (err error) {
 		want := binary.BigEndian.Uint32(sealed)
-		if hour, sealer := s.Vault.hours.from(want); hour == want {
+		if hour, sealer := v.hours.from(want); hour == want {
 			found = true
 			plain, err = sealer.open(sealed[4:], key)
 		}

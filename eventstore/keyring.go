@@ -24,8 +24,8 @@ const (
 type keyRing struct {
 	// Root is permanent. The keys for digests, storage and signing are derived from it.
 	Root []byte `json:"root"`
-	// Held are the keys of held rows, by generation. New rows use Generation.
-	Held       map[uint32][]byte `json:"held"`
+	// Erasable are the keys of erasable rows, by generation. New rows use Generation.
+	Erasable   map[uint32][]byte `json:"held"`
 	Generation uint32            `json:"generation"`
 	// HourKey is the key of kept rows that expire during Hour. Each later hour's key is the SHA-256
 	// of the one before, so stepping forward forgets the past and keeps all the future.
@@ -66,7 +66,7 @@ func openKeyRing(o Options, emptyLog bool) (ring keyRing, master sealer, err err
 	}
 	master = newSealer(key)
 	if fresh {
-		ring = keyRing{Root: newKey(), Held: map[uint32][]byte{0: newKey()}, Hour: hourOf(o.Now()), HourKey: newKey()}
+		ring = keyRing{Root: newKey(), Erasable: map[uint32][]byte{0: newKey()}, Hour: hourOf(o.Now()), HourKey: newKey()}
 		return ring, master, ring.save(o, master)
 	}
 	text, err := master.open(sealed, nil)

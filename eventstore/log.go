@@ -5,40 +5,47 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"sort"
 	"sync"
 	"time"
 
 	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/eventstore/kv"
 )
 
 // tailSize is how many of the newest events stay decoded, so that readers who keep up never parse one.
 const tailSize = 8192
 
-type log struct {
+// Log reads the events that are durable.
+type Log struct {
+	rows    kv.Rows
+	logger  *slog.Logger
 	durable Mark
 
 	mu   sync.RWMutex
 	tail [tailSize]*domain.Event // by position modulo tailSize
 }
 
-func eventKey(position uint64) Key { return logTable.Key().Number(position) }
+func eventKey(position uint64) kv.Key { return kv.LogTable.Key().Number(position) }
 
-// openLog finds the last event, which is the zero Event in an empty log.
-func (s *Store) openLog() (*domain.Event, error) {
-	var position uint64
-	err := s.ScanBack(logTable.Key(), logTable.Key().End(), func(key Key, _ []byte) bool {
+func openLog(rows kv.Rows, logger *slog.Logger) (*Log, error) {
+	l := &Log{rows: rows, logger: logger}
+	last, err := LastPosition(rows)
+	l.durable.Advance(last)
+	return l, err
+}
+
+// LastPosition returns where the log ends in one view of the rows. For a moment that may be past the durable mark.
+func LastPosition(rows kv.Rows) (position uint64, err error) {
+	err = rows.ScanBack(kv.LogTable.Key(), kv.LogTable.Key().End(), func(key kv.Key, _ []byte) bool {
 		position = key.LastNumber()
 		return false
 	})
-	if err != nil || position == 0 {
-		return &domain.Event{}, err
-	}
-	s.log.durable.Advance(position)
-	return s.Event(position)
+	return position, err
 }
 
-func (l *log) publish(events []*domain.Event) {
+func (l *Log) publish(events []*domain.Event) {
 	l.mu.Lock()
 	for _, e := range events {
 		l.tail[e.Position%tailSize] = e
@@ -48,7 +55,7 @@ func (l *log) publish(events []*domain.Event) {
 }
 
 // recent returns the events from first to last if all are in the tail.
-func (l *log) recent(first, last uint64) []*domain.Event {
+func (l *Log) recent(first, last uint64) []*domain.Event {
 	l.mu.RLock()
 	defer l.mu.RUnlock()
 	if e := l.tail[first%tailSize]; e == nil || e.Position != first {
@@ -62,25 +69,25 @@ func (l *log) recent(first, last uint64) []*domain.Event {
 }
 
 // Durable returns the durable mark: the position of the last event that has been synced.
-func (s *Store) Durable() uint64 { return s.log.durable.Position() }
+func (l *Log) Durable() uint64 { return l.durable.Position() }
 
 // WaitDurable returns once the durable mark has reached position.
-func (s *Store) WaitDurable(ctx context.Context, position uint64) error {
-	return s.log.durable.Wait(ctx, position)
+func (l *Log) WaitDurable(ctx context.Context, position uint64) error {
+	return l.durable.Wait(ctx, position)
 }
 
 // ErrNoEvent is the error for a position outside the durable log.
 var ErrNoEvent = errors.New("there is no such event")
 
 // Event returns one event. Events are shared: do not change them.
-func (s *Store) Event(position uint64) (*domain.Event, error) {
-	if position == 0 || position > s.Durable() {
+func (l *Log) Event(position uint64) (*domain.Event, error) {
+	if position == 0 || position > l.Durable() {
 		return nil, ErrNoEvent
 	}
-	if events := s.log.recent(position, position); events != nil {
+	if events := l.recent(position, position); events != nil {
 		return events[0], nil
 	}
-	line, found, err := s.Get(eventKey(position))
+	line, found, err := l.rows.Get(eventKey(position))
 	if err != nil {
 		return nil, err
 	}
@@ -91,16 +98,16 @@ func (s *Store) Event(position uint64) (*domain.Event, error) {
 }
 
 // Events returns up to limit durable events, from position first on.
-func (s *Store) Events(first uint64, limit int) ([]*domain.Event, error) {
-	last := min(s.Durable(), first+uint64(limit)-1)
+func (l *Log) Events(first uint64, limit int) ([]*domain.Event, error) {
+	last := min(l.Durable(), first+uint64(limit)-1)
 	if last < first {
 		return nil, nil
 	}
-	if events := s.log.recent(first, last); events != nil {
+	if events := l.recent(first, last); events != nil {
 		return events, nil
 	}
 	events := make([]*domain.Event, 0, last-first+1)
-	err := s.Lines(first, last, func(position uint64, line []byte) error {
+	err := l.Lines(first, last, func(position uint64, line []byte) error {
 		e, err := parseEvent(position, bytes.Clone(line))
 		events = append(events, e)
 		return err
@@ -109,10 +116,10 @@ func (s *Store) Events(first uint64, limit int) ([]*domain.Event, error) {
 }
 
 // Lines lends visit the stored line of each durable event from first to last.
-func (s *Store) Lines(first, last uint64, visit func(position uint64, line []byte) error) error {
-	next, last := max(first, 1), min(last, s.Durable())
+func (l *Log) Lines(first, last uint64, visit func(position uint64, line []byte) error) error {
+	next, last := max(first, 1), min(last, l.Durable())
 	var failure error
-	err := s.Scan(eventKey(next), eventKey(last+1), func(key Key, line []byte) bool {
+	err := l.rows.Scan(eventKey(next), eventKey(last+1), func(key kv.Key, line []byte) bool {
 		if key.LastNumber() != next {
 			return false
 		}
@@ -127,9 +134,9 @@ func (s *Store) Lines(first, last uint64, visit func(position uint64, line []byt
 }
 
 // PositionAt returns the position of the first event at or after a time, or the one past the durable mark.
-func (s *Store) PositionAt(at time.Time) (position uint64, err error) {
-	index := sort.Search(int(s.Durable()), func(i int) bool {
-		e, readErr := s.Event(uint64(i) + 1)
+func (l *Log) PositionAt(at time.Time) (position uint64, err error) {
+	index := sort.Search(int(l.Durable()), func(i int) bool {
+		e, readErr := l.Event(uint64(i) + 1)
 		if readErr != nil {
 			err = readErr
 			return true
@@ -149,4 +156,16 @@ func parseEvent(position uint64, line []byte) (*domain.Event, error) {
 
 func missingEvent(position uint64) error {
 	return fmt.Errorf("event %d is missing from the log", position)
+}
+
+// LinesBack lends visit the stored lines from last down to first, for as long as it returns true.
+func (l *Log) LinesBack(first, last uint64, visit func(position uint64, line []byte) bool) error {
+	return l.rows.ScanBack(eventKey(first), eventKey(min(last, l.Durable())+1), func(key kv.Key, line []byte) bool {
+		return visit(key.LastNumber(), line)
+	})
+}
+
+// StoredLines lends visit whatever lines are stored from first to last, for as long as it returns true.
+func (l *Log) StoredLines(first, last uint64, visit func(position uint64, line []byte) bool) error {
+	return l.rows.Scan(eventKey(first), eventKey(last+1), func(key kv.Key, line []byte) bool { return visit(key.LastNumber(), line) })
 }

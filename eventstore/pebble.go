@@ -17,7 +17,7 @@ import (
 // ErrInUse means that another process has the data directory open.
 var ErrInUse = errors.New("another Hookwell is using the data directory")
 
-func openPebble(o Options, disk *diskGauge) (*pebble.DB, error) {
+func openPebble(o Options, disk *Disk) (*pebble.DB, error) {
 	dir := o.FS.PathJoin(o.Dir, pebbleDir)
 	if err := makeDir(o.FS, dir); err != nil {
 		return nil, err
@@ -104,4 +104,16 @@ func (l pebbleLogger) Fatalf(format string, args ...any) { die(fmt.Sprintf(forma
 func die(cause any) {
 	fmt.Fprintln(os.Stderr, "hookwell: the event store cannot go on:", cause)
 	os.Exit(1)
+}
+
+func commitOrDie(batch *pebble.Batch, options *pebble.WriteOptions) {
+	// Pebble panics on some write errors with a lock held. If a caller recovered, all later writes would hang.
+	defer func() {
+		if cause := recover(); cause != nil {
+			die(cause)
+		}
+	}()
+	if err := batch.Commit(options); err != nil {
+		die(err)
+	}
 }

@@ -17,10 +17,13 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/eventstore/kv"
 )
 
 // Format is the version of the data directory's layout.
-const Format = 1
+const Format = 2
 
 // The entries of the data directory.
 const (
@@ -42,19 +45,22 @@ type Options struct {
 	Logger      *slog.Logger
 }
 
-// Store is an open data directory.
+// Store is an open data directory. Each of its parts reads one kind of thing, and Submit writes any of them.
 type Store struct {
-	Rows
+	Log     *Log
 	Vault   *Vault
+	Queue   *Queue
+	Storage *Storage
 	Modules *Modules
+	Disk    *Disk
+	// Rows is for the projections.
+	Rows kv.Rows
 
 	options Options
 	db      *pebble.DB
-	log     log
 	writer  writer
-	disk    *diskGauge
 
-	backingUp sync.Mutex
+	backingUp, scratching sync.Mutex
 
 	stop       chan struct{}
 	background sync.WaitGroup
@@ -69,11 +75,28 @@ func Open(options Options) (*Store, error) {
 	return open(options)
 }
 
+// OpenExisting is Open for a directory that must already hold data.
+func OpenExisting(options Options) (*Store, error) {
+	options.fillDefaults()
+	if err := checkExisting(options); err != nil {
+		return nil, err
+	}
+	return open(options)
+}
+
+// checkExisting refuses a directory that is not whole data of a format that can be read.
+func checkExisting(o Options) error {
+	if _, err := o.FS.Stat(o.FS.PathJoin(o.Dir, formatFile)); errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%s is not a Hookwell data directory: name one with --data", o.Dir)
+	}
+	return errors.Join(checkFormat(o.FS, o.Dir), checkNotRestoring(o))
+}
+
 func open(options Options) (*Store, error) {
 	if err := checkFormat(options.FS, options.Dir); err != nil {
 		return nil, err
 	}
-	disk, err := openDiskGauge(options)
+	disk, err := openDisk(options)
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +104,7 @@ func open(options Options) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{Rows: Rows{db}, options: options, db: db, disk: disk, stop: make(chan struct{})}
+	s := &Store{Rows: kv.NewRows(db), options: options, db: db, Disk: disk, stop: make(chan struct{})}
 	if err := s.start(); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
@@ -100,14 +123,20 @@ func (o *Options) fillDefaults() {
 	}
 }
 
-func (s *Store) start() error {
-	last, err := s.openLog()
-	if err != nil {
+func (s *Store) start() (err error) {
+	if s.Log, err = openLog(s.Rows, s.options.Logger); err != nil {
 		return err
 	}
-	if s.Vault, err = openVault(s.options, last.Position == 0); err != nil {
+	last := &domain.Event{}
+	if position := s.Log.Durable(); position > 0 {
+		if last, err = s.Log.Event(position); err != nil {
+			return err
+		}
+	}
+	if s.Vault, err = openVault(s.options, s.Rows, last.Position == 0); err != nil {
 		return err
 	}
+	s.Queue, s.Storage = &Queue{s.Rows, s.Vault}, &Storage{s.Rows, s.Vault}
 	if s.Modules, err = openModules(s.options); err != nil {
 		return err
 	}
@@ -115,9 +144,13 @@ func (s *Store) start() error {
 	if err := s.options.FS.RemoveAll(s.options.FS.PathJoin(s.options.Dir, checkpointDir)); err != nil {
 		return err
 	}
-	s.disk.watch()
+	s.Disk.watch()
 	s.startWriter(last)
-	s.background.Go(func() { s.every(diskInterval, s.disk.watch) })
+	if err := s.migrate(); err != nil {
+		s.stopWriter()
+		return fmt.Errorf("cannot upgrade the data to format %d: %w", Format, err)
+	}
+	s.background.Go(func() { s.every(diskInterval, s.Disk.watch) })
 	s.background.Go(s.reclaimWhileLow)
 	s.background.Go(s.eraseRegularly)
 	return nil
@@ -147,6 +180,8 @@ func (s *Store) every(interval time.Duration, do func()) {
 	}
 }
 
+func formatText() []byte { return fmt.Appendf(nil, "%d\n", Format) }
+
 func checkFormat(disk vfs.FS, dir string) error {
 	if err := makeDir(disk, dir); err != nil {
 		return err
@@ -154,7 +189,7 @@ func checkFormat(disk vfs.FS, dir string) error {
 	path := disk.PathJoin(dir, formatFile)
 	text, err := readFile(disk, path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return writeFile(disk, path, fmt.Appendf(nil, "%d\n", Format))
+		return writeFile(disk, path, formatText())
 	}
 	if err != nil {
 		return err

@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ThreeDotsLabs/watermill/message"
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
@@ -58,14 +59,14 @@ func appendNamed(t *testing.T, s *Store, name string) (e *domain.Event) {
 func TestConcurrentAppendsReachASubscriberInOrderAndSurviveReopening(t *testing.T) {
 	s := openForTest(t, Options{})
 	const writers, each = 16, 600 // more than the tail holds
-	subscriber := s.Subscriber(0, time.Millisecond)
+	subscriber := s.Log.Subscriber(0, time.Millisecond)
 	messages, err := subscriber.Subscribe(t.Context(), "test")
 	testkit.OK(t, err)
 	var appending sync.WaitGroup
 	for w := range writers {
 		appending.Go(func() {
 			for i := range each {
-				if e := appendNamed(t, s, fmt.Sprint(w, i)); e.Position > s.Durable() {
+				if e := appendNamed(t, s, fmt.Sprint(w, i)); e.Position > s.Log.Durable() {
 					t.Error("Submit returned before its event was durable")
 				}
 			}
@@ -78,13 +79,13 @@ func TestConcurrentAppendsReachASubscriberInOrderAndSurviveReopening(t *testing.
 			refused = m.Nack()
 			continue
 		}
-		seen = append(seen, RunOf(m)...)
+		seen = append(seen, mustEvents(t, m)...)
 		m.Ack()
 	}
 	appending.Wait()
 	testkit.OK(t, errors.Join(subscriber.CatchUp(t.Context()), subscriber.Close(), subscriber.Close(), s.Close()))
 
-	stored, err := openForTest(t, s.options).Events(1, 2*len(seen))
+	stored, err := openForTest(t, s.options).Log.Events(1, 2*len(seen))
 	if testkit.OK(t, err); len(stored) != len(seen) {
 		t.Fatalf("%d events were seen and %d stored", len(seen), len(stored))
 	}
@@ -109,12 +110,12 @@ func TestNothingIsReadPastTheDurableMark(t *testing.T) {
 	stall.Store(true)
 	go appendNamed(t, s, "a")
 	<-stalled
-	events, _ := s.Events(1, 1)
-	if _, err := s.Event(1); !errors.Is(err, ErrNoEvent) || len(events) > 0 || s.Durable() != 0 {
+	events, _ := s.Log.Events(1, 1)
+	if _, err := s.Log.Event(1); !errors.Is(err, ErrNoEvent) || len(events) > 0 || s.Log.Durable() != 0 {
 		t.Error("an event was read before it was synced")
 	}
 	close(release)
-	testkit.OK(t, s.WaitDurable(t.Context(), 1))
+	testkit.OK(t, s.Log.WaitDurable(t.Context(), 1))
 }
 
 func TestAFailedSyncEndsTheProcess(t *testing.T) {
@@ -183,4 +184,12 @@ func TestADamagedModuleIsNotServed(t *testing.T) {
 	if content, _ := s.Modules.Get(hash); err != nil || string(content) != "code" {
 		t.Errorf("publishing again left %q (%v)", content, err)
 	}
+}
+
+func mustEvents(t *testing.T, m *message.Message) []*domain.Event {
+	events, err := EventsOf(m)
+	if err != nil {
+		t.Error(err)
+	}
+	return events
 }

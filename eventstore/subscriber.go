@@ -3,26 +3,23 @@ package eventstore
 import (
 	"context"
 	"fmt"
-	"strconv"
 	"sync"
 	"time"
 
 	"github.com/ThreeDotsLabs/watermill/message"
-
-	"github.com/hookwell/hookwell/domain"
 )
 
 const (
-	// maxRun is the most events in one message.
-	maxRun = 4096
-	// redeliveryDelay is the wait after a run that could not be read or handled.
+	// maxMessageEvents is the most events in one message.
+	maxMessageEvents = 4096
+	// redeliveryDelay is the wait after events that could not be read or handled.
 	redeliveryDelay = time.Second
 )
 
-// Subscriber is a watermill Subscriber whose topic is the durable log. Each message is a run of events
-// (see RunOf), and the next is withheld until it is acknowledged, so a handler sees them in order.
+// Subscriber is a watermill Subscriber whose topic is the durable log. Each message is a batch of events
+// (see EventsOf), and the next is withheld until it is acknowledged, so a handler sees them in order.
 type Subscriber struct {
-	store   *Store
+	log     *Log
 	linger  time.Duration
 	handled Mark
 	hurry   chan struct{}
@@ -32,19 +29,14 @@ type Subscriber struct {
 	running sync.WaitGroup
 }
 
-// Subscriber returns a Subscriber, for one subscription, of the events after a position. It lets a run
+// Subscriber returns a Subscriber, for one subscription, of the events after a position. It lets a batch
 // gather for linger, unless someone is waiting in CatchUp.
-func (s *Store) Subscriber(after uint64, linger time.Duration) *Subscriber {
-	sub := &Subscriber{store: s, linger: linger, hurry: make(chan struct{}, 1)}
+func (l *Log) Subscriber(after uint64, linger time.Duration) *Subscriber {
+	sub := &Subscriber{log: l, linger: linger, hurry: make(chan struct{}, 1)}
 	sub.closing, sub.close = context.WithCancel(context.Background())
 	sub.handled.Advance(after)
 	return sub
 }
-
-type runKey struct{}
-
-// RunOf returns the events of a message. They travel decoded, in its context.
-func RunOf(m *message.Message) []*domain.Event { return m.Context().Value(runKey{}).([]*domain.Event) }
 
 // Subscribe implements message.Subscriber. The topic only names the subscription in logs.
 func (s *Subscriber) Subscribe(ctx context.Context, topic string) (<-chan *message.Message, error) {
@@ -53,12 +45,12 @@ func (s *Subscriber) Subscribe(ctx context.Context, topic string) (<-chan *messa
 	out := make(chan *message.Message)
 	s.running.Go(func() {
 		defer close(out)
-		for s.store.WaitDurable(ctx, s.Handled()+1) == nil && ctx.Err() == nil {
-			if s.linger > 0 && s.Lag() < maxRun {
+		for s.log.WaitDurable(ctx, s.Handled()+1) == nil && ctx.Err() == nil {
+			if s.linger > 0 && s.Lag() < maxMessageEvents {
 				pause(ctx, s.linger, s.hurry)
 			}
-			if err := s.sendRun(ctx, out); err != nil && ctx.Err() == nil {
-				s.store.options.Logger.Error("a reader of the log is stuck", "reader", topic, "error", err)
+			if err := s.sendBatch(ctx, out); err != nil && ctx.Err() == nil {
+				s.log.logger.Error("a reader of the log is stuck", "reader", topic, "error", err)
 				pause(ctx, redeliveryDelay, nil)
 			}
 		}
@@ -66,13 +58,12 @@ func (s *Subscriber) Subscribe(ctx context.Context, topic string) (<-chan *messa
 	return out, nil
 }
 
-func (s *Subscriber) sendRun(ctx context.Context, out chan<- *message.Message) error {
-	events, err := s.store.Events(s.Handled()+1, maxRun)
+func (s *Subscriber) sendBatch(ctx context.Context, out chan<- *message.Message) error {
+	events, err := s.log.Events(s.Handled()+1, maxMessageEvents)
 	if err != nil {
 		return err
 	}
-	m := message.NewMessage(strconv.FormatUint(events[0].Position, 10), nil)
-	m.SetContext(context.WithValue(ctx, runKey{}, events))
+	m := newMessage(ctx, events)
 	select {
 	case out <- m:
 	case <-ctx.Done():
@@ -103,12 +94,12 @@ func (s *Subscriber) Handled() uint64 { return s.handled.Position() }
 // Lag returns how many durable events have not been acknowledged.
 func (s *Subscriber) Lag() uint64 {
 	handled := s.Handled() // read first, so that it cannot be ahead
-	return s.store.Durable() - handled
+	return s.log.Durable() - handled
 }
 
 // CatchUp returns once every event that is durable now has been acknowledged.
 func (s *Subscriber) CatchUp(ctx context.Context) error {
-	for goal := s.store.Durable(); ; {
+	for goal := s.log.Durable(); ; {
 		handled := s.Handled()
 		if handled >= goal {
 			return nil

@@ -6,38 +6,41 @@ import (
 	"encoding/hex"
 	"hash"
 	"sync"
+
+	"github.com/hookwell/hookwell/eventstore/kv"
 )
 
 // Vault encrypts all that is stored beside the log. A row is one of:
 //
-//   - held (Tx.Hold): kept until it is dropped, and undecryptable soon after;
-//   - kept (Tx.Keep): kept until a stated time, and undecryptable from then;
-//   - a body (SealBody): under a key of its own, which lives in a held row;
-//   - sealed (Seal): under a permanent key.
+//   - erasable (a Credential, or an Entry of the queue): there until it is deleted, and undecryptable soon after;
+//   - kept (Tx.Keep): there until a stated time, and undecryptable from then;
+//   - a body (SealBody): under a key of its own, which lives in an erasable row;
+//   - a package's Storage: under a permanent key.
 type Vault struct {
 	options   Options
+	rows      kv.Rows
 	master    sealer
 	root      []byte
 	permanent sealer
 	digests   sync.Pool
 
-	// upkeep is held while keys are added or destroyed, and by whoever needs the ring to match the rows.
+	// upkeep is locked while keys are added or destroyed, and by whoever needs the ring to match the rows.
 	upkeep sync.Mutex
 
-	// mu is held from reading a held row until it is opened, so that its key is not destroyed in between.
-	mu   sync.RWMutex
-	ring keyRing
-	held map[uint32]sealer
+	// mu is locked from reading an erasable row until it is opened, so that its key is not destroyed in between.
+	mu       sync.RWMutex
+	ring     keyRing
+	erasable map[uint32]sealer
 
 	hours hourKeys
 }
 
-func openVault(o Options, emptyLog bool) (*Vault, error) {
+func openVault(o Options, rows kv.Rows, emptyLog bool) (*Vault, error) {
 	ring, master, err := openKeyRing(o, emptyLog)
 	if err != nil {
 		return nil, err
 	}
-	v := &Vault{options: o, master: master, root: ring.Root}
+	v := &Vault{options: o, rows: rows, master: master, root: ring.Root}
 	v.use(ring)
 	v.permanent = newSealer(v.DeriveKey("sealed rows"))
 	digestKey := v.DeriveKey("digests")
@@ -46,12 +49,12 @@ func openVault(o Options, emptyLog bool) (*Vault, error) {
 }
 
 func (v *Vault) use(ring keyRing) {
-	held := make(map[uint32]sealer, len(ring.Held))
-	for generation, key := range ring.Held {
-		held[generation] = newSealer(key)
+	erasable := make(map[uint32]sealer, len(ring.Erasable))
+	for generation, key := range ring.Erasable {
+		erasable[generation] = newSealer(key)
 	}
 	v.mu.Lock()
-	v.ring, v.held = ring, held
+	v.ring, v.erasable = ring, erasable
 	v.mu.Unlock()
 	v.hours.startAt(ring.Hour, ring.HourKey)
 }
@@ -74,9 +77,3 @@ func (v *Vault) Digest(scope string, data []byte) string {
 	mac.Write(data)
 	return hex.EncodeToString(mac.Sum(buffer[:0])[:16])
 }
-
-// Seal encrypts a row's value under the permanent key, bound to the row's key.
-func (v *Vault) Seal(key Key, plain []byte) []byte { return v.permanent.seal(nil, plain, key) }
-
-// Open undoes Seal.
-func (v *Vault) Open(key Key, sealed []byte) ([]byte, error) { return v.permanent.open(sealed, key) }

@@ -8,6 +8,7 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 
 	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/eventstore/kv"
 )
 
 const (
@@ -38,16 +39,23 @@ type command struct {
 
 // Tx is the writer's open batch. It is valid only inside the function given to Submit.
 type Tx struct {
-	Batch
-	store    *Store
-	now      time.Time
-	position uint64
-	events   []*domain.Event
-	observe  func(*domain.Event)
+	batch     *pebble.Batch
+	store     *Store
+	now       time.Time
+	position  uint64
+	events    []*domain.Event
+	observe   func(*domain.Event)
+	onDurable []func()
 }
 
 // Now returns the time that the batch's events get.
 func (tx *Tx) Now() time.Time { return tx.now }
+
+// Rows is for the projections and the tree. All else is written through the Tx's typed methods.
+func (tx *Tx) Rows() kv.Batch { return kv.NewBatch(tx.batch) }
+
+// OnDurable has the writer call do once the batch is durable, in the order of the commands. It must be quick.
+func (tx *Tx) OnDurable(do func()) { tx.onDurable = append(tx.onDurable, do) }
 
 // Append adds an event to the log.
 func (tx *Tx) Append(account, actor string, data domain.EventData) *domain.Event {
@@ -56,7 +64,7 @@ func (tx *Tx) Append(account, actor string, data domain.EventData) *domain.Event
 		panic(fmt.Sprintf("cannot encode %T: %v", data, err))
 	}
 	tx.position++
-	tx.Set(eventKey(e.Position), e.Line)
+	tx.Rows().Set(eventKey(e.Position), e.Line)
 	tx.events = append(tx.events, e)
 	tx.observe(e)
 	return e
@@ -87,7 +95,7 @@ func (s *Store) Observe(observe func(*domain.Event)) error {
 func (s *Store) startWriter(last *domain.Event) {
 	s.writer.commands, s.writer.ended = make(chan *command, maxWaiting), make(chan struct{})
 	tx := &Tx{
-		Batch: Batch{s.db.NewBatch(pebble.WithMaxRetainedSizeBytes(2 * maxBatchBytes))},
+		batch: s.db.NewBatch(pebble.WithMaxRetainedSizeBytes(2 * maxBatchBytes)),
 		store: s, now: last.Time, position: last.Position, observe: func(*domain.Event) {},
 	}
 	go func() {
@@ -96,7 +104,7 @@ func (s *Store) startWriter(last *domain.Event) {
 		var taken []*command
 		for first := range s.writer.commands {
 			taken = s.decideWaiting(tx, first, taken[:0])
-			s.commit(tx)
+			tx.Commit()
 			for _, c := range taken {
 				c.done <- c.err
 			}
@@ -111,7 +119,7 @@ func (s *Store) decideWaiting(tx *Tx, next *command, taken []*command) []*comman
 	}
 	for {
 		writes := tx.batch.Count()
-		if next.err = next.decide(tx); next.err != nil && tx.batch.Count() != writes {
+		if next.err = next.decide(tx); next.err != nil && tx.batch.Count() > writes {
 			panic(fmt.Sprint("a command wrote and then failed: ", next.err))
 		}
 		taken = append(taken, next)
@@ -122,17 +130,21 @@ func (s *Store) decideWaiting(tx *Tx, next *command, taken []*command) []*comman
 	}
 }
 
-func (s *Store) commit(tx *Tx) {
-	if tx.batch.Empty() {
-		return
+// Commit makes the batch durable. A command calls it only to read what earlier commands of its batch wrote.
+func (tx *Tx) Commit() {
+	if !tx.batch.Empty() {
+		commitOrDie(tx.batch, pebble.Sync)
+		tx.batch.Reset()
 	}
-	tx.commit(pebble.Sync)
-	tx.batch.Reset()
 	if len(tx.events) > 0 {
-		s.log.publish(tx.events)
-		clear(tx.events)
-		tx.events = tx.events[:0]
+		tx.store.Log.publish(tx.events)
 	}
+	for _, do := range tx.onDurable {
+		do()
+	}
+	clear(tx.events)
+	clear(tx.onDurable)
+	tx.events, tx.onDurable = tx.events[:0], tx.onDurable[:0]
 }
 
 func (s *Store) stopWriter() {

@@ -33,10 +33,14 @@ type Views struct {
 	Tree      *tree.Tree
 }
 
+func newViews(store *eventstore.Store) Views {
+	return Views{catalog.New(store), history.New(store), ledger.New(store.Rows), ratestate.New(store.Rows), tree.New(store)}
+}
+
 // Load returns the projections as they are stored, without running them.
 func Load(store *eventstore.Store) (Views, error) {
-	c, err := catalog.Open(store)
-	return Views{c, history.New(store), ledger.New(store.Rows), ratestate.New(store.Rows), tree.New(store)}, err
+	views := newViews(store)
+	return views, views.Catalog.Reload()
 }
 
 // All lists the projections.
@@ -48,19 +52,25 @@ func (v Views) All() []eventstore.Projection {
 type Set struct {
 	Views
 	store       *eventstore.Store
-	head        *Head
+	state       *WriterState
 	router      *message.Router
 	subscribers map[string]*eventstore.Subscriber
+	// projecting is shared by the projections that are applying events, and taken by Rebuild to pause them.
+	projecting sync.RWMutex
 	// open is shared by the handlers under way, and taken for good by Close.
 	open    sync.RWMutex
 	closing sync.Once
 }
 
 // Start runs the projections, and returns when they have caught up with the log. Nothing may be appended until then.
+// One whose rows are of another version is rebuilt.
 func Start(ctx context.Context, store *eventstore.Store, logger *slog.Logger) (*Set, error) {
+	if err := dropOutdated(store, logger); err != nil {
+		return nil, err
+	}
 	views, err := Load(store)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w: mend the projections with `hookwell rebuild`", err)
 	}
 	quiet := watermill.NewSlogLoggerWithLevelMapping(logger, map[slog.Level]slog.Level{slog.LevelInfo: slog.LevelDebug})
 	router, err := message.NewRouter(message.RouterConfig{}, quiet)
@@ -69,11 +79,15 @@ func Start(ctx context.Context, store *eventstore.Store, logger *slog.Logger) (*
 	}
 	s := &Set{Views: views, store: store, router: router, subscribers: map[string]*eventstore.Subscriber{}}
 	for _, p := range views.All() {
-		position, err := store.Projected(p.Table())
+		position, err := eventstore.Projected(store.Rows, p)
 		if err != nil {
 			return nil, err
 		}
-		s.subscribers[p.Name()] = s.route(p.Name(), position, linger, func(events []*domain.Event) error { return store.Project(p, events) })
+		s.subscribers[p.Name()] = s.route(p.Name(), position, func(events []*domain.Event) error {
+			s.projecting.RLock()
+			defer s.projecting.RUnlock()
+			return store.Project(p, events)
+		})
 	}
 	failed := make(chan error, 1)
 	go func() { failed <- router.Run(context.Background()) }()
@@ -83,7 +97,7 @@ func Start(ctx context.Context, store *eventstore.Store, logger *slog.Logger) (*
 		return nil, err
 	}
 	if err = s.CatchUp(ctx); err == nil {
-		s.head, err = newHead(store, views, s.subscribers[views.Ledger.Name()])
+		err = s.startWriterState()
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot bring the projections up to date: %w", err), s.Close())
@@ -91,34 +105,35 @@ func Start(ctx context.Context, store *eventstore.Store, logger *slog.Logger) (*
 	return s, nil
 }
 
-func (s *Set) route(name string, after uint64, linger time.Duration, handle func([]*domain.Event) error) *eventstore.Subscriber {
-	subscriber := s.store.Subscriber(after, linger)
+func (s *Set) startWriterState() (err error) {
+	s.state = &WriterState{
+		ledger: s.Ledger, ledgerFeed: s.subscribers[s.Ledger.Name()], unprojected: map[domain.LedgerKey]positionedEntry{},
+	}
+	if s.state.Rates, err = s.RateState.Load(s.store.Now()); err != nil {
+		return err
+	}
+	return errors.Join(s.state.loadCatalog(s.store, s.Views), s.store.Observe(s.state.apply))
+}
+
+func (s *Set) route(name string, after uint64, handle func([]*domain.Event) error) *eventstore.Subscriber {
+	subscriber := s.store.Log.Subscriber(after, linger)
 	s.router.AddConsumerHandler(name, name, subscriber, func(m *message.Message) error {
 		if !s.open.TryRLock() {
 			return context.Canceled
 		}
 		defer s.open.RUnlock()
-		return handle(eventstore.RunOf(m))
+		events, err := eventstore.EventsOf(m)
+		if err != nil {
+			return err
+		}
+		return handle(events)
 	})
 	return subscriber
 }
 
-// Follow hands every event after a position to handle, as soon as it is durable, until the Set is closed.
-func (s *Set) Follow(name string, after uint64, handle func([]*domain.Event)) error {
-	_, err := s.follow(name, after, 0, handle)
-	return err
-}
-
-// FollowAtLeisure is Follow for a reader that nobody waits for, which then costs less. It can be made to catch up.
-func (s *Set) FollowAtLeisure(name string, after uint64, handle func([]*domain.Event)) (*eventstore.Subscriber, error) {
-	return s.follow(name, after, linger, handle)
-}
-
-func (s *Set) follow(name string, after uint64, linger time.Duration, handle func([]*domain.Event)) (*eventstore.Subscriber, error) {
-	subscriber := s.route(name, after, linger, func(events []*domain.Event) error {
-		handle(events)
-		return nil
-	})
+// Follow hands every event from now on to handle, until the Set is closed. The Subscriber can be made to catch up.
+func (s *Set) Follow(name string, handle func([]*domain.Event) error) (*eventstore.Subscriber, error) {
+	subscriber := s.route(name, s.store.Log.Durable(), handle)
 	return subscriber, s.router.RunHandlers(context.Background())
 }
 
@@ -145,8 +160,8 @@ func (s *Set) Lags() map[string]uint64 {
 }
 
 // Submit is Store.Submit with the writer's view, from which every command decides.
-func (s *Set) Submit(decide func(*eventstore.Tx, *Head) error) error {
-	return s.store.Submit(func(tx *eventstore.Tx) error { return decide(tx, s.head) })
+func (s *Set) Submit(decide func(*eventstore.Tx, *WriterState) error) error {
+	return s.store.Submit(func(tx *eventstore.Tx) error { return decide(tx, s.state) })
 }
 
 // Close stops the projections and the followers, and returns when none is running.

@@ -2,6 +2,7 @@ package main
 
 import (
 	"crypto/hmac"
+	"encoding/binary"
 	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -28,7 +29,7 @@ func (c *floorCmd) Run() error {
 			return fiber.ErrUnauthorized
 		}
 		_, sealed := eventstore.SealBody(body)
-		if err := db.Set(eventstore.Key(nil).Number(position.Add(1)), sealed, pebble.Sync); err != nil {
+		if err := db.Set(binary.BigEndian.AppendUint64(nil, position.Add(1)), sealed, pebble.Sync); err != nil {
 			return err
 		}
 		return request.Status(fiber.StatusAccepted).SendString(`{"ok":true}`)

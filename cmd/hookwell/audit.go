@@ -35,7 +35,7 @@ func (c *auditKeyCmd) Run(ctx context.Context) error {
 type auditCheckpointCmd struct{ remote }
 
 func (c *auditCheckpointCmd) Run(ctx context.Context) error {
-	return ask(ctx, &c.remote, api.Checkpoint, control.None{}, func(out control.SignedHead) { fmt.Print(printable(out.Checkpoint)) })
+	return ask(ctx, &c.remote, api.Checkpoint, control.None{}, func(out control.SignedCheckpoint) { fmt.Print(printable(out.Checkpoint)) })
 }
 
 type auditReceiptCmd struct {

@@ -42,7 +42,7 @@ func (f trustFlags) read(ctx context.Context) (key tree.Key, earlier []tree.Chec
 		if err != nil {
 			return key, nil, err
 		}
-		var head control.SignedHead
+		var head control.SignedCheckpoint
 		if json.Unmarshal([]byte(text), &head) == nil {
 			text = strings.TrimSpace(head.Checkpoint)
 		}

@@ -32,34 +32,45 @@ func (c *deliveriesCmd) Run(ctx context.Context) error {
 	}
 	filter := control.DeliveryFilter{Package: c.Package, Webhook: c.Webhook, Outcomes: c.Outcome, Since: c.Since.Time, Until: c.Until.Time}
 	if c.Follow {
-		return follow(ctx, client, filter, c.Limit, c.JSON)
+		filter.Limit = min(c.Limit, control.MaxPageSize)
+		return follow(ctx, client, filter, c.JSON)
 	}
-	page, err := listDeliveries(ctx, client, filter, c.Limit, 0)
+	page, err := listDeliveries(ctx, client, filter, c.Limit)
 	if err != nil {
 		return err
 	}
 	return c.print(page, func() { showDeliveries(page.Deliveries) })
 }
 
-// listDeliveries joins pages until it has limit deliveries, or has reached the one at position floor.
-func listDeliveries(ctx context.Context, client *api.Client, filter control.DeliveryFilter, limit int, floor uint64) (all control.Deliveries, err error) {
-	for size := control.DefaultPageSize; ; size = min(size*8, control.MaxPageSize) {
-		filter.Limit = min(limit-len(all.Deliveries), size)
+// listDeliveries joins pages until it has limit deliveries.
+func listDeliveries(ctx context.Context, client *api.Client, filter control.DeliveryFilter, limit int) (all control.Deliveries, err error) {
+	for {
+		filter.Limit = min(limit-len(all.Deliveries), control.MaxPageSize)
 		page, err := api.ListDeliveries.Call(ctx, client, filter)
 		if err != nil {
 			return all, err
 		}
 		all.Deliveries, all.NextCursor = append(all.Deliveries, page.Deliveries...), page.NextCursor
-		if page.NextCursor == nil || len(all.Deliveries) == limit || positionOf(all.Deliveries[len(all.Deliveries)-1]) <= floor {
+		if page.NextCursor == nil || len(all.Deliveries) == limit {
 			return all, nil
 		}
 		filter.Cursor = *page.NextCursor
 	}
 }
 
-func positionOf(d *history.Delivery) uint64 {
-	position, _ := domain.ParseDeliveryID(d.ID) // the server made the id
-	return position
+// follow prints the latest deliveries, then each when it comes and when it gets its outcome, until ctx ends.
+func follow(ctx context.Context, client *api.Client, filter control.DeliveryFilter, asJSON bool) error {
+	err := api.WatchDeliveries.Each(ctx, client, filter, func(detail control.DeliveryDetail) error {
+		if asJSON {
+			return printJSON(detail.Delivery)
+		}
+		showDelivery(detail)
+		return nil
+	})
+	if ctx.Err() != nil {
+		return nil
+	}
+	return err
 }
 
 func showDeliveries(deliveries []*history.Delivery) {

@@ -54,7 +54,7 @@ func (c *demoCmd) Run(ctx context.Context) error {
 			return err
 		}
 		say("\nOther commands reach this server with --data %s. Ctrl-C stops it and deletes its data.\n\nHistory, as it happens:\n", dataDir)
-		return follow(ctx, s.Local, control.DeliveryFilter{}, control.DefaultPageSize, false)
+		return follow(ctx, s.Local, control.DeliveryFilter{}, false)
 	})
 }
 

@@ -51,17 +51,14 @@ func (c *devCmd) Run(ctx context.Context) error {
 		return fmt.Errorf("%s has no package.json: `hookwell init DIR --lang ts` writes a package to start from", c.Dir)
 	}
 	// Nobody needs to find the admin listener, so it does not compete for its usual port.
-	config := server.Config{Listen: c.Listen, AdminListen: "127.0.0.1:0", Origin: c.Origin, JSEngine: c.JSEngine}
+	config := server.Config{Listen: c.Listen, AdminListen: anyPort, Origin: c.Origin, JSEngine: c.JSEngine}
 	return withScratchServer(ctx, config, func(s *server.Server, dataDir string) error {
 		d := &devLoop{devCmd: c, client: s.Local, dataDir: dataDir, grants: grants}
-		if err := d.setSecrets(ctx); err != nil {
-			return err
-		}
 		say("Watching %s. Ctrl-C stops the server and deletes its data.", c.Dir)
 		tasks, running := errgroup.WithContext(ctx)
 		tasks.Go(func() error { return watch(running, c.Dir, func() error { return d.rebuild(running) }) })
 		tasks.Go(func() error {
-			return follow(running, s.Local, control.DeliveryFilter{}, control.DefaultPageSize, false)
+			return follow(running, s.Local, control.DeliveryFilter{}, false)
 		})
 		go d.sendOnEnter(running)
 		if err := tasks.Wait(); ctx.Err() == nil {
@@ -69,20 +66,6 @@ func (c *devCmd) Run(ctx context.Context) error {
 		}
 		return nil
 	})
-}
-
-func (d *devLoop) setSecrets(ctx context.Context) error {
-	for name, value := range d.grants.secrets {
-		if _, err := api.SetSecret.Call(ctx, d.client, control.NewSecret{Name: name, Value: value}); err != nil {
-			return err
-		}
-		for _, host := range d.grants.hosts {
-			if _, err := api.ApproveSecretHost.Call(ctx, d.client, control.SecretHost{Name: name, Host: host}); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 // rebuild publishes the directory. It fails only for what no save could mend.
@@ -125,10 +108,8 @@ func (d *devLoop) showFault(fault string, live *control.Published) {
 
 // open gives a version its hosts, signing secrets and URLs, and describes what is new.
 func (d *devLoop) open(ctx context.Context, p *control.Published) (news string, err error) {
-	for _, host := range d.grants.hosts {
-		if p.PackageInfo, err = api.AllowHost.Call(ctx, d.client, control.PackageHost{Package: p.PackageID, Host: host}); err != nil {
-			return "", err
-		}
+	if p.PackageInfo, err = d.grants.give(ctx, d.client, p.PackageInfo); err != nil {
+		return "", err
 	}
 	var lines []string
 	for _, host := range p.PendingHosts {
@@ -147,7 +128,7 @@ func (d *devLoop) open(ctx context.Context, p *control.Published) (news string, 
 			}
 			minted, lines = cmp.Or(minted, webhook.Name), append(lines, webhook.Name+": "+revealed.URL)
 		}
-		if name := webhook.MissingSecret; name != "" && !generated[name] {
+		if name := webhook.MissingSecret; name != "" && !generated[name] && d.grants.secrets[name] == "" {
 			secret, err := api.GenerateSecret.Call(ctx, d.client, control.NewSecret{Name: name})
 			if err != nil {
 				return "", err

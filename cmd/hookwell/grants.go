@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -8,6 +9,8 @@ import (
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/domain/manifest"
+	"github.com/hookwell/hookwell/ingress/api"
+	"github.com/hookwell/hookwell/ingress/control"
 )
 
 // grantFlags are what a developer gives a package that has no server of its own.
@@ -16,9 +19,8 @@ type grantFlags struct {
 	Secret []string `sep:"none" help:"A secret, which may go to the allowed hosts: NAME=VALUE, or the NAME of a variable of the environment. May be repeated." placeholder:"NAME"`
 }
 
-// localGrants implements hostcall.Grants.
+// localGrants are grantFlags that have been checked.
 type localGrants struct {
-	name    string
 	hosts   []string
 	secrets map[string]string
 }
@@ -46,11 +48,22 @@ func (f grantFlags) grants() (localGrants, error) {
 	return g, nil
 }
 
-func (g localGrants) Name() string { return g.name }
-
-func (g localGrants) Hosts() []string { return g.hosts }
-
-func (g localGrants) Secret(name string) (value []byte, approvedHosts []string, ok bool) {
-	text, ok := g.secrets[name]
-	return []byte(text), g.hosts, ok
+// give gives a package of a scratch server the hosts and the secrets, and describes it as it then is.
+func (g localGrants) give(ctx context.Context, client *api.Client, pkg control.PackageInfo) (_ control.PackageInfo, err error) {
+	for _, host := range g.hosts {
+		if pkg, err = api.AllowHost.Call(ctx, client, control.PackageHost{Package: pkg.PackageID, Host: host}); err != nil {
+			return pkg, err
+		}
+	}
+	for name, value := range g.secrets {
+		if _, err := api.SetSecret.Call(ctx, client, control.NewSecret{Name: name, Value: value}); err != nil {
+			return pkg, err
+		}
+		for _, host := range g.hosts {
+			if _, err := api.ApproveSecretHost.Call(ctx, client, control.SecretHost{Name: name, Host: host}); err != nil {
+				return pkg, err
+			}
+		}
+	}
+	return pkg, nil
 }

@@ -21,6 +21,8 @@ var onlyIn = map[string][]string{
 	// Guest code is compiled and run only in the sandbox process.
 	"github.com/tetratelabs/wazero": {"runtime/guest"},
 	module + "runtime/guest/engine": {"runtime/guest", "runtime/executor/sandbox"},
+	// Nothing above the projections sees a key.
+	module + "eventstore/kv": {"eventstore", "projections"},
 	// The faces hold no rules: they reach the store through control.
 	module + "eventstore": {"eventstore", "projections", "runtime", "ingress/control", "ingress/hooks", "ingress/metrics", "ingress/server", "cmd"},
 }

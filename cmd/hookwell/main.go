@@ -40,6 +40,7 @@ type cli struct {
 	Audit      auditCmd      `cmd:"" group:"Operate" help:"Read, prove and replay the log."`
 	Backup     backupCmd     `cmd:"" group:"Operate" help:"Write a backup, whether or not the server is running." example:"hookwell backup hookwell.tar.gz"`
 	Restore    restoreCmd    `cmd:"" group:"Operate" help:"Make a new data directory from a backup." example:"hookwell restore hookwell.tar.gz --data /var/lib/hookwell"`
+	Rebuild    rebuildCmd    `cmd:"" group:"Operate" help:"Make the projections again from the log, whether or not the server is running." example:"hookwell rebuild"`
 	Version    versionCmd    `cmd:"" group:"Operate" help:"Print the version." example:"hookwell version"`
 	Completion completionCmd `cmd:"" group:"Operate" help:"Print a script that makes a shell complete commands and flags." example:"hookwell completion bash > ~/.local/share/bash-completion/completions/hookwell"`
 }

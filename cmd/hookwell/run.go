@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"log/slog"
 	"maps"
 	"net/http"
 	"path/filepath"
@@ -19,11 +18,9 @@ import (
 	"github.com/hookwell/hookwell/domain/manifest"
 	"github.com/hookwell/hookwell/domain/sender"
 	"github.com/hookwell/hookwell/ingress/control"
+	"github.com/hookwell/hookwell/ingress/server"
 	"github.com/hookwell/hookwell/runtime/build"
 	"github.com/hookwell/hookwell/runtime/build/scaffold"
-	"github.com/hookwell/hookwell/runtime/executor"
-	"github.com/hookwell/hookwell/runtime/executor/sandbox"
-	"github.com/hookwell/hookwell/runtime/hostcall"
 )
 
 type runCmd struct {
@@ -60,7 +57,6 @@ func (c *runCmd) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	grants.name = built.Manifest.ID
 	webhook, err := webhookNamed(built.Manifest, c.Webhook)
 	if err != nil {
 		return err
@@ -69,20 +65,32 @@ func (c *runCmd) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	received := &domain.Event{Position: 1, Time: time.Now().UTC(), Data: &domain.DeliveryReceived{Target: domain.Target{Webhook: webhook.Name}}}
-	outcome, err := runOnce(ctx, built, grants, &executor.Run{
-		Package: "pkg_local", Program: built.Programs[webhook.Export], Timeout: c.RunTimeout,
-		Input: payload.Input(domain.ContextOf(received, built.Manifest.ID, 1)),
-	})
-	if err != nil {
-		return err
-	}
-	if outcome.Failure == "" && webhook.ResponseFormat == manifest.FormatHTTP {
-		if _, err := domain.ParseHTTPReply(outcome.Result); err != nil {
-			outcome.Result, outcome.Failure, outcome.Detail = nil, domain.FailureInvalidResult, err.Error()
+	cache, release := lockUserCache()
+	defer release()
+	config := server.Config{Listen: anyPort, AdminListen: anyPort, RunTimeout: c.RunTimeout, JSEngine: c.JSEngine, CacheDir: cache}
+	err = withScratchServer(ctx, config, func(s *server.Server, _ string) error {
+		owner, err := s.Control.Users.As(s.Operator.Name, "local")
+		if err != nil {
+			return err
 		}
+		published, err := s.Control.Packages.Publish(ctx, owner, control.BuiltFrom(built))
+		if err != nil {
+			return err
+		}
+		if _, err := grants.give(ctx, s.Local, published.PackageInfo); err != nil {
+			return err
+		}
+		ref := control.WebhookRef{Package: published.PackageID, Webhook: webhook.Name}
+		detail, err := s.Control.Deliveries.Try(ctx, owner, control.Trial{WebhookRef: ref, Payload: payload})
+		if err != nil {
+			return err
+		}
+		return c.report(detail.Runs[0])
+	})
+	if ctx.Err() != nil {
+		return errors.New("interrupted")
 	}
-	return c.report(outcome)
+	return err
 }
 
 func webhookNamed(m *manifest.Manifest, name string) (*manifest.Webhook, error) {
@@ -136,38 +144,17 @@ func (c *runCmd) payload(ctx context.Context, webhook *manifest.Webhook) (payloa
 	return payload, nil
 }
 
-// runOnce runs an export in a sandbox of its own, with empty storage.
-func runOnce(ctx context.Context, modules executor.Modules, grants hostcall.Grants, run *executor.Run) (executor.Outcome, error) {
-	cache, release := claimUserCache()
-	defer release()
-	box, err := sandbox.Start(sandbox.Config{Modules: modules, CacheDir: cache, Logger: newLogger(slog.LevelError)})
-	if err != nil {
-		return executor.Outcome{}, err
-	}
-	defer box.Close()
-	calls := hostcall.NewInMemory()
-	defer calls.Close()
-	outcome, _, err := calls.Run(ctx, box, run, grants)
-	if ctx.Err() != nil {
-		err = errors.New("interrupted")
-	}
-	return outcome, err
-}
-
-func (c *runCmd) report(o executor.Outcome) error {
-	out := ran{OK: o.Failure == "", Failure: o.Failure, Detail: o.Detail, Logs: string(o.Logs), Micros: o.Duration.Microseconds(), Fuel: o.Fuel}
-	if out.OK {
-		out.Result = o.Result
-	}
+func (c *runCmd) report(run control.Run) error {
+	out := ran{run.Failure == "", run.Result, run.Failure, run.Detail, run.Logs, run.Micros, run.Fuel}
 	err := c.print(out, func() {
-		say("%s: %s, %d fuel", c.Webhook, o.Duration.Round(time.Microsecond), o.Fuel)
-		showRun(control.Run{Logs: out.Logs, Result: out.Result, Failure: o.Failure, Detail: o.Detail})
+		say("%s: %s, %d fuel", c.Webhook, time.Duration(run.Micros)*time.Microsecond, run.Fuel)
+		showRun(run)
 	})
 	if text := out.Detail + out.Logs; strings.Contains(text, "hookwell package allow") || strings.Contains(text, "hookwell secret") {
 		note("With `hookwell run`, give hosts with --allow HOST and secrets with --secret NAME.")
 	}
 	if !out.OK {
-		return fmt.Errorf("the run failed: %s", o.Failure)
+		return fmt.Errorf("the run failed: %s", run.Failure)
 	}
 	return err
 }

@@ -14,6 +14,8 @@ import (
 // scratchReserve is small, so that a scratch server works where the temporary directory is.
 const scratchReserve = 64 << 20
 
+const anyPort = "127.0.0.1:0"
+
 // withScratchServer calls use with a server whose data is deleted afterwards. Each listener is on its usual
 // address unless that is taken.
 func withScratchServer(ctx context.Context, config server.Config, use func(s *server.Server, dataDir string) error) error {
@@ -43,7 +45,7 @@ func withScratchServer(ctx context.Context, config server.Config, use func(s *se
 func freeOrAny(address string) string {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
-		return "127.0.0.1:0"
+		return anyPort
 	}
 	listener.Close()
 	return address

@@ -63,7 +63,7 @@ func (c *serveCmd) Run(ctx context.Context) error {
 		return err
 	}
 	logger.Info("ready", "listen", s.IngressAddr.String(), "admin", s.AdminURL, "origin", s.Origin.String(),
-		"user", s.Operator.Name, "data", c.Data, "backlog", s.Dispatcher.Backlog())
+		"user", s.Operator.Name, "data", c.Data, "backlog", s.Deliveries.Backlog())
 	if c.LogFormat == "json" {
 		// A collector reads this stream, so a link would be kept, and would not parse.
 		if s.Operator.PasswordSetAt.IsZero() {
@@ -82,7 +82,7 @@ func serveUntilDone(ctx context.Context, s *server.Server, patience time.Duratio
 	case <-ctx.Done():
 	case err = <-s.Failed():
 	}
-	logger.Info("draining", "runs", s.Dispatcher.Running())
+	logger.Info("draining", "runs", s.Deliveries.Running())
 	draining, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	draining, cancel := context.WithTimeout(draining, patience)

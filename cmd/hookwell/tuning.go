@@ -29,7 +29,7 @@ func addProcessorsForTheDisk() {
 func freeMemoryWhenQuiet(ctx context.Context, store *eventstore.Store) {
 	var seen, freed uint64
 	for ; ctx.Err() == nil; time.Sleep(quietPeriod) {
-		durable := store.Durable()
+		durable := store.Log.Durable()
 		if durable == seen && durable != freed {
 			debug.FreeOSMemory()
 			freed = durable

@@ -105,11 +105,11 @@ func offerSetup(ctx context.Context, s *server.Server) error {
 
 // offerPages prints a link that opens a scratch server's pages with no password.
 func offerPages(ctx context.Context, s *server.Server) error {
-	operator, err := s.Control.As(s.Operator.Name, "local")
+	operator, err := s.Control.Users.As(s.Operator.Name, "local")
 	if err != nil {
 		return err
 	}
-	link, err := s.Control.SignInLink(ctx, operator)
+	link, err := s.Control.Logins.SignInLink(ctx, operator)
 	if err == nil {
 		say("\nSee it in the pages. This link signs you in, once:\n\n  %s", link)
 	}

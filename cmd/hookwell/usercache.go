@@ -10,9 +10,9 @@ import (
 // maxUserCacheBytes is the size at which the user's cache of compiled modules starts afresh.
 const maxUserCacheBytes = 512 << 20
 
-// claimUserCache returns the directory that keeps compiled modules from one `hookwell run` to the next. It is
+// lockUserCache returns the directory that keeps compiled modules from one `hookwell run` to the next. It is
 // for one sandbox at a time, so dir is "" while another has it, and where the user has no cache.
-func claimUserCache() (dir string, release func()) {
+func lockUserCache() (dir string, release func()) {
 	release = func() {}
 	home, err := os.UserCacheDir()
 	if dir = filepath.Join(home, "hookwell", "compiled"); err != nil || os.MkdirAll(dir, 0o700) != nil {

@@ -31,8 +31,8 @@ func (f *Frontier) Append(hash tlog.Hash, completed func(level int, hash tlog.Ha
 	f.Size++
 }
 
-// Head returns the tree's size and root.
-func (f *Frontier) Head() tlog.Tree {
+// Root returns the tree's size and root.
+func (f *Frontier) Root() tlog.Tree {
 	root := tlog.Hash(sha256.Sum256(nil))
 	for i, hash := range slices.Backward(f.Hashes) {
 		if i < len(f.Hashes)-1 {

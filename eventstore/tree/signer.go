@@ -9,6 +9,7 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/hookwell/hookwell/eventstore"
+	"github.com/hookwell/hookwell/eventstore/kv"
 )
 
 // Signer signs with a store's Ed25519 key. It remembers the last checkpoint that it signed, outside every
@@ -41,8 +42,8 @@ func (s *Signer) Sign(text string) (string, error) {
 }
 
 // LastSigned returns the last checkpoint that was signed of a store, or the zero one.
-func LastSigned(rows eventstore.Rows, key Key) (Checkpoint, error) {
-	signed, found, err := rows.Get(eventstore.SignedTable.Key())
+func LastSigned(rows kv.Rows, key Key) (Checkpoint, error) {
+	signed, found, err := rows.Get(kv.SignedTable.Key())
 	if !found {
 		return Checkpoint{}, err
 	}
@@ -61,10 +62,10 @@ func (s *Signer) Checkpoint() (Checkpoint, error) {
 	if err != nil {
 		return Checkpoint{}, err
 	}
-	if durable := s.store.Durable(); f.Size > durable {
+	if durable := s.store.Log.Durable(); f.Size > durable {
 		return Checkpoint{}, Tampered("the log ends at event %d, and once had %d", durable, f.Size)
 	}
-	head := f.Head()
+	head := f.Root()
 	last, err := LastSigned(s.store.Rows, s.key)
 	if err != nil || last.Tree == head {
 		return last, err
@@ -77,7 +78,7 @@ func (s *Signer) Checkpoint() (Checkpoint, error) {
 		return Checkpoint{}, err
 	}
 	return Checkpoint{head, signed}, s.store.Submit(func(tx *eventstore.Tx) error {
-		tx.Set(eventstore.SignedTable.Key(), []byte(signed))
+		tx.Rows().Set(kv.SignedTable.Key(), []byte(signed))
 		return nil
 	})
 }

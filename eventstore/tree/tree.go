@@ -14,6 +14,7 @@ import (
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/eventstore"
+	"github.com/hookwell/hookwell/eventstore/kv"
 )
 
 const (
@@ -22,10 +23,10 @@ const (
 )
 
 // frontierKey holds the size and the frontier, printsKey a tile's prints so far, and nodeKey a whole subtree's hash.
-func frontierKey() eventstore.Key          { return eventstore.TreeTable.Key().Bytes('f') }
-func printsKey(tile uint64) eventstore.Key { return eventstore.TreeTable.Key().Bytes('p').Number(tile) }
-func nodeKey(level int, n uint64) eventstore.Key {
-	return eventstore.TreeTable.Key().Bytes('n', byte(level)).Number(n)
+func frontierKey() kv.Key          { return kv.TreeTable.Key().Bytes('f') }
+func printsKey(tile uint64) kv.Key { return kv.TreeTable.Key().Bytes('p').Number(tile) }
+func nodeKey(level int, n uint64) kv.Key {
+	return kv.TreeTable.Key().Bytes('n', byte(level)).Number(n)
 }
 
 // Tree is the projection. Its rows only grow, so it can be read while it runs.
@@ -37,16 +38,19 @@ func New(store *eventstore.Store) *Tree { return &Tree{store} }
 // Name implements eventstore.Projection.
 func (*Tree) Name() string { return "tree" }
 
+// Version implements eventstore.Projection.
+func (*Tree) Version() uint64 { return 1 }
+
 // Table implements eventstore.Projection.
-func (*Tree) Table() eventstore.Table { return eventstore.TreeTable }
+func (*Tree) Table() kv.Table { return kv.TreeTable }
 
 // Apply implements eventstore.Projection.
-func (t *Tree) Apply(batch eventstore.Batch, events []*domain.Event) error {
+func (t *Tree) Apply(batch kv.Batch, events []*domain.Event) error {
 	f, err := t.Frontier()
 	if err != nil {
 		return err
 	}
-	prints, _, err := t.store.Get(printsKey(f.Size / tileSize))
+	prints, _, err := t.store.Rows.Get(printsKey(f.Size / tileSize))
 	if err != nil {
 		return err
 	}
@@ -64,7 +68,7 @@ func (t *Tree) Apply(batch eventstore.Batch, events []*domain.Event) error {
 			prints = prints[:0]
 		}
 	}
-	batch.Set(frontierKey(), eventstore.Key(nil).Number(f.Size).Bytes(f.Bytes()...))
+	batch.Set(frontierKey(), kv.Key(nil).Number(f.Size).Bytes(f.Bytes()...))
 	return nil
 }
 
@@ -75,12 +79,12 @@ func Tampered(format string, args ...any) error {
 
 // Frontier returns the right edge of the tree as it is stored.
 func (t *Tree) Frontier() (Frontier, error) {
-	value, found, err := t.store.Get(frontierKey())
+	value, found, err := t.store.Rows.Get(frontierKey())
 	if !found {
 		return Frontier{}, err
 	}
 	if len(value) >= 8 {
-		if f, ok := ParseFrontier(eventstore.Key(value).CutNumber()); ok {
+		if f, ok := ParseFrontier(kv.Key(value).CutNumber()); ok {
 			return f, nil
 		}
 	}
@@ -120,9 +124,9 @@ func (t *Tree) subtree(level int, n uint64) (tlog.Hash, error) {
 			f.Append(leaf, nil)
 			return nil
 		})
-		return f.Head().Hash, err
+		return f.Root().Hash, err
 	}
-	value, _, err := t.store.Get(nodeKey(level, n))
+	value, _, err := t.store.Rows.Get(nodeKey(level, n))
 	if err != nil {
 		return tlog.Hash{}, err
 	}
@@ -138,13 +142,13 @@ func (t *Tree) Lines(first, last uint64, visit func(line []byte, leaf tlog.Hash)
 	// A tile at a time, so that a slow visit holds no iterator open for long.
 	for next := first; next <= last; {
 		tile := (next - 1) / tileSize
-		prints, _, err := t.store.Get(printsKey(tile))
+		prints, _, err := t.store.Rows.Get(printsKey(tile))
 		if err != nil {
 			return err
 		}
 		end := min(last, (tile+1)*tileSize)
 		var failure error
-		err = t.store.StoredLines(next, end, func(position uint64, line []byte) bool {
+		err = t.store.Log.StoredLines(next, end, func(position uint64, line []byte) bool {
 			if position != next {
 				return false
 			}

@@ -12,6 +12,7 @@ import (
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/domain/testkit"
 	"github.com/hookwell/hookwell/eventstore"
+	"github.com/hookwell/hookwell/eventstore/kv"
 	"github.com/hookwell/hookwell/eventstore/tree"
 )
 
@@ -52,7 +53,7 @@ func TestTheTreeIsTlogsHoweverTheLogIsCut(t *testing.T) {
 		}
 		checkpoint, err := signer.Checkpoint()
 		testkit.OK(t, err)
-		if want, _ := tlog.TreeHash(int64(store.Durable()), reference); checkpoint.Hash != want {
+		if want, _ := tlog.TreeHash(int64(store.Log.Durable()), reference); checkpoint.Hash != want {
 			t.Fatalf("the root of %d events is %v, and not %v", checkpoint.N, checkpoint.Hash, want)
 		}
 		for range 10 {
@@ -62,7 +63,7 @@ func TestTheTreeIsTlogsHoweverTheLogIsCut(t *testing.T) {
 			testkit.OK(t, tlog.CheckRecord(proof, checkpoint.N, checkpoint.Hash, n, stored[tlog.StoredHashIndex(0, n)]))
 			frontier, err := signer.FrontierAt(uint64(n + 1))
 			testkit.OK(t, err)
-			if want, _ := tlog.TreeHash(n+1, reference); frontier.Head().Hash != want {
+			if want, _ := tlog.TreeHash(n+1, reference); frontier.Root().Hash != want {
 				t.Fatalf("the frontier at %d has another root", n+1)
 			}
 		}
@@ -70,12 +71,12 @@ func TestTheTreeIsTlogsHoweverTheLogIsCut(t *testing.T) {
 }
 
 func TestAForkIsNeverSigned(t *testing.T) {
-	eventRow := func(position uint64) eventstore.Key { return eventstore.Key{'e'}.Number(position) }
+	eventRow := func(position uint64) kv.Key { return kv.Key{'e'}.Number(position) }
 	for name, rewrite := range map[string]func(*eventstore.Tx, []*domain.Event){
 		"edited": func(tx *eventstore.Tx, events []*domain.Event) {
-			tx.Set(eventRow(7), bytes.Replace(events[6].Line, []byte("name-"), []byte("evil-"), 1))
+			tx.Rows().Set(eventRow(7), bytes.Replace(events[6].Line, []byte("name-"), []byte("evil-"), 1))
 		},
-		"cut back": func(tx *eventstore.Tx, _ []*domain.Event) { tx.DeleteRange(eventRow(290), eventRow(301)) },
+		"cut back": func(tx *eventstore.Tx, _ []*domain.Event) { tx.Rows().DeleteRange(eventRow(290), eventRow(301)) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()
@@ -88,7 +89,7 @@ func TestAForkIsNeverSigned(t *testing.T) {
 				rewrite(tx, events)
 				return nil
 			}))
-			testkit.OK(t, store.DropProjection(eventstore.TreeTable))
+			testkit.OK(t, store.DropProjection(tree.New(store)))
 			testkit.OK(t, store.Close())
 
 			store = open(t, dir)
@@ -97,12 +98,12 @@ func TestAForkIsNeverSigned(t *testing.T) {
 			if signer.VerifierKey != first.VerifierKey {
 				t.Errorf("the key was %s, and is %s after a restart", first.VerifierKey, signer.VerifierKey)
 			}
-			events, err = store.Events(1, 1000)
+			events, err = store.Log.Events(1, 1000)
 			testkit.OK(t, err)
 			testkit.OK(t, store.Project(signer, events))
 			for range 2 {
 				if checkpoint, err := signer.Checkpoint(); err == nil || checkpoint.Note != "" || !strings.Contains(err.Error(), "300 events that were last signed") {
-					t.Fatalf("at %d events: %q, %v", store.Durable(), checkpoint.Note, err)
+					t.Fatalf("at %d events: %q, %v", store.Log.Durable(), checkpoint.Note, err)
 				}
 				grow(t, store, 50)
 			}

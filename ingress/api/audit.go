@@ -4,13 +4,13 @@ import "github.com/hookwell/hookwell/ingress/control"
 
 // The auditor's operations.
 var (
-	ListEvents      = operation("audit.events", (*control.Control).ListEvents)
-	StreamEvents    = sequence("audit.log", (*control.Control).StreamEvents)
-	AuditKey        = operation("audit.key", (*control.Control).AuditKey)
-	Checkpoint      = operation("audit.checkpoint", (*control.Control).Checkpoint)
-	ExportLog       = stream("audit.export", jsonLines, (*control.Control).ExportLog)
-	DeliveryReceipt = operation("audit.receipt", (*control.Control).DeliveryReceipt)
-	ReplayLog       = sequence("audit.replay", (*control.Control).ReplayLog)
-	Rerun           = sequence("audit.rerun", (*control.Control).Rerun)
-	Recordings      = sequence("audit.recordings", (*control.Control).Recordings)
+	ListEvents      = operation("audit.events", audit, (*control.AuditService).ListEvents)
+	StreamEvents    = sequence("audit.log", audit, (*control.AuditService).StreamEvents)
+	AuditKey        = operation("audit.key", audit, (*control.AuditService).Key)
+	Checkpoint      = operation("audit.checkpoint", audit, (*control.AuditService).Checkpoint)
+	ExportLog       = stream("audit.export", jsonLines, audit, (*control.AuditService).Export)
+	DeliveryReceipt = operation("audit.receipt", audit, (*control.AuditService).Receipt)
+	ReplayLog       = sequence("audit.replay", audit, (*control.AuditService).Replay)
+	Rerun           = sequence("audit.rerun", audit, (*control.AuditService).Rerun)
+	Recordings      = sequence("audit.recordings", audit, (*control.AuditService).Recordings)
 )

@@ -61,15 +61,15 @@ func bearer(r *http.Request) string {
 
 // ByToken accepts the tokens that accounts have created.
 func ByToken(c *control.Control) Authenticator {
-	return func(r *http.Request) (control.Caller, error) { return c.Authenticate(bearer(r)) }
+	return func(r *http.Request) (control.Caller, error) { return c.Tokens.Authenticate(bearer(r)) }
 }
 
 // ByLocalToken also accepts the local token, as the operator or as the user whom the request names.
 func ByLocalToken(c *control.Control, token, operator string) Authenticator {
 	return func(r *http.Request) (control.Caller, error) {
 		if subtle.ConstantTimeCompare([]byte(bearer(r)), []byte(token)) == 1 {
-			return c.As(cmp.Or(r.Header.Get(userHeader), operator), localActor)
+			return c.Users.As(cmp.Or(r.Header.Get(userHeader), operator), localActor)
 		}
-		return c.Authenticate(bearer(r))
+		return c.Tokens.Authenticate(bearer(r))
 	}
 }

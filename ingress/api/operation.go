@@ -35,8 +35,12 @@ type Operation[In, Out any] struct {
 	method   func(*control.Control, context.Context, control.Caller, In) (Out, error)
 }
 
-func operation[In, Out any](name string, method func(*control.Control, context.Context, control.Caller, In) (Out, error)) Operation[In, Out] {
-	return Operation[In, Out]{name, maxRequestBytes, method}
+func operation[Service, In, Out any](
+	name string, of func(*control.Control) Service, method func(Service, context.Context, control.Caller, In) (Out, error),
+) Operation[In, Out] {
+	return Operation[In, Out]{name, maxRequestBytes, func(c *control.Control, ctx context.Context, caller control.Caller, in In) (Out, error) {
+		return method(of(c), ctx, caller, in)
+	}}
 }
 
 func (o Operation[In, Out]) limitedTo(maxBytes int64) Operation[In, Out] {

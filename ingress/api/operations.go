@@ -4,50 +4,52 @@ import "github.com/hookwell/hookwell/ingress/control"
 
 // The operations of the API. One is served by being listed in Operations.
 var (
-	Publish         = operation("package.publish", (*control.Control).Publish).limitedTo(maxPublishBytes)
-	ListPackages    = operation("package.list", (*control.Control).ListPackages)
-	ShowPackage     = operation("package.show", (*control.Control).ShowPackage)
-	RollbackPackage = operation("package.rollback", (*control.Control).RollbackPackage)
-	RemovePackage   = operation("package.remove", (*control.Control).RemovePackage)
-	AllowHost       = operation("package.allow", (*control.Control).AllowHost)
-	DenyHost        = operation("package.deny", (*control.Control).DenyHost)
+	Publish         = operation("package.publish", packages, (*control.PackageService).Publish).limitedTo(maxPublishBytes)
+	ListPackages    = operation("package.list", packages, (*control.PackageService).List)
+	ShowPackage     = operation("package.show", packages, (*control.PackageService).Show)
+	RollbackPackage = operation("package.rollback", packages, (*control.PackageService).Rollback)
+	RemovePackage   = operation("package.remove", packages, (*control.PackageService).Remove)
+	AllowHost       = operation("package.allow", packages, (*control.PackageService).AllowHost)
+	DenyHost        = operation("package.deny", packages, (*control.PackageService).DenyHost)
 
-	SetSecret         = operation("secret.set", (*control.Control).SetSecret)
-	GenerateSecret    = operation("secret.generate", (*control.Control).GenerateSecret)
-	ListSecrets       = operation("secret.list", (*control.Control).ListSecrets)
-	DeleteSecret      = operation("secret.delete", (*control.Control).DeleteSecret)
-	ApproveSecretHost = operation("secret.approve", (*control.Control).ApproveSecretHost)
-	RevokeSecretHost  = operation("secret.revoke", (*control.Control).RevokeSecretHost)
+	SetSecret         = operation("secret.set", secrets, (*control.SecretService).Set)
+	GenerateSecret    = operation("secret.generate", secrets, (*control.SecretService).Generate)
+	ListSecrets       = operation("secret.list", secrets, (*control.SecretService).List)
+	DeleteSecret      = operation("secret.delete", secrets, (*control.SecretService).Delete)
+	ApproveSecretHost = operation("secret.approve", secrets, (*control.SecretService).Approve)
+	RevokeSecretHost  = operation("secret.revoke", secrets, (*control.SecretService).Revoke)
 
-	ListWebhooks   = operation("webhook.list", (*control.Control).ListWebhooks)
-	MintWebhook    = operation("webhook.mint", (*control.Control).MintWebhook)
-	RevealWebhook  = operation("webhook.reveal", (*control.Control).RevealWebhook)
-	RotateWebhook  = operation("webhook.rotate", (*control.Control).RotateWebhook)
-	EnableWebhook  = operation("webhook.enable", (*control.Control).EnableWebhook)
-	DisableWebhook = operation("webhook.disable", (*control.Control).DisableWebhook)
-	Send           = operation("webhook.send", (*control.Control).Send)
+	ListWebhooks   = operation("webhook.list", webhooks, (*control.WebhookService).List)
+	MintWebhook    = operation("webhook.mint", webhooks, (*control.WebhookService).Mint)
+	RevealWebhook  = operation("webhook.reveal", webhooks, (*control.WebhookService).Reveal)
+	RotateWebhook  = operation("webhook.rotate", webhooks, (*control.WebhookService).Rotate)
+	EnableWebhook  = operation("webhook.enable", webhooks, (*control.WebhookService).Enable)
+	DisableWebhook = operation("webhook.disable", webhooks, (*control.WebhookService).Disable)
+	Send           = operation("webhook.send", webhooks, (*control.WebhookService).Send)
 
-	ApplyWebhook          = operation("webhook.apply", (*control.Control).ApplyWebhook)
-	ListIntegrations      = operation("integration.list", (*control.Control).ListIntegrations)
-	DisconnectIntegration = operation("integration.disconnect", (*control.Control).DisconnectIntegration)
+	ApplyWebhook          = operation("webhook.apply", integrations, (*control.IntegrationService).Apply)
+	ListIntegrations      = operation("integration.list", integrations, (*control.IntegrationService).List)
+	DisconnectIntegration = operation("integration.disconnect", integrations, (*control.IntegrationService).Disconnect)
 
-	ListDeliveries  = operation("delivery.list", (*control.Control).ListDeliveries)
-	ShowDelivery    = operation("delivery.show", (*control.Control).ShowDelivery)
-	RetryDelivery   = operation("delivery.retry", (*control.Control).RetryDelivery)
-	RetryDeliveries = operation("delivery.retry-all", (*control.Control).RetryDeliveries)
+	ListDeliveries  = operation("delivery.list", deliveries, (*control.DeliveryService).List)
+	ShowDelivery    = operation("delivery.show", deliveries, (*control.DeliveryService).Show)
+	RetryDelivery   = operation("delivery.retry", deliveries, (*control.DeliveryService).Retry)
+	RetryDeliveries = operation("delivery.retry-all", deliveries, (*control.DeliveryService).RetryAll)
+	WatchDeliveries = sequence("delivery.watch", deliveries, (*control.DeliveryService).Watch)
 
-	CreateToken = operation("token.create", (*control.Control).CreateToken)
-	ListTokens  = operation("token.list", (*control.Control).ListTokens)
-	RevokeToken = operation("token.revoke", (*control.Control).RevokeToken)
-	ListWorkers = operation("worker.list", (*control.Control).ListWorkers)
+	CreateToken = operation("token.create", tokens, (*control.TokenService).Create)
+	ListTokens  = operation("token.list", tokens, (*control.TokenService).List)
+	RevokeToken = operation("token.revoke", tokens, (*control.TokenService).Revoke)
+	ListWorkers = operation("worker.list", server, (*control.ServerService).Workers)
 
-	AddUser     = operation("user.add", (*control.Control).AddUser)
-	ListUsers   = operation("user.list", (*control.Control).ListUsers)
-	SetPassword = operation("user.passwd", (*control.Control).SetPassword)
-	InviteUser  = operation("user.invite", (*control.Control).InviteUser)
-	RemoveUser  = operation("user.remove", (*control.Control).RemoveUser)
+	AddUser     = operation("user.add", users, (*control.UserService).Add)
+	ListUsers   = operation("user.list", users, (*control.UserService).List)
+	SetPassword = operation("user.passwd", logins, (*control.LoginService).SetPassword)
+	InviteUser  = operation("user.invite", logins, (*control.LoginService).Invite)
+	RemoveUser  = operation("user.remove", users, (*control.UserService).Remove)
 
-	Backup = stream("backup", "application/gzip", (*control.Control).Backup)
+	Backup  = stream("backup", "application/gzip", server, (*control.ServerService).Backup)
+	Rebuild = operation("rebuild", server, (*control.ServerService).Rebuild)
 )
 
 // Operations lists every route of the API.
@@ -61,7 +63,7 @@ func Operations() []Route {
 
 		ApplyWebhook, ListIntegrations, DisconnectIntegration,
 
-		ListDeliveries, ShowDelivery, RetryDelivery, RetryDeliveries,
+		ListDeliveries, ShowDelivery, RetryDelivery, RetryDeliveries, WatchDeliveries,
 
 		ListEvents, StreamEvents, AuditKey, Checkpoint, ExportLog, DeliveryReceipt, ReplayLog, Rerun, Recordings,
 
@@ -69,6 +71,17 @@ func Operations() []Route {
 
 		AddUser, ListUsers, SetPassword, InviteUser, RemoveUser,
 
-		Backup,
+		Backup, Rebuild,
 	}
 }
+
+func users(c *control.Control) *control.UserService               { return c.Users }
+func logins(c *control.Control) *control.LoginService             { return c.Logins }
+func tokens(c *control.Control) *control.TokenService             { return c.Tokens }
+func packages(c *control.Control) *control.PackageService         { return c.Packages }
+func secrets(c *control.Control) *control.SecretService           { return c.Secrets }
+func webhooks(c *control.Control) *control.WebhookService         { return c.Webhooks }
+func integrations(c *control.Control) *control.IntegrationService { return c.Integrations }
+func deliveries(c *control.Control) *control.DeliveryService      { return c.Deliveries }
+func audit(c *control.Control) *control.AuditService              { return c.Audit }
+func server(c *control.Control) *control.ServerService            { return c.Server }

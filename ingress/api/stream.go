@@ -34,8 +34,12 @@ type Stream[In any] struct {
 	method            func(*control.Control, context.Context, control.Caller, In, io.Writer) error
 }
 
-func stream[In any](name, contentType string, method func(*control.Control, context.Context, control.Caller, In, io.Writer) error) Stream[In] {
-	return Stream[In]{name, contentType, method}
+func stream[Service, In any](
+	name, contentType string, of func(*control.Control) Service, method func(Service, context.Context, control.Caller, In, io.Writer) error,
+) Stream[In] {
+	return Stream[In]{name, contentType, func(c *control.Control, ctx context.Context, caller control.Caller, in In, w io.Writer) error {
+		return method(of(c), ctx, caller, in, w)
+	}}
 }
 
 // Name returns the last part of the stream's path.
@@ -128,9 +132,11 @@ func (a answerBody) Read(p []byte) (int, error) {
 // Sequence is a Stream of values, each a line of JSON.
 type Sequence[In, Item any] struct{ Stream[In] }
 
-func sequence[In, Item any](name string, method func(*control.Control, context.Context, control.Caller, In, func(Item) error) error) Sequence[In, Item] {
-	return Sequence[In, Item]{stream(name, jsonLines, func(c *control.Control, ctx context.Context, caller control.Caller, in In, w io.Writer) error {
-		return method(c, ctx, caller, in, func(item Item) error {
+func sequence[Service, In, Item any](
+	name string, of func(*control.Control) Service, method func(Service, context.Context, control.Caller, In, func(Item) error) error,
+) Sequence[In, Item] {
+	return Sequence[In, Item]{stream(name, jsonLines, of, func(s Service, ctx context.Context, caller control.Caller, in In, w io.Writer) error {
+		return method(s, ctx, caller, in, func(item Item) error {
 			line, err := json.Marshal(item, domain.AnyJSON)
 			if err == nil {
 				_, err = w.Write(append(line, '\n'))

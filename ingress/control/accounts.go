@@ -10,10 +10,10 @@ import (
 )
 
 // EnsureOperator creates the first account, if there is none, and returns the operator's account.
-func (c *Control) EnsureOperator(ctx context.Context, name string) (*domain.Account, error) {
+func (c *UserService) EnsureOperator(ctx context.Context, name string) (*domain.Account, error) {
 	var operator *domain.Account
-	err := c.submit(ctx, func(tx *eventstore.Tx, head *projections.Head) error {
-		accounts := &head.Catalog.Accounts
+	err := c.submit(ctx, func(tx *eventstore.Tx, state *projections.WriterState) error {
+		accounts := &state.Catalog.Accounts
 		if accounts.Count("") == 0 {
 			if err := domain.CheckAccountName(name); err != nil {
 				return err
@@ -28,8 +28,8 @@ func (c *Control) EnsureOperator(ctx context.Context, name string) (*domain.Acco
 }
 
 // As returns the owner of an account as a caller. It is for a face that has established who that is.
-func (c *Control) As(user, actor string) (Caller, error) {
-	return read(c, func(catalog *domain.Catalog) (Caller, error) {
+func (c *UserService) As(user, actor string) (Caller, error) {
+	return read(c.core, func(catalog *domain.Catalog) (Caller, error) {
 		account := catalog.Accounts.Named("", user)
 		if account == nil {
 			return Caller{}, domain.NotFound("there is no user %q: see `hookwell user list`", user)

@@ -28,8 +28,8 @@ type Bucket struct {
 	Counts map[domain.Outcome]uint64
 }
 
-// TallyOutcomes returns the periods oldest first. The last is the one that is under way.
-func (c *Control) TallyOutcomes(ctx context.Context, caller Caller, in TallyQuery) ([]Bucket, error) {
+// Tally returns the periods oldest first. The last is the one that is under way.
+func (c *DeliveryService) Tally(ctx context.Context, caller Caller, in TallyQuery) ([]Bucket, error) {
 	if in.Buckets < 1 || in.Buckets > maxBuckets || in.Step < time.Hour || in.Step%time.Hour != 0 || in.Step > maxTallySpan/time.Duration(in.Buckets) {
 		return nil, domain.Invalid("a tally has up to %d periods of whole hours, over up to 31 days", maxBuckets)
 	}
@@ -57,7 +57,7 @@ const maxActionsSearched = 1000
 type ActionQuery struct{ Type, Cursor string }
 
 // ListActions is ListEvents for someone who is waiting: it looks less far before it returns a short page.
-func (c *Control) ListActions(ctx context.Context, caller Caller, in ActionQuery) (Events, error) {
+func (c *AuditService) ListActions(ctx context.Context, caller Caller, in ActionQuery) (Events, error) {
 	filter := EventFilter{Actions: true, Cursor: in.Cursor}
 	if in.Type == "" {
 		return c.ListEvents(ctx, caller, filter)

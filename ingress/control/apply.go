@@ -50,9 +50,9 @@ type Applied struct {
 	Warning string `json:"warning,omitempty"`
 }
 
-// ApplyWebhook registers a webhook's URL and signing secret with a GitHub repository, or updates the hook that
+// Apply registers a webhook's URL and signing secret with a GitHub repository, or updates the hook that
 // has an earlier URL of it. A refusal of GitHub's is a result, not an error.
-func (c *Control) ApplyWebhook(ctx context.Context, caller Caller, in Application) (Applied, error) {
+func (c *IntegrationService) Apply(ctx context.Context, caller Caller, in Application) (Applied, error) {
 	to := in.Destination
 	hook := github.Hook{Owner: to.Owner, Repo: to.Repo, Events: to.Events, ContentType: strings.ToLower(to.ContentType), Active: to.Active}
 	if !strings.EqualFold(to.Type, GitHubIntegration) {
@@ -61,7 +61,7 @@ func (c *Control) ApplyWebhook(ctx context.Context, caller Caller, in Applicatio
 	if err := hook.Check(); err != nil {
 		return Applied{}, err
 	}
-	d, err := read(c, func(catalog *domain.Catalog) (declared, error) { return findHandle(catalog, caller, in.Handle) })
+	d, err := read(c.core, func(catalog *domain.Catalog) (declared, error) { return findHandle(catalog, caller, in.Handle) })
 	if err != nil {
 		return Applied{}, err
 	}
@@ -102,7 +102,7 @@ func (c *Control) ApplyWebhook(ctx context.Context, caller Caller, in Applicatio
 }
 
 // note records an event that changes nothing.
-func (c *Control) note(ctx context.Context, caller Caller, data domain.EventData) error {
+func (c *core) note(ctx context.Context, caller Caller, data domain.EventData) error {
 	return c.change(ctx, caller, func(w change) error {
 		w.record(data)
 		return nil
@@ -118,7 +118,7 @@ func findHandle(catalog *domain.Catalog, caller Caller, handle string) (declared
 	return findMinted(catalog, caller, WebhookRef{mint.Package, mint.Webhook})
 }
 
-func (c *Control) githubToken(ctx context.Context, caller Caller, to Destination) (string, error) {
+func (c *IntegrationService) githubToken(ctx context.Context, caller Caller, to Destination) (string, error) {
 	if to.SecretName == "" {
 		if err := checkIntegration(cmp.Or(to.Integration, GitHubIntegration)); err != nil {
 			return "", err
@@ -135,7 +135,7 @@ func (c *Control) githubToken(ctx context.Context, caller Caller, to Destination
 	return strings.TrimSpace(string(value)), err
 }
 
-func (c *Control) notApproved(secret *domain.Secret) error {
+func (c *IntegrationService) notApproved(secret *domain.Secret) error {
 	return domain.Errorf(domain.CodeForbidden, "the secret %s may not be sent to %s until the owner runs `hookwell secret approve %[1]s %[2]s`",
 		secret.Name, c.config.GitHub.Host())
 }
@@ -145,7 +145,7 @@ func (c *Control) notApproved(secret *domain.Secret) error {
 // An agent chooses its name, here or in a manifest, so that alone must not send a secret out. An agent may send
 // one whose value an agent gave, one that the owner approved for GitHub, and one that the owner's own version of
 // the package has GitHub sign with.
-func (c *Control) hookSecret(caller Caller, d declared, asked string) (name, value string, err error) {
+func (c *IntegrationService) hookSecret(caller Caller, d declared, asked string) (name, value string, err error) {
 	verifies := ""
 	if github.Satisfies(d.webhook.Sender()) {
 		verifies = d.webhook.Sender().SecretName()

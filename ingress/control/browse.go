@@ -33,12 +33,12 @@ type WebhookPage struct {
 	Page, Total int
 }
 
-// BrowseWebhooks is ListWebhooks a page at a time, with the state of each webhook's deliveries.
-func (c *Control) BrowseWebhooks(ctx context.Context, caller Caller, in WebhookQuery) (WebhookPage, error) {
+// Browse is ListWebhooks a page at a time, with the state of each webhook's deliveries.
+func (c *WebhookService) Browse(ctx context.Context, caller Caller, in WebhookQuery) (WebhookPage, error) {
 	if in.PageSize < 1 || in.PageSize > maxWebhookPage {
 		return WebhookPage{}, domain.Invalid("a page has from 1 to %d webhooks", maxWebhookPage)
 	}
-	c.config.Dispatcher.LogThrottled()
+	c.config.Deliveries.LogThrottled()
 	if err := c.config.Projections.CatchUp(ctx, c.config.Projections.History, c.config.Projections.Catalog); err != nil {
 		return WebhookPage{}, err
 	}
@@ -49,7 +49,7 @@ func (c *Control) BrowseWebhooks(ctx context.Context, caller Caller, in WebhookQ
 	return page, err
 }
 
-func (c *Control) addDeliveries(w *WebhookStatus) error {
+func (c *WebhookService) addDeliveries(w *WebhookStatus) error {
 	if !w.Minted {
 		return nil
 	}
@@ -63,7 +63,7 @@ func (c *Control) addDeliveries(w *WebhookStatus) error {
 	return err
 }
 
-func (c *Control) webhookPage(caller Caller, in WebhookQuery) (WebhookPage, error) {
+func (c *core) webhookPage(caller Caller, in WebhookQuery) (WebhookPage, error) {
 	return read(c, func(catalog *domain.Catalog) (page WebhookPage, err error) {
 		packages, err := packagesIn(catalog, caller, in.Package)
 		if err != nil {

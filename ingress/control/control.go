@@ -1,7 +1,7 @@
 // Package control holds each operation of an owner, once. The API, the pages and MCP are thin faces of it.
 //
-// An operation takes the Caller and a struct, and returns a struct. It sees only the caller's account.
-// Its refusals are *domain.Error, and it returns only when what it changed can be read.
+// An operation is a method of one of the services. It takes the Caller and a struct, and returns a struct.
+// It sees only the caller's account. Its refusals are *domain.Error, and it returns only when what it changed can be read.
 package control
 
 import (
@@ -11,14 +11,14 @@ import (
 	"log/slog"
 	"net/http"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/eventstore"
+	"github.com/hookwell/hookwell/eventstore/tree"
 	"github.com/hookwell/hookwell/ingress/github"
 	"github.com/hookwell/hookwell/projections"
-	"github.com/hookwell/hookwell/runtime/delivery/dispatch"
+	"github.com/hookwell/hookwell/runtime/delivery"
 	"github.com/hookwell/hookwell/runtime/executor"
 	"github.com/hookwell/hookwell/runtime/executor/fleet"
 	"github.com/hookwell/hookwell/runtime/hostcall"
@@ -28,7 +28,7 @@ import (
 type Config struct {
 	Store       *eventstore.Store
 	Projections *projections.Set
-	Dispatcher  *dispatch.Dispatcher
+	Deliveries  *delivery.Service
 	Executor    executor.Executor
 	// Fleet is nil unless the Executor is a fleet of workers.
 	Fleet  *fleet.Fleet
@@ -44,19 +44,33 @@ type Config struct {
 	GitHub     *github.Client
 }
 
-// Control is safe for concurrent use.
+// Control has a service for each kind of thing that an owner acts on. It is safe for concurrent use.
 type Control struct {
-	config Config
-	// publishing lets one package at a time be compiled.
-	publishing sync.Mutex
-	auditing   auditing
-	builds     builds
-	grants     grants
-	logins     *logins
+	Users        *UserService
+	Logins       *LoginService
+	Tokens       *TokenService
+	Packages     *PackageService
+	Secrets      *SecretService
+	Webhooks     *WebhookService
+	Integrations *IntegrationService
+	Deliveries   *DeliveryService
+	Audit        *AuditService
+	Server       *ServerService
 }
 
+// core is what the services share: the server's parts, and the ways to read and change the catalog.
+type core struct{ config Config }
+
 // New returns a Control.
-func New(config Config) *Control { return &Control{config: config, logins: newLogins()} }
+func New(config Config) *Control {
+	c := &core{config}
+	return &Control{
+		Users: &UserService{c}, Logins: newLoginService(c), Tokens: &TokenService{c},
+		Packages: &PackageService{core: c}, Secrets: &SecretService{c}, Webhooks: &WebhookService{c},
+		Integrations: &IntegrationService{core: c}, Deliveries: &DeliveryService{c},
+		Audit: &AuditService{core: c, signer: tree.NewSigner(config.Store)}, Server: &ServerService{c},
+	}
+}
 
 // Caller is who asks. Get one from Authenticate or As.
 type Caller struct {
@@ -103,16 +117,16 @@ func (w change) record(data domain.EventData) *domain.Event {
 }
 
 // change runs decide on the writer. decide may refuse only before it writes.
-func (c *Control) change(ctx context.Context, caller Caller, decide func(change) error) error {
-	return c.submit(ctx, func(tx *eventstore.Tx, head *projections.Head) error {
-		if head.Catalog.Accounts.ByID(caller.Account.ID) == nil {
+func (c *core) change(ctx context.Context, caller Caller, decide func(change) error) error {
+	return c.submit(ctx, func(tx *eventstore.Tx, state *projections.WriterState) error {
+		if state.Catalog.Accounts.ByID(caller.Account.ID) == nil {
 			return errUnauthorized
 		}
-		return decide(change{tx, head.Catalog, caller})
+		return decide(change{tx, state.Catalog, caller})
 	})
 }
 
-func (c *Control) submit(ctx context.Context, decide func(*eventstore.Tx, *projections.Head) error) error {
+func (c *core) submit(ctx context.Context, decide func(*eventstore.Tx, *projections.WriterState) error) error {
 	if err := c.config.Projections.Submit(decide); err != nil {
 		return err
 	}
@@ -120,7 +134,7 @@ func (c *Control) submit(ctx context.Context, decide func(*eventstore.Tx, *proje
 }
 
 // read answers from the catalog, which has every change that has returned.
-func read[T any](c *Control, find func(*domain.Catalog) (T, error)) (result T, err error) {
+func read[T any](c *core, find func(*domain.Catalog) (T, error)) (result T, err error) {
 	c.config.Projections.Catalog.Read(func(catalog *domain.Catalog) { result, err = find(catalog) })
 	return result, err
 }

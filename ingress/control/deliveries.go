@@ -20,6 +20,9 @@ const (
 	MaxPageSize     = 1000
 )
 
+// DeliveryService reads history, and acts on deliveries.
+type DeliveryService struct{ *core }
+
 // DeliveryFilter selects deliveries. With no package it covers the account.
 type DeliveryFilter struct {
 	Package  string           `json:"package,omitempty"`
@@ -37,8 +40,8 @@ type Deliveries struct {
 	NextCursor *string             `json:"next_cursor"`
 }
 
-// ListDeliveries returns a page of history. It has every delivery that has been answered.
-func (c *Control) ListDeliveries(ctx context.Context, caller Caller, in DeliveryFilter) (Deliveries, error) {
+// List returns a page of history. It has every delivery that has been answered.
+func (c *DeliveryService) List(ctx context.Context, caller Caller, in DeliveryFilter) (Deliveries, error) {
 	query, err := c.queryOf(ctx, caller, in)
 	if err != nil {
 		return Deliveries{}, err
@@ -52,7 +55,7 @@ func (c *Control) ListDeliveries(ctx context.Context, caller Caller, in Delivery
 }
 
 // queryOf checks a filter, and brings history up to date for it.
-func (c *Control) queryOf(ctx context.Context, caller Caller, in DeliveryFilter) (query history.Query, err error) {
+func (c *core) queryOf(ctx context.Context, caller Caller, in DeliveryFilter) (query history.Query, err error) {
 	query = history.Query{Outcomes: in.Outcomes, Since: in.Since, Until: in.Until, Limit: cmp.Or(in.Limit, DefaultPageSize)}
 	if query.Limit < 1 || query.Limit > MaxPageSize {
 		return query, domain.Invalid("the limit is from 1 to %d", MaxPageSize)
@@ -93,8 +96,8 @@ func scopeOf(catalog *domain.Catalog, caller Caller, in DeliveryFilter) (string,
 	return "", err
 }
 
-func (c *Control) freshHistory(ctx context.Context) error {
-	c.config.Dispatcher.LogThrottled()
+func (c *core) freshHistory(ctx context.Context) error {
+	c.config.Deliveries.LogThrottled()
 	return c.config.Projections.CatchUp(ctx, c.config.Projections.History)
 }
 
@@ -104,7 +107,7 @@ type DeliveryRef struct {
 }
 
 // findDelivery returns one of the caller's deliveries.
-func (c *Control) findDelivery(ctx context.Context, caller Caller, id string) (*history.Delivery, error) {
+func (c *core) findDelivery(ctx context.Context, caller Caller, id string) (*history.Delivery, error) {
 	position, err := domain.ParseDeliveryID(id)
 	if err != nil {
 		return nil, err
@@ -141,8 +144,8 @@ type DeliveryDetail struct {
 	Timeline []*domain.Event   `json:"-"`
 }
 
-// ShowDelivery describes one delivery.
-func (c *Control) ShowDelivery(ctx context.Context, caller Caller, in DeliveryRef) (DeliveryDetail, error) {
+// Show describes one delivery.
+func (c *DeliveryService) Show(ctx context.Context, caller Caller, in DeliveryRef) (DeliveryDetail, error) {
 	delivery, err := c.findDelivery(ctx, caller, in.ID)
 	if err != nil {
 		return DeliveryDetail{}, err
@@ -163,10 +166,10 @@ func (c *Control) ShowDelivery(ctx context.Context, caller Caller, in DeliveryRe
 	return detail, nil
 }
 
-func (c *Control) runOf(e *domain.Event, finished *domain.RunFinished) (Run, error) {
+func (c *core) runOf(e *domain.Event, finished *domain.RunFinished) (Run, error) {
 	kept := map[eventstore.KeptKind]string{}
 	for _, kind := range []eventstore.KeptKind{eventstore.KeptResult, eventstore.KeptLogs, eventstore.KeptFailure} {
-		value, _, err := c.config.Store.Kept(e, kind)
+		value, _, err := c.config.Store.Vault.Kept(e, kind)
 		if err != nil {
 			return Run{}, err
 		}

@@ -63,7 +63,7 @@ type Events struct {
 }
 
 // ListEvents returns a page of the account's events.
-func (c *Control) ListEvents(ctx context.Context, caller Caller, in EventFilter) (Events, error) {
+func (c *AuditService) ListEvents(ctx context.Context, caller Caller, in EventFilter) (Events, error) {
 	if in.Limit = cmp.Or(in.Limit, DefaultPageSize); in.Limit < 1 || in.Limit > MaxPageSize {
 		return Events{}, domain.Invalid("the limit is from 1 to %d", MaxPageSize)
 	}
@@ -75,7 +75,7 @@ func (c *Control) ListEvents(ctx context.Context, caller Caller, in EventFilter)
 }
 
 // StreamEvents yields page after page, until it has given Limit events or, with no limit, all.
-func (c *Control) StreamEvents(ctx context.Context, caller Caller, in EventFilter, yield func(Events) error) error {
+func (c *AuditService) StreamEvents(ctx context.Context, caller Caller, in EventFilter, yield func(Events) error) error {
 	if in.Limit < 0 {
 		return domain.Invalid("the limit is 1 or more, or 0 for none")
 	}
@@ -98,15 +98,15 @@ func (c *Control) StreamEvents(ctx context.Context, caller Caller, in EventFilte
 
 // eventSearch goes back through the positions with from <= position < before.
 type eventSearch struct {
-	*Control
+	*core
 	filter       EventFilter
 	from, before uint64
 	// account and pkg are ids, and empty for any.
 	account, pkg string
 }
 
-func (c *Control) searchEvents(ctx context.Context, caller Caller, in EventFilter) (s *eventSearch, err error) {
-	s = &eventSearch{Control: c, filter: in, account: caller.Account.ID}
+func (c *AuditService) searchEvents(ctx context.Context, caller Caller, in EventFilter) (s *eventSearch, err error) {
+	s = &eventSearch{core: c.core, filter: in, account: caller.Account.ID}
 	if in.AllAccounts {
 		if err := caller.mustOperate("see every account's events"); err != nil {
 			return nil, err
@@ -140,9 +140,9 @@ func eventTypesNamed(names []string) (types []string, err error) {
 }
 
 func (s *eventSearch) bound() (err error) {
-	s.config.Dispatcher.LogThrottled()
+	s.config.Deliveries.LogThrottled()
 	store := s.config.Store
-	s.from, s.before = 1, store.Durable()+1
+	s.from, s.before = 1, store.Log.Durable()+1
 	if s.filter.Cursor != "" {
 		cursor, err := strconv.ParseUint(s.filter.Cursor, 10, 64)
 		if err != nil || cursor == 0 {
@@ -151,14 +151,14 @@ func (s *eventSearch) bound() (err error) {
 		s.before = min(s.before, cursor)
 	}
 	if !s.filter.Until.IsZero() {
-		until, err := store.PositionAt(s.filter.Until)
+		until, err := store.Log.PositionAt(s.filter.Until)
 		if err != nil {
 			return err
 		}
 		s.before = min(s.before, until)
 	}
 	if !s.filter.Since.IsZero() {
-		s.from, err = store.PositionAt(s.filter.Since)
+		s.from, err = store.Log.PositionAt(s.filter.Since)
 	}
 	return err
 }
@@ -235,7 +235,7 @@ func (s *eventSearch) page(limit int) (Events, error) {
 	if indexed {
 		err = s.actionsBack(s.account, s.before, func(e *domain.Event) bool { return visit(e.Position, e.Line) })
 	} else {
-		err = s.config.Store.LinesBack(s.from, s.before-1, visit)
+		err = s.config.Store.Log.LinesBack(s.from, s.before-1, visit)
 	}
 	if more {
 		out.NextCursor = new(strconv.FormatUint(s.before, 10))
@@ -254,7 +254,7 @@ func (s *eventSearch) match(line []byte) (*domain.Event, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, aboutDelivery := domain.StepOf(e)
+	_, aboutDelivery := domain.TransitionOf(e)
 	if s.account != "" && e.Account != s.account || s.pkg != "" && audit.PackageOf(line) != s.pkg ||
 		len(f.Types) > 0 && !slices.Contains(f.Types, e.Type()) || f.Actor != "" && !strings.EqualFold(e.Actor, f.Actor) ||
 		f.Actions && aboutDelivery && e.Actor == "" {
@@ -280,8 +280,8 @@ func (s *eventSearch) describe(e *domain.Event) EventInfo {
 	if target, is := domain.TargetOf(e.Data); is {
 		info.Webhook = target.Webhook
 	}
-	if step, is := domain.StepOf(e); is {
-		info.Delivery = domain.DeliveryID(step.Delivery)
+	if transition, is := domain.TransitionOf(e); is {
+		info.Delivery = domain.DeliveryID(transition.Delivery)
 	}
 	info.Summary = audit.Summary(e, info.Package)
 	return info

@@ -32,7 +32,7 @@ type Snippet struct {
 type Tools func(ctx context.Context, name string, input []byte) (output []byte, err error)
 
 // Execute runs a snippet in the sandbox, where it has the tools and nothing else. Nothing of it is stored.
-func (c *Control) Execute(ctx context.Context, caller Caller, in Snippet, tools Tools) (executor.Outcome, error) {
+func (c *PackageService) Execute(ctx context.Context, caller Caller, in Snippet, tools Tools) (executor.Outcome, error) {
 	params, err := json.Marshal(in.Params, domain.AnyJSON)
 	switch {
 	case strings.TrimSpace(in.Code) == "":

@@ -36,16 +36,16 @@ type PackageHost struct {
 }
 
 // AllowHost lets a package fetch from a host.
-func (c *Control) AllowHost(ctx context.Context, caller Caller, in PackageHost) (PackageInfo, error) {
+func (c *PackageService) AllowHost(ctx context.Context, caller Caller, in PackageHost) (PackageInfo, error) {
 	return c.setHost(ctx, caller, in, true)
 }
 
 // DenyHost undoes AllowHost.
-func (c *Control) DenyHost(ctx context.Context, caller Caller, in PackageHost) (PackageInfo, error) {
+func (c *PackageService) DenyHost(ctx context.Context, caller Caller, in PackageHost) (PackageInfo, error) {
 	return c.setHost(ctx, caller, in, false)
 }
 
-func (c *Control) setHost(ctx context.Context, caller Caller, in PackageHost, allowed bool) (info PackageInfo, err error) {
+func (c *PackageService) setHost(ctx context.Context, caller Caller, in PackageHost, allowed bool) (info PackageInfo, err error) {
 	if err := caller.mustOwn("say which hosts a package may reach"); err != nil {
 		return info, err
 	}

@@ -22,8 +22,9 @@ const GitHubIntegration = "github"
 // authorizationLifetime is as long as GitHub's code lasts.
 const authorizationLifetime = 10 * time.Minute
 
-// grants is the OAuth state that is not stored.
-type grants struct {
+// IntegrationService connects GitHub, and registers URLs there.
+type IntegrationService struct {
+	*core
 	// pending has each account's latest *authorization, by account id.
 	pending sync.Map
 	// refreshing keeps a refresh token, which works once, from being used twice.
@@ -33,10 +34,6 @@ type grants struct {
 type authorization struct {
 	github.Authorization
 	until time.Time
-}
-
-func integrationKey(account, name string) eventstore.Key {
-	return eventstore.HeldKey("integration").Text(account).Text(name)
 }
 
 // IntegrationInfo describes an integration. It never holds the token.
@@ -52,7 +49,7 @@ type IntegrationInfo struct {
 	ConnectedAt *time.Time `json:"connected_at"`
 }
 
-func (c *Control) integrationInfo(catalog *domain.Catalog, caller Caller) IntegrationInfo {
+func (c *IntegrationService) integrationInfo(catalog *domain.Catalog, caller Caller) IntegrationInfo {
 	hub := c.config.GitHub
 	info := IntegrationInfo{Name: GitHubIntegration, Site: hub.Web(), APIHost: hub.Host(), Configured: hub.HasApp()}
 	if grant := catalog.Integrations.Named(caller.Account.ID, GitHubIntegration); grant != nil {
@@ -66,9 +63,9 @@ type Integrations struct {
 	Integrations []IntegrationInfo `json:"integrations"`
 }
 
-// ListIntegrations describes each integration, connected or not.
-func (c *Control) ListIntegrations(_ context.Context, caller Caller, _ None) (Integrations, error) {
-	return read(c, func(catalog *domain.Catalog) (Integrations, error) {
+// List describes each integration, connected or not.
+func (c *IntegrationService) List(_ context.Context, caller Caller, _ None) (Integrations, error) {
+	return read(c.core, func(catalog *domain.Catalog) (Integrations, error) {
 		return Integrations{[]IntegrationInfo{c.integrationInfo(catalog, caller)}}, nil
 	})
 }
@@ -96,8 +93,8 @@ type Consent struct {
 	URL string `json:"url"`
 }
 
-// BeginIntegration starts the OAuth flow. It replaces the account's earlier attempt, if one is open.
-func (c *Control) BeginIntegration(_ context.Context, caller Caller, in IntegrationStart) (Consent, error) {
+// Begin starts the OAuth flow. It replaces the account's earlier attempt, if one is open.
+func (c *IntegrationService) Begin(_ context.Context, caller Caller, in IntegrationStart) (Consent, error) {
 	if err := caller.mustOwn("connect an integration"); err != nil {
 		return Consent{}, err
 	}
@@ -112,7 +109,7 @@ func (c *Control) BeginIntegration(_ context.Context, caller Caller, in Integrat
 		return Consent{}, domain.Invalid("the callback must be a whole URL")
 	}
 	started, page := c.config.GitHub.Authorize(in.CallbackURL)
-	c.grants.pending.Store(caller.Account.ID, &authorization{started, c.config.Store.Now().Add(authorizationLifetime)})
+	c.pending.Store(caller.Account.ID, &authorization{started, c.config.Store.Now().Add(authorizationLifetime)})
 	return Consent{page}, nil
 }
 
@@ -124,18 +121,18 @@ type IntegrationCallback struct {
 	Code string `json:"code"`
 }
 
-// CompleteIntegration ends the flow that the same account began, once, and stores the token.
-func (c *Control) CompleteIntegration(ctx context.Context, caller Caller, in IntegrationCallback) (info IntegrationInfo, err error) {
+// Complete ends the flow that the same account began, once, and stores the token.
+func (c *IntegrationService) Complete(ctx context.Context, caller Caller, in IntegrationCallback) (info IntegrationInfo, err error) {
 	if err := caller.mustOwn("connect an integration"); err != nil {
 		return info, err
 	}
 	if err := checkIntegration(in.Name); err != nil {
 		return info, err
 	}
-	stored, _ := c.grants.pending.Load(caller.Account.ID)
+	stored, _ := c.pending.Load(caller.Account.ID)
 	open, _ := stored.(*authorization)
 	if open == nil || subtle.ConstantTimeCompare([]byte(open.State), []byte(in.State)) != 1 ||
-		!c.grants.pending.CompareAndDelete(caller.Account.ID, open) || c.config.Store.Now().After(open.until) {
+		!c.pending.CompareAndDelete(caller.Account.ID, open) || c.config.Store.Now().After(open.until) {
 		return info, domain.Invalid("this attempt to connect GitHub has expired, or was not begun here: connect again")
 	}
 	if in.Code == "" {
@@ -146,7 +143,7 @@ func (c *Control) CompleteIntegration(ctx context.Context, caller Caller, in Int
 		return info, domain.Errorf(domain.CodeUnavailable, "%v", err)
 	}
 	err = c.change(ctx, caller, func(w change) error {
-		if err := w.holdToken(token); err != nil {
+		if err := w.storeToken(token); err != nil {
 			return err
 		}
 		w.record(&domain.IntegrationConnected{Name: GitHubIntegration, API: c.config.GitHub.API(), Login: login})
@@ -156,16 +153,16 @@ func (c *Control) CompleteIntegration(ctx context.Context, caller Caller, in Int
 	return info, err
 }
 
-func (w change) holdToken(token *oauth2.Token) error {
+func (w change) storeToken(token *oauth2.Token) error {
 	text, err := json.Marshal(token)
 	if err == nil {
-		w.Hold(integrationKey(w.caller.Account.ID, GitHubIntegration), text)
+		w.SetCredential(eventstore.IntegrationToken(w.caller.Account.ID, GitHubIntegration), text)
 	}
 	return err
 }
 
-// DisconnectIntegration drops the token, and asks the provider to revoke it. Hooks that were applied stay.
-func (c *Control) DisconnectIntegration(ctx context.Context, caller Caller, in IntegrationRef) (None, error) {
+// Disconnect drops the token, and asks the provider to revoke it. Hooks that were applied stay.
+func (c *IntegrationService) Disconnect(ctx context.Context, caller Caller, in IntegrationRef) (None, error) {
 	if err := caller.mustOwn("disconnect an integration"); err != nil {
 		return None{}, err
 	}
@@ -188,16 +185,16 @@ func (c *Control) DisconnectIntegration(ctx context.Context, caller Caller, in I
 
 func (w change) disconnectIntegrations(account string) {
 	for _, grant := range w.Integrations.Of(account) {
-		w.Delete(integrationKey(account, grant.Name))
+		w.DeleteCredential(eventstore.IntegrationToken(account, grant.Name))
 		w.Append(account, w.caller.Actor, &domain.IntegrationDisconnected{Name: grant.Name})
 	}
 }
 
-func (c *Control) storedToken(caller Caller) (*domain.Integration, *oauth2.Token, error) {
-	grant, _ := read(c, func(catalog *domain.Catalog) (*domain.Integration, error) {
+func (c *IntegrationService) storedToken(caller Caller) (*domain.Integration, *oauth2.Token, error) {
+	grant, _ := read(c.core, func(catalog *domain.Catalog) (*domain.Integration, error) {
 		return catalog.Integrations.Named(caller.Account.ID, GitHubIntegration), nil
 	})
-	text, found, err := c.config.Store.Held(integrationKey(caller.Account.ID, GitHubIntegration))
+	text, found, err := c.config.Store.Vault.Credential(eventstore.IntegrationToken(caller.Account.ID, GitHubIntegration))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -210,9 +207,9 @@ func (c *Control) storedToken(caller Caller) (*domain.Integration, *oauth2.Token
 }
 
 // integrationToken returns the caller's GitHub token, renewed if it has expired.
-func (c *Control) integrationToken(ctx context.Context, caller Caller) (string, error) {
-	c.grants.refreshing.Lock()
-	defer c.grants.refreshing.Unlock()
+func (c *IntegrationService) integrationToken(ctx context.Context, caller Caller) (string, error) {
+	c.refreshing.Lock()
+	defer c.refreshing.Unlock()
 	grant, stored, err := c.storedToken(caller)
 	if err != nil {
 		return "", err
@@ -229,6 +226,6 @@ func (c *Control) integrationToken(ctx context.Context, caller Caller) (string, 
 		if now := w.Integrations.Named(caller.Account.ID, GitHubIntegration); now == nil || !now.ConnectedAt.Equal(grant.ConnectedAt) {
 			return domain.Errorf(domain.CodeConflict, "the integration has just been changed: try again")
 		}
-		return w.holdToken(token)
+		return w.storeToken(token)
 	})
 }

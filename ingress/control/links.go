@@ -26,7 +26,7 @@ const (
 
 var errLink = domain.NotFound("this link has been used, has expired or has been replaced: the operator gets a new one with `hookwell user passwd NAME --link`")
 
-// link is the held row of an account's one-time link. An account has at most one.
+// link is what the vault has of an account's one-time link. An account has at most one.
 type link struct {
 	Digest  string    `json:"digest"`
 	Expires time.Time `json:"expires"`
@@ -34,17 +34,15 @@ type link struct {
 	SignIn bool `json:"sign_in"`
 }
 
-func linkKey(account string) eventstore.Key { return eventstore.HeldKey("link").Text(account) }
-
-func (c *Control) issueLink(w change, account *domain.Account, signIn bool) (url string) {
+func (c *core) issueLink(w change, account *domain.Account, signIn bool) (url string) {
 	token := account.ID + "-" + strings.ToLower(rand.Text())
 	row, _ := json.Marshal(link{c.config.Store.Vault.Digest(linkDigestScope, []byte(token)), w.Now().Add(linkLifetime), signIn}) // cannot fail
-	w.Hold(linkKey(account.ID), row)
+	w.SetCredential(eventstore.SetupLink(account.ID), row)
 	return c.config.AdminOrigin() + SetupPath + token
 }
 
-// InviteUser returns a new link at which a user chooses a password. The present password works until then.
-func (c *Control) InviteUser(ctx context.Context, caller Caller, in UserRef) (info UserInfo, err error) {
+// Invite returns a new link at which a user chooses a password. The present password works until then.
+func (c *LoginService) Invite(ctx context.Context, caller Caller, in UserRef) (info UserInfo, err error) {
 	if err := caller.mustOperate("make a set-up link"); err != nil {
 		return info, err
 	}
@@ -60,7 +58,7 @@ func (c *Control) InviteUser(ctx context.Context, caller Caller, in UserRef) (in
 }
 
 // SignInLink returns a link that signs the caller in once. It is for a scratch server, which needs no password.
-func (c *Control) SignInLink(ctx context.Context, caller Caller) (url string, err error) {
+func (c *LoginService) SignInLink(ctx context.Context, caller Caller) (url string, err error) {
 	if err := caller.mustOperate("make a sign-in link"); err != nil {
 		return "", err
 	}
@@ -78,31 +76,31 @@ type Invitation struct {
 }
 
 // OpenLink describes a link without spending it, since chat programs and browsers fetch links unasked.
-func (c *Control) OpenLink(token string) (Invitation, error) {
+func (c *LoginService) OpenLink(token string) (Invitation, error) {
 	id, _, _ := strings.Cut(token, "-")
 	account := c.account(id)
 	if account == nil {
 		return Invitation{}, errLink
 	}
-	row, found, err := c.config.Store.Held(linkKey(id))
-	var held link
+	row, found, err := c.config.Store.Vault.Credential(eventstore.SetupLink(id))
+	var stored link
 	if found && err == nil {
-		err = json.Unmarshal(row, &held)
+		err = json.Unmarshal(row, &stored)
 	}
 	if err != nil {
 		return Invitation{}, err
 	}
 	digest := c.config.Store.Vault.Digest(linkDigestScope, []byte(token))
-	if subtle.ConstantTimeCompare([]byte(digest), []byte(held.Digest)) != 1 || c.config.Store.Now().After(held.Expires) {
+	if subtle.ConstantTimeCompare([]byte(digest), []byte(stored.Digest)) != 1 || c.config.Store.Now().After(stored.Expires) {
 		return Invitation{}, errLink
 	}
-	return Invitation{account, !held.SignIn}, nil
+	return Invitation{account, !stored.SignIn}, nil
 }
 
 // UseLink spends a link, and sets the password if the link asks for one.
-func (c *Control) UseLink(ctx context.Context, token, password string) (login Login, err error) {
-	c.logins.spending.Lock()
-	defer c.logins.spending.Unlock()
+func (c *LoginService) UseLink(ctx context.Context, token, password string) (login Login, err error) {
+	c.spending.Lock()
+	defer c.spending.Unlock()
 	invitation, err := c.OpenLink(token)
 	if err != nil {
 		return Login{}, err
@@ -110,8 +108,8 @@ func (c *Control) UseLink(ctx context.Context, token, password string) (login Lo
 	if invitation.NeedsPassword {
 		return c.setPassword(ctx, invitation.Account, linkActor, password)
 	}
-	return c.loginOf(invitation.Account), c.submit(ctx, func(tx *eventstore.Tx, _ *projections.Head) error {
-		tx.Delete(linkKey(invitation.Account.ID))
+	return c.loginOf(invitation.Account), c.submit(ctx, func(tx *eventstore.Tx, _ *projections.WriterState) error {
+		tx.DeleteCredential(eventstore.SetupLink(invitation.Account.ID))
 		return nil
 	})
 }

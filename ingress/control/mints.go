@@ -9,19 +9,16 @@ import (
 	"github.com/hookwell/hookwell/eventstore"
 )
 
-// urlSecretKey is the held row with the secret of a mint's current URL. Of the previous URL only a digest is kept.
-func urlSecretKey(handle string) eventstore.Key { return eventstore.HeldKey("url").Text(handle) }
-
 // newURL stores a new secret for a mint, and returns its digest.
-func (c *Control) newURL(w change, handle string) string {
+func (c *WebhookService) newURL(w change, handle string) string {
 	random := random32()
 	secret := base64.RawURLEncoding.AppendEncode(nil, random[:])
-	w.Hold(urlSecretKey(handle), secret)
+	w.SetCredential(eventstore.URLSecret(handle), secret)
 	return c.config.Store.Vault.Digest(domain.URLDigestScope, secret)
 }
 
 // changeWebhook finds a webhook on the writer, lets decide change it, and describes it as it then is.
-func (c *Control) changeWebhook(ctx context.Context, caller Caller, ref WebhookRef,
+func (c *WebhookService) changeWebhook(ctx context.Context, caller Caller, ref WebhookRef,
 	find func(*domain.Catalog, Caller, WebhookRef) (declared, error), decide func(change, declared),
 ) (info WebhookInfo, err error) {
 	err = c.change(ctx, caller, func(w change) error {
@@ -35,8 +32,8 @@ func (c *Control) changeWebhook(ctx context.Context, caller Caller, ref WebhookR
 	return info, err
 }
 
-// MintWebhook issues a webhook's handle and URL. If it has them, nothing changes.
-func (c *Control) MintWebhook(ctx context.Context, caller Caller, in WebhookRef) (WebhookInfo, error) {
+// Mint issues a webhook's handle and URL. If it has them, nothing changes.
+func (c *WebhookService) Mint(ctx context.Context, caller Caller, in WebhookRef) (WebhookInfo, error) {
 	return c.changeWebhook(ctx, caller, in, findWebhook, func(w change, d declared) {
 		if d.mint == nil {
 			target := domain.Target{Package: d.pkg.ID, Webhook: d.webhook.Name, Handle: newID("whh")}
@@ -51,8 +48,8 @@ type Rotation struct {
 	Now bool `json:"now,omitzero"`
 }
 
-// RotateWebhook replaces a webhook's URL, and keeps its handle.
-func (c *Control) RotateWebhook(ctx context.Context, caller Caller, in Rotation) (WebhookInfo, error) {
+// Rotate replaces a webhook's URL, and keeps its handle.
+func (c *WebhookService) Rotate(ctx context.Context, caller Caller, in Rotation) (WebhookInfo, error) {
 	return c.changeWebhook(ctx, caller, in.WebhookRef, findMinted, func(w change, d declared) {
 		rotated := &domain.URLRotated{Target: d.mint.Target, Digest: c.newURL(w, d.mint.Handle)}
 		if !in.Now {
@@ -62,8 +59,8 @@ func (c *Control) RotateWebhook(ctx context.Context, caller Caller, in Rotation)
 	})
 }
 
-// EnableWebhook reopens a webhook's URL.
-func (c *Control) EnableWebhook(ctx context.Context, caller Caller, in WebhookRef) (WebhookInfo, error) {
+// Enable reopens a webhook's URL.
+func (c *WebhookService) Enable(ctx context.Context, caller Caller, in WebhookRef) (WebhookInfo, error) {
 	return c.changeWebhook(ctx, caller, in, findMinted, func(w change, d declared) {
 		if !d.mint.Enabled {
 			w.record(&domain.WebhookEnabled{Target: d.mint.Target})
@@ -71,8 +68,8 @@ func (c *Control) EnableWebhook(ctx context.Context, caller Caller, in WebhookRe
 	})
 }
 
-// DisableWebhook makes a webhook's URL answer 404. What it has already queued still runs.
-func (c *Control) DisableWebhook(ctx context.Context, caller Caller, in WebhookRef) (WebhookInfo, error) {
+// Disable makes a webhook's URL answer 404. What it has already queued still runs.
+func (c *WebhookService) Disable(ctx context.Context, caller Caller, in WebhookRef) (WebhookInfo, error) {
 	return c.changeWebhook(ctx, caller, in, findMinted, func(w change, d declared) {
 		if d.mint.Enabled {
 			w.record(&domain.WebhookDisabled{Target: d.mint.Target})
@@ -86,8 +83,8 @@ type Revealed struct {
 	URL    string `json:"url"`
 }
 
-// RevealWebhook is the only operation that returns a URL. It records that it has.
-func (c *Control) RevealWebhook(ctx context.Context, caller Caller, in WebhookRef) (Revealed, error) {
+// Reveal is the only operation that returns a URL. It records that it has.
+func (c *WebhookService) Reveal(ctx context.Context, caller Caller, in WebhookRef) (Revealed, error) {
 	if err := caller.mustOwn("see a webhook's URL"); err != nil {
 		return Revealed{}, err
 	}
@@ -104,8 +101,8 @@ func (c *Control) RevealWebhook(ctx context.Context, caller Caller, in WebhookRe
 }
 
 // addressOf returns the parts of a minted webhook's current URL, for the server's own use.
-func (c *Control) addressOf(caller Caller, d declared) (domain.Address, error) {
-	secret, found, err := c.config.Store.Held(urlSecretKey(d.mint.Handle))
+func (c *core) addressOf(caller Caller, d declared) (domain.Address, error) {
+	secret, found, err := c.config.Store.Vault.Credential(eventstore.URLSecret(d.mint.Handle))
 	if err == nil && !found {
 		err = errors.New("the URL's secret is not in the vault")
 	}

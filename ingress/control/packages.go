@@ -5,13 +5,23 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/eventstore"
 )
 
 // maxVersionsShown bounds the versions that ShowPackage lists. Older ones can still be rolled back to.
 const maxVersionsShown = 20
+
+// PackageService builds, publishes and removes packages.
+type PackageService struct {
+	*core
+	// publishing lets one package at a time be compiled.
+	publishing sync.Mutex
+	builds     builds
+}
 
 // PackageRef names a package by its kody.id, its scoped name or its id.
 type PackageRef struct {
@@ -54,12 +64,12 @@ func findPackage(catalog *domain.Catalog, caller Caller, ref string) (*domain.Pa
 	return nil, domain.Invalid("%q names both %s and %s: give the kody.id", ref, matches[0].Release.KodyID, matches[1].Release.KodyID)
 }
 
-func (c *Control) readPackage(caller Caller, ref string) (*domain.Package, error) {
+func (c *core) readPackage(caller Caller, ref string) (*domain.Package, error) {
 	return read(c, func(catalog *domain.Catalog) (*domain.Package, error) { return findPackage(catalog, caller, ref) })
 }
 
-// FindPackage describes a package's current version.
-func (c *Control) FindPackage(_ context.Context, caller Caller, in PackageRef) (PackageInfo, error) {
+// Find describes a package's current version.
+func (c *PackageService) Find(_ context.Context, caller Caller, in PackageRef) (PackageInfo, error) {
 	pkg, err := c.readPackage(caller, in.Package)
 	if err != nil {
 		return PackageInfo{}, err
@@ -72,9 +82,9 @@ type Packages struct {
 	Packages []PackageInfo `json:"packages"`
 }
 
-// ListPackages describes the account's packages.
-func (c *Control) ListPackages(_ context.Context, caller Caller, _ None) (Packages, error) {
-	return read(c, func(catalog *domain.Catalog) (Packages, error) {
+// List describes the account's packages.
+func (c *PackageService) List(_ context.Context, caller Caller, _ None) (Packages, error) {
+	return read(c.core, func(catalog *domain.Catalog) (Packages, error) {
 		out := Packages{[]PackageInfo{}}
 		for _, pkg := range catalog.Packages.Of(caller.Account.ID) {
 			out.Packages = append(out.Packages, packageInfo(pkg))
@@ -98,19 +108,18 @@ type PackageDetail struct {
 	Versions []VersionInfo `json:"versions"`
 }
 
-// ShowPackage describes one package.
-func (c *Control) ShowPackage(ctx context.Context, caller Caller, in PackageRef) (PackageDetail, error) {
+// Show describes one package.
+func (c *PackageService) Show(ctx context.Context, caller Caller, in PackageRef) (PackageDetail, error) {
 	pkg, err := c.readPackage(caller, in.Package)
 	if err != nil {
 		return PackageDetail{}, err
 	}
-	webhooks, err := c.ListWebhooks(ctx, caller, PackageRef{pkg.ID})
-	if err != nil {
+	detail := PackageDetail{PackageInfo: packageInfo(pkg)}
+	if detail.Webhooks, err = c.listWebhooks(ctx, caller, pkg.ID); err != nil {
 		return PackageDetail{}, err
 	}
-	detail := PackageDetail{PackageInfo: packageInfo(pkg), Webhooks: webhooks.Webhooks}
 	for number := pkg.Release.Version; number > 0 && len(detail.Versions) < maxVersionsShown; number-- {
-		version, err := c.config.Projections.Catalog.Version(pkg, number)
+		version, err := c.config.Projections.Catalog.Release(pkg, number)
 		if err != nil {
 			return PackageDetail{}, err
 		}
@@ -125,8 +134,8 @@ type Rollback struct {
 	Version int    `json:"version,omitzero"`
 }
 
-// RollbackPackage publishes an earlier version again, as a new version.
-func (c *Control) RollbackPackage(ctx context.Context, caller Caller, in Rollback) (Published, error) {
+// Rollback publishes an earlier version again, as a new version.
+func (c *PackageService) Rollback(ctx context.Context, caller Caller, in Rollback) (Published, error) {
 	pkg, err := c.readPackage(caller, in.Package)
 	if err != nil {
 		return Published{}, err
@@ -136,7 +145,7 @@ func (c *Control) RollbackPackage(ctx context.Context, caller Caller, in Rollbac
 			return Published{}, domain.Invalid("%s has no earlier version", pkg.Release.KodyID)
 		}
 	}
-	version, err := c.config.Projections.Catalog.Version(pkg, in.Version)
+	version, err := c.config.Projections.Catalog.Release(pkg, in.Version)
 	if err != nil {
 		return Published{}, err
 	}
@@ -145,8 +154,8 @@ func (c *Control) RollbackPackage(ctx context.Context, caller Caller, in Rollbac
 	return c.release(ctx, caller, release)
 }
 
-// RemovePackage ends a package, its URLs and its storage. Its history stays, and what it has queued fails.
-func (c *Control) RemovePackage(ctx context.Context, caller Caller, in PackageRef) (None, error) {
+// Remove ends a package, its URLs and its storage. Its history stays, and what it has queued fails.
+func (c *PackageService) Remove(ctx context.Context, caller Caller, in PackageRef) (None, error) {
 	if err := caller.mustOwn("remove a package"); err != nil {
 		return None{}, err
 	}
@@ -159,9 +168,9 @@ func (c *Control) RemovePackage(ctx context.Context, caller Caller, in PackageRe
 	})
 }
 
-func (c *Control) removePackage(w change, pkg *domain.Package) {
+func (c *core) removePackage(w change, pkg *domain.Package) {
 	for _, mint := range w.Mints.Of(pkg.ID) {
-		w.Delete(urlSecretKey(mint.Handle))
+		w.DeleteCredential(eventstore.URLSecret(mint.Handle))
 	}
 	c.config.Calls.Drop(w.Tx, pkg.ID)
 	w.Append(pkg.Account, w.caller.Actor, &domain.PackageRemoved{Package: pkg.ID})

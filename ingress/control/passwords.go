@@ -37,8 +37,6 @@ func newPasswordHash() passwordHash {
 	return passwordHash{Passes: 2, MemoryKiB: 19 << 10, Salt: salt[:]}
 }
 
-func passwordKey(account string) eventstore.Key { return eventstore.HeldKey("password").Text(account) }
-
 // hasher hashes one password at a time, so that a flood of sign-ins takes one core and one buffer from ingress.
 type hasher struct {
 	turn    chan struct{}
@@ -61,10 +59,10 @@ func (h *hasher) key(ctx context.Context, password string, like passwordHash) ([
 }
 
 // isPassword does the same work whether or not the account exists and has a password.
-func (c *Control) isPassword(ctx context.Context, account *domain.Account, password string) (bool, error) {
+func (c *LoginService) isPassword(ctx context.Context, account *domain.Account, password string) (bool, error) {
 	stored := newPasswordHash()
 	if account != nil {
-		row, found, err := c.config.Store.Held(passwordKey(account.ID))
+		row, found, err := c.config.Store.Vault.Credential(eventstore.PasswordHash(account.ID))
 		if found && err == nil {
 			err = json.Unmarshal(row, &stored)
 		}
@@ -72,31 +70,31 @@ func (c *Control) isPassword(ctx context.Context, account *domain.Account, passw
 			return false, err
 		}
 	}
-	key, err := c.logins.hasher.key(ctx, password, stored)
+	key, err := c.hasher.key(ctx, password, stored)
 	return err == nil && subtle.ConstantTimeCompare(key, stored.Key) == 1, err
 }
 
 // setPassword ends the account's sessions and its link, and returns a Login under the new password.
-func (c *Control) setPassword(ctx context.Context, account *domain.Account, actor, password string) (login Login, err error) {
+func (c *LoginService) setPassword(ctx context.Context, account *domain.Account, actor, password string) (login Login, err error) {
 	if length := utf8.RuneCountInString(password); length < MinPasswordLength || length > MaxPasswordLength {
 		return login, domain.Invalid("a password has from %d to %d characters, and this has %d", MinPasswordLength, MaxPasswordLength, length)
 	}
 	hash := newPasswordHash()
-	if hash.Key, err = c.logins.hasher.key(ctx, password, hash); err != nil {
+	if hash.Key, err = c.hasher.key(ctx, password, hash); err != nil {
 		return login, err
 	}
 	row, err := json.Marshal(hash)
 	if err != nil {
 		return login, err
 	}
-	err = c.submit(ctx, func(tx *eventstore.Tx, head *projections.Head) error {
-		if head.Catalog.Accounts.ByID(account.ID) == nil {
+	err = c.submit(ctx, func(tx *eventstore.Tx, state *projections.WriterState) error {
+		if state.Catalog.Accounts.ByID(account.ID) == nil {
 			return domain.NotFound("the user %s has been removed", account.Name)
 		}
-		tx.Hold(passwordKey(account.ID), row)
-		tx.Delete(linkKey(account.ID))
+		tx.SetCredential(eventstore.PasswordHash(account.ID), row)
+		tx.DeleteCredential(eventstore.SetupLink(account.ID))
 		tx.Append(account.ID, actor, &domain.PasswordSet{})
-		account = head.Catalog.Accounts.ByID(account.ID)
+		account = state.Catalog.Accounts.ByID(account.ID)
 		return nil
 	})
 	return c.loginOf(account), err
@@ -109,11 +107,11 @@ type NewPassword struct {
 }
 
 // SetPassword replaces any user's password, and ends their sessions.
-func (c *Control) SetPassword(ctx context.Context, caller Caller, in NewPassword) (None, error) {
+func (c *LoginService) SetPassword(ctx context.Context, caller Caller, in NewPassword) (None, error) {
 	if err := caller.mustOperate("set a user's password"); err != nil {
 		return None{}, err
 	}
-	account, err := read(c, func(catalog *domain.Catalog) (*domain.Account, error) { return findUser(catalog, in.Name) })
+	account, err := read(c.core, func(catalog *domain.Catalog) (*domain.Account, error) { return findUser(catalog, in.Name) })
 	if err == nil {
 		_, err = c.setPassword(ctx, account, caller.Actor, in.Password)
 	}
@@ -121,7 +119,7 @@ func (c *Control) SetPassword(ctx context.Context, caller Caller, in NewPassword
 }
 
 // ChangePassword replaces the caller's password, given the present one, and ends the account's sessions.
-func (c *Control) ChangePassword(ctx context.Context, caller Caller, present Attempt, next string) (Login, error) {
+func (c *LoginService) ChangePassword(ctx context.Context, caller Caller, present Attempt, next string) (Login, error) {
 	if err := caller.mustOwn("change the password"); err != nil {
 		return Login{}, err
 	}

@@ -2,6 +2,7 @@ package control
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,12 +39,12 @@ type Published struct {
 }
 
 // Publish makes a package live. Nothing is recorded unless every export compiles and starts.
-func (c *Control) Publish(ctx context.Context, caller Caller, in Built) (Published, error) {
+func (c *PackageService) Publish(ctx context.Context, caller Caller, in Built) (Published, error) {
 	release, err := releaseOf(in)
 	if err != nil {
 		return Published{}, err
 	}
-	if err := c.config.Store.Room(); err != nil {
+	if err := c.config.Store.Disk.Room(); err != nil {
 		return Published{}, err
 	}
 	c.publishing.Lock()
@@ -72,51 +73,71 @@ func releaseOf(in Built) (domain.Release, error) {
 	}
 	for _, webhook := range m.Webhooks {
 		program, built := in.Programs[webhook.Export]
-		if !built || program.Module == "" {
+		if !built || program.Module+program.Script == "" {
 			return release, domain.Invalid("the export %s has not been built", webhook.Export)
 		}
-		release.Programs[webhook.Export] = program
+		if program.Runtime != "" && program.Runtime != domain.JavaScript {
+			return release, domain.Invalid("the export %s names the runtime %.40q, and the only one is %s", webhook.Export, program.Runtime, domain.JavaScript)
+		}
+		release.Programs[webhook.Export] = program.Portable()
 	}
 	return release, nil
 }
 
 // install stores the programs' blobs and has the executor check them. It returns the blobs that were new.
 // A blob must be sent even if it is stored, or knowing a hash would give the use of another account's code.
-func (c *Control) install(ctx context.Context, programs map[string]domain.Program, blobs map[string][]byte) (added []string, err error) {
+func (c *PackageService) install(ctx context.Context, programs map[string]domain.Program, blobs map[string][]byte) (added []string, err error) {
+	engine := c.config.Deliveries.Engine
+	if wasm, sent := blobs[engine.Hash]; sent && domain.ModuleHash(wasm) == engine.Hash {
+		// A server with no npm gets its engine from the first build that has it.
+		if _, err := c.config.Store.Modules.Put(wasm); err != nil {
+			return nil, err
+		}
+	}
 	checked := map[domain.Program]bool{}
 	for export, program := range programs {
 		if checked[program] {
 			continue
 		}
 		checked[program] = true
-		for _, hash := range slices.DeleteFunc([]string{program.Module, program.Script}, func(hash string) bool { return hash == "" }) {
-			blob := blobs[hash]
-			if len(blob) > executor.MaxModuleBytes {
-				return added, domain.Invalid("the export %s is over %d MiB", export, executor.MaxModuleBytes>>20)
-			}
-			if domain.ModuleHash(blob) != hash {
-				return added, domain.Invalid("the export %s was sent without its content", export)
-			}
-			isNew, err := c.config.Store.Modules.Put(blob)
-			if err != nil {
-				return added, err
-			}
-			if isNew {
-				added = append(added, hash)
-			}
+		hash := cmp.Or(program.Script, program.Module)
+		if len(blobs[hash]) > executor.MaxModuleBytes {
+			return added, domain.Invalid("the export %s is over %d MiB", export, executor.MaxModuleBytes>>20)
 		}
-		if err := c.config.Executor.Check(ctx, program); err != nil {
-			if refused, is := errors.AsType[*executor.RefusedError](err); is {
-				return added, domain.Invalid("the export %s is refused: %s", export, refused.Reason)
-			}
-			return added, fmt.Errorf("checking the export %s: %w", export, err)
+		if domain.ModuleHash(blobs[hash]) != hash {
+			return added, domain.Invalid("the export %s was sent without its content", export)
+		}
+		isNew, err := c.config.Store.Modules.Put(blobs[hash])
+		if err != nil {
+			return added, err
+		}
+		if isNew {
+			added = append(added, hash)
+		}
+		if err := c.check(ctx, export, program); err != nil {
+			return added, err
 		}
 	}
 	return added, nil
 }
 
+// check has the executor compile and start a program that is stored.
+func (c *PackageService) check(ctx context.Context, export string, program domain.Program) error {
+	runnable, err := c.config.Deliveries.Engine.Resolve(ctx, program)
+	if err == nil {
+		err = c.config.Executor.Check(ctx, runnable)
+	}
+	if refused, is := errors.AsType[*executor.RefusedError](err); is {
+		return domain.Invalid("the export %s is refused: %s", export, refused.Reason)
+	}
+	if err != nil {
+		return fmt.Errorf("checking the export %s: %w", export, err)
+	}
+	return nil
+}
+
 // release records the package's next version, unless it has the same content as the live one.
-func (c *Control) release(ctx context.Context, caller Caller, release domain.Release) (out Published, err error) {
+func (c *PackageService) release(ctx context.Context, caller Caller, release domain.Release) (out Published, err error) {
 	err = c.change(ctx, caller, func(w change) error {
 		id := newID("pkg")
 		release.Version = 1

@@ -8,7 +8,7 @@ import (
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/eventstore"
 	"github.com/hookwell/hookwell/projections/history"
-	"github.com/hookwell/hookwell/runtime/delivery/dispatch"
+	"github.com/hookwell/hookwell/runtime/delivery"
 	"github.com/hookwell/hookwell/runtime/delivery/rerun"
 	"github.com/hookwell/hookwell/runtime/executor"
 )
@@ -23,7 +23,7 @@ type RerunFilter struct {
 }
 
 // Rerun runs each delivery's last attempt again: the same module on its recording, so with no side effect.
-func (c *Control) Rerun(ctx context.Context, caller Caller, in RerunFilter, yield func(rerun.Result) error) error {
+func (c *AuditService) Rerun(ctx context.Context, caller Caller, in RerunFilter, yield func(rerun.Result) error) error {
 	return c.eachRecorded(ctx, caller, in, func(r recordedRun) error {
 		if r.Skipped != "" {
 			return yield(r.Skip(r.Skipped))
@@ -37,7 +37,7 @@ func (c *Control) Rerun(ctx context.Context, caller Caller, in RerunFilter, yiel
 }
 
 // Recordings gives the owner what Rerun runs on, so that other code can be run on it elsewhere.
-func (c *Control) Recordings(ctx context.Context, caller Caller, in RerunFilter, yield func(rerun.Recorded) error) error {
+func (c *AuditService) Recordings(ctx context.Context, caller Caller, in RerunFilter, yield func(rerun.Recorded) error) error {
 	return c.eachRecorded(ctx, caller, in, func(r recordedRun) error {
 		if r.Skipped == "" && r.Then.Failure == "" && r.Then.Result == nil {
 			// The body may be kept for longer than the result, which the recording can give again.
@@ -60,11 +60,11 @@ type recordedRun struct {
 	program  domain.Program
 }
 
-func (c *Control) hasDigest(r recordedRun, outcome executor.Outcome) bool {
+func (c *AuditService) hasDigest(r recordedRun, outcome executor.Outcome) bool {
 	return outcome.Failure == "" && c.config.Store.Vault.Digest(r.finished.Handle, outcome.Result) == r.finished.ResultDigest
 }
 
-func (c *Control) eachRecorded(ctx context.Context, caller Caller, in RerunFilter, visit func(recordedRun) error) error {
+func (c *AuditService) eachRecorded(ctx context.Context, caller Caller, in RerunFilter, visit func(recordedRun) error) error {
 	if err := caller.mustOwn("rerun a delivery"); err != nil {
 		return err
 	}
@@ -102,7 +102,7 @@ func (c *Control) eachRecorded(ctx context.Context, caller Caller, in RerunFilte
 	return nil
 }
 
-func (c *Control) positionsThatRan(ctx context.Context, caller Caller, in DeliveryFilter) ([]uint64, error) {
+func (c *AuditService) positionsThatRan(ctx context.Context, caller Caller, in DeliveryFilter) ([]uint64, error) {
 	limit := cmp.Or(in.Limit, DefaultPageSize)
 	if limit < 1 || limit > maxReruns {
 		return nil, domain.Invalid("the limit is from 1 to %d", maxReruns)
@@ -120,46 +120,51 @@ func (c *Control) positionsThatRan(ctx context.Context, caller Caller, in Delive
 }
 
 // recordedRunOf loads a delivery's last run. If that cannot be rerun, it says why with a conflict.
-func (c *Control) recordedRunOf(delivery *history.Delivery) (recordedRun, error) {
+func (c *AuditService) recordedRunOf(d *history.Delivery) (recordedRun, error) {
 	refuse := func(why string) (recordedRun, error) {
-		return recordedRun{}, domain.Errorf(domain.CodeConflict, "%s cannot be rerun: %s", delivery.ID, why)
+		return recordedRun{}, domain.Errorf(domain.CodeConflict, "%s cannot be rerun: %s", d.ID, why)
 	}
 	store, catalog := c.config.Store, c.config.Projections.Catalog
-	finished, ran := delivery.Last.Data.(*domain.RunFinished)
-	if delivery.Outcome == domain.Queued {
+	finished, ran := d.Last.Data.(*domain.RunFinished)
+	if d.Outcome == domain.Queued {
 		return refuse("it is still queued")
 	}
 	if !ran {
-		return refuse("it is " + string(delivery.Outcome) + ", and never ran")
+		return refuse("it is " + string(d.Outcome) + ", and never ran")
 	}
 	pkg := catalog.Package(finished.Package)
 	if pkg == nil {
 		return refuse("its package has been removed")
 	}
-	payload, err := dispatch.KeptPayload(store, delivery.Last)
+	payload, err := delivery.KeptPayload(store, d.Last)
 	if err != nil {
 		return recordedRun{}, err
 	}
-	version, err := catalog.Version(pkg, finished.Version)
+	version, err := catalog.Release(pkg, finished.Version)
 	if err != nil {
 		return recordedRun{}, err
 	}
-	recording, recorded, err := store.Kept(delivery.Last, eventstore.KeptRecording)
+	recording, recorded, err := store.Vault.Kept(d.Last, eventstore.KeptRecording)
 	if err != nil {
 		return recordedRun{}, err
 	}
 	if !recorded {
 		return refuse("its run ended before it could be recorded")
 	}
-	run, err := c.runOf(delivery.Last, finished)
+	run, err := c.runOf(d.Last, finished)
 	if err != nil {
 		return recordedRun{}, err
 	}
 	webhook := version.Webhook(finished.Webhook)
-	return recordedRun{finished: finished, program: version.Programs[webhook.Export], Recorded: rerun.Recorded{
-		Delivery: delivery.ID, Package: pkg.ID, KodyID: version.KodyID, Webhook: webhook.Name, ResponseFormat: webhook.ResponseFormat,
-		Version: finished.Version, Attempt: finished.Attempt, Timeout: int64(c.config.Dispatcher.RunTimeout),
-		Input: payload.Input(domain.ContextOf(delivery.First, version.KodyID, finished.Attempt)), Recording: recording,
+	entry := eventstore.NewEntry(d.First)
+	entry.Attempt = finished.Attempt
+	// The same run needs the same engine, which format 1 recorded with the program.
+	program := version.Programs[webhook.Export]
+	program = program.On(cmp.Or(finished.Engine, program.Module))
+	return recordedRun{finished: finished, program: program, Recorded: rerun.Recorded{
+		Delivery: d.ID, Package: pkg.ID, KodyID: version.KodyID, Webhook: webhook.Name, ResponseFormat: webhook.ResponseFormat,
+		Version: finished.Version, Attempt: finished.Attempt, Timeout: int64(c.config.Deliveries.RunTimeout),
+		Input: delivery.InputOf(entry, version.KodyID, payload), Recording: recording,
 		Then: rerun.Ending{Failure: finished.Failure, Detail: run.Detail, Result: run.Result, ResultDigest: finished.ResultDigest},
 	}}, nil
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/hookwell/hookwell/domain"
 )
 
-// RetryDelivery queues a failed delivery again, if its body was kept.
-func (c *Control) RetryDelivery(ctx context.Context, caller Caller, in DeliveryRef) (None, error) {
+// Retry queues a failed delivery again, if its body was kept.
+func (c *DeliveryService) Retry(ctx context.Context, caller Caller, in DeliveryRef) (None, error) {
 	if err := caller.mustOwn("retry a delivery"); err != nil {
 		return None{}, err
 	}
@@ -17,7 +17,7 @@ func (c *Control) RetryDelivery(ctx context.Context, caller Caller, in DeliveryR
 	if err != nil {
 		return None{}, err
 	}
-	return None{}, c.config.Dispatcher.Retry(ctx, caller.Actor, delivery.First.Position)
+	return None{}, c.config.Deliveries.Retry(ctx, caller.Actor, delivery.First.Position)
 }
 
 // Retried says what a bulk retry did. Skipped has the reason for the first few that it passed over.
@@ -32,8 +32,8 @@ const (
 	maxSkippedShown = 10
 )
 
-// RetryDeliveries retries the failed deliveries that a filter selects, oldest first. It takes no limit or cursor.
-func (c *Control) RetryDeliveries(ctx context.Context, caller Caller, in DeliveryFilter) (Retried, error) {
+// RetryAll retries the failed deliveries that a filter selects, oldest first. It takes no limit or cursor.
+func (c *DeliveryService) RetryAll(ctx context.Context, caller Caller, in DeliveryFilter) (Retried, error) {
 	if err := caller.mustOwn("retry deliveries"); err != nil {
 		return Retried{}, err
 	}
@@ -51,7 +51,7 @@ func (c *Control) RetryDeliveries(ctx context.Context, caller Caller, in Deliver
 	}
 	out := Retried{Skipped: []string{}}
 	for _, position := range slices.Backward(positions) {
-		switch err := c.config.Dispatcher.Retry(ctx, caller.Actor, position); {
+		switch err := c.config.Deliveries.Retry(ctx, caller.Actor, position); {
 		case err == nil:
 			out.Retried++
 		case domain.CodeOf(err) != domain.CodeConflict:

@@ -7,7 +7,7 @@ import (
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/domain/manifest"
 	"github.com/hookwell/hookwell/domain/sender"
-	"github.com/hookwell/hookwell/projections/catalog"
+	"github.com/hookwell/hookwell/eventstore"
 )
 
 // MaxSecretBytes is the size of the largest secret.
@@ -17,6 +17,9 @@ const (
 	maxSecrets      = 1000
 	maxKeepPrevious = 30 * 24 * time.Hour
 )
+
+// SecretService manages secrets, and where they may go.
+type SecretService struct{ *core }
 
 // SecretInfo describes a secret. Value is set only by GenerateSecret: no operation reads one back.
 type SecretInfo struct {
@@ -39,8 +42,8 @@ type NewSecret struct {
 	KeepPreviousSeconds int64 `json:"keep_previous_seconds,omitzero"`
 }
 
-// SetSecret creates a secret or replaces its value. If an agent replaces it, its approvals end.
-func (c *Control) SetSecret(ctx context.Context, caller Caller, in NewSecret) (info SecretInfo, err error) {
+// Set creates a secret or replaces its value. If an agent replaces it, its approvals end.
+func (c *SecretService) Set(ctx context.Context, caller Caller, in NewSecret) (info SecretInfo, err error) {
 	switch {
 	case !manifest.IsSecretName(in.Name):
 		// The name is not quoted back: it may be the value, given in the wrong place.
@@ -58,11 +61,11 @@ func (c *Control) SetSecret(ctx context.Context, caller Caller, in NewSecret) (i
 		case old == nil:
 		case in.KeepPreviousSeconds > 0:
 			set.PreviousUntil = w.Now().Add(time.Duration(in.KeepPreviousSeconds) * time.Second)
-			w.Delete(catalog.SecretKey(old.PreviousRevision))
+			w.DeleteCredential(eventstore.SecretValue(old.PreviousRevision))
 		default:
 			w.dropValues(old)
 		}
-		w.Hold(catalog.SecretKey(w.record(set).Position), []byte(in.Value))
+		w.SetCredential(eventstore.SecretValue(w.record(set).Position), []byte(in.Value))
 		if set.ByAgent {
 			// The owner approved another value. With a GitHub token of its own, an agent could apply a URL to its own repository.
 			for _, host := range w.Secrets.Named(caller.Account.ID, in.Name).Hosts {
@@ -76,17 +79,17 @@ func (c *Control) SetSecret(ctx context.Context, caller Caller, in NewSecret) (i
 }
 
 func (w change) dropValues(secret *domain.Secret) {
-	w.Delete(catalog.SecretKey(secret.Revision))
-	w.Delete(catalog.SecretKey(secret.PreviousRevision))
+	w.DeleteCredential(eventstore.SecretValue(secret.Revision))
+	w.DeleteCredential(eventstore.SecretValue(secret.PreviousRevision))
 }
 
-// GenerateSecret sets a secret to a random value, and returns that value this once.
-func (c *Control) GenerateSecret(ctx context.Context, caller Caller, in NewSecret) (SecretInfo, error) {
+// Generate sets a secret to a random value, and returns that value this once.
+func (c *SecretService) Generate(ctx context.Context, caller Caller, in NewSecret) (SecretInfo, error) {
 	if err := caller.mustOwn("see a secret's value"); err != nil {
 		return SecretInfo{}, err
 	}
 	in.Value = sender.GenerateSecret(random32())
-	info, err := c.SetSecret(ctx, caller, in)
+	info, err := c.Set(ctx, caller, in)
 	info.Value = in.Value
 	return info, err
 }
@@ -96,9 +99,9 @@ type Secrets struct {
 	Secrets []SecretInfo `json:"secrets"`
 }
 
-// ListSecrets describes the account's secrets.
-func (c *Control) ListSecrets(_ context.Context, caller Caller, _ None) (Secrets, error) {
-	return read(c, func(catalog *domain.Catalog) (Secrets, error) {
+// List describes the account's secrets.
+func (c *SecretService) List(_ context.Context, caller Caller, _ None) (Secrets, error) {
+	return read(c.core, func(catalog *domain.Catalog) (Secrets, error) {
 		out := Secrets{[]SecretInfo{}}
 		for _, secret := range catalog.Secrets.Of(caller.Account.ID) {
 			out.Secrets = append(out.Secrets, secretInfo(secret, c.config.Store.Now()))
@@ -120,7 +123,7 @@ func findSecret(catalog *domain.Catalog, caller Caller, name string) (*domain.Se
 }
 
 // secretValue returns the current value of one of the caller's secrets, for the server's own use.
-func (c *Control) secretValue(caller Caller, name string) (*domain.Secret, []byte, error) {
+func (c *core) secretValue(caller Caller, name string) (*domain.Secret, []byte, error) {
 	secret, err := read(c, func(catalog *domain.Catalog) (*domain.Secret, error) { return findSecret(catalog, caller, name) })
 	if err != nil {
 		return nil, nil, err
@@ -132,8 +135,8 @@ func (c *Control) secretValue(caller Caller, name string) (*domain.Secret, []byt
 	return secret, value, err
 }
 
-// DeleteSecret removes a secret. Deliveries that need it are rejected until it is set again.
-func (c *Control) DeleteSecret(ctx context.Context, caller Caller, in SecretRef) (None, error) {
+// Delete removes a secret. Deliveries that need it are rejected until it is set again.
+func (c *SecretService) Delete(ctx context.Context, caller Caller, in SecretRef) (None, error) {
 	if err := caller.mustOwn("delete a secret"); err != nil {
 		return None{}, err
 	}
@@ -157,17 +160,17 @@ type SecretHost struct {
 	Host string `json:"host"`
 }
 
-// ApproveSecretHost lets fetches carry a secret to a host.
-func (c *Control) ApproveSecretHost(ctx context.Context, caller Caller, in SecretHost) (SecretInfo, error) {
+// Approve lets fetches carry a secret to a host.
+func (c *SecretService) Approve(ctx context.Context, caller Caller, in SecretHost) (SecretInfo, error) {
 	return c.setSecretHost(ctx, caller, in, true)
 }
 
-// RevokeSecretHost undoes ApproveSecretHost.
-func (c *Control) RevokeSecretHost(ctx context.Context, caller Caller, in SecretHost) (SecretInfo, error) {
+// Revoke undoes ApproveSecretHost.
+func (c *SecretService) Revoke(ctx context.Context, caller Caller, in SecretHost) (SecretInfo, error) {
 	return c.setSecretHost(ctx, caller, in, false)
 }
 
-func (c *Control) setSecretHost(ctx context.Context, caller Caller, in SecretHost, approved bool) (info SecretInfo, err error) {
+func (c *SecretService) setSecretHost(ctx context.Context, caller Caller, in SecretHost, approved bool) (info SecretInfo, err error) {
 	if err := caller.mustOwn("say where a secret may be sent"); err != nil {
 		return info, err
 	}

@@ -32,7 +32,7 @@ type Answer struct {
 
 // Send signs a request as the webhook's sender would, and sends it through ingress. The server does this
 // itself, so that neither the URL nor the signing secret leaves it.
-func (c *Control) Send(ctx context.Context, caller Caller, in Sample) (Answer, error) {
+func (c *WebhookService) Send(ctx context.Context, caller Caller, in Sample) (Answer, error) {
 	if err := caller.mustOwn("sign a delivery"); err != nil {
 		return Answer{}, err
 	}
@@ -53,11 +53,11 @@ func (c *Control) Send(ctx context.Context, caller Caller, in Sample) (Answer, e
 	return Answer{response.StatusCode, response.Header.Get("Content-Type"), strings.ToValidUTF8(string(body), "\ufffd")}, err
 }
 
-func (c *Control) sign(caller Caller, in Sample) (*sender.Request, error) {
+func (c *WebhookService) sign(caller Caller, in Sample) (*sender.Request, error) {
 	if len(in.Body) > domain.MaxBodyBytes {
 		return nil, domain.Invalid("the body has %d bytes, and a delivery may have %d", len(in.Body), domain.MaxBodyBytes)
 	}
-	d, err := read(c, func(catalog *domain.Catalog) (declared, error) { return findMinted(catalog, caller, in.WebhookRef) })
+	d, err := read(c.core, func(catalog *domain.Catalog) (declared, error) { return findMinted(catalog, caller, in.WebhookRef) })
 	if err != nil {
 		return nil, err
 	}

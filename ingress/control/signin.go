@@ -20,10 +20,11 @@ const (
 	maxThrottled = 65536
 )
 
-// logins is the state behind signing in.
-type logins struct {
+// LoginService manages passwords and one-time links, and signs people in.
+type LoginService struct {
+	*core
 	hasher hasher
-	// spending is held from checking a link until it is spent.
+	// spending is locked from checking a link until it is spent.
 	spending sync.Mutex
 
 	mu sync.Mutex
@@ -31,9 +32,9 @@ type logins struct {
 	forgiven *simplelru.LRU[string, time.Time]
 }
 
-func newLogins() *logins {
+func newLoginService(c *core) *LoginService {
 	forgiven, _ := simplelru.NewLRU[string, time.Time](maxThrottled, nil) // fails only for a size below 1
-	return &logins{hasher: hasher{turn: make(chan struct{}, 1)}, forgiven: forgiven}
+	return &LoginService{core: c, hasher: hasher{turn: make(chan struct{}, 1)}, forgiven: forgiven}
 }
 
 // allowance lets a burst of sign-ins fail, and forgives one every so often.
@@ -44,29 +45,29 @@ type allowance struct {
 }
 
 // spend counts a failure against every allowance or, if one has no room, against none, and says how long to wait.
-func (l *logins) spend(now time.Time, allowances []allowance) (wait time.Duration) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+func (c *LoginService) spend(now time.Time, allowances []allowance) (wait time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	debts := make([]time.Duration, len(allowances))
 	for i, a := range allowances {
-		forgiven, _ := l.forgiven.Get(a.key)
+		forgiven, _ := c.forgiven.Get(a.key)
 		debts[i] = max(forgiven.Sub(now), 0) + a.every
 		wait = max(wait, debts[i]-a.burst*a.every)
 	}
 	if wait == 0 {
 		for i, a := range allowances {
-			l.forgiven.Add(a.key, now.Add(debts[i]))
+			c.forgiven.Add(a.key, now.Add(debts[i]))
 		}
 	}
 	return wait
 }
 
-func (l *logins) refund(allowances []allowance) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+func (c *LoginService) refund(allowances []allowance) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	for _, a := range allowances {
-		if forgiven, found := l.forgiven.Get(a.key); found {
-			l.forgiven.Add(a.key, forgiven.Add(-a.every))
+		if forgiven, found := c.forgiven.Get(a.key); found {
+			c.forgiven.Add(a.key, forgiven.Add(-a.every))
 		}
 	}
 }
@@ -97,8 +98,8 @@ func (t *Throttled) Unwrap() error { return t.error }
 
 // SignIn checks a password. Failures are limited by address and by name. A browser that has signed in before has
 // an allowance of its own instead, so that a stranger's guesses cannot shut the owner out.
-func (c *Control) SignIn(ctx context.Context, in Attempt) (Login, error) {
-	account, _ := read(c, func(catalog *domain.Catalog) (*domain.Account, error) { return findUser(catalog, in.Name) })
+func (c *LoginService) SignIn(ctx context.Context, in Attempt) (Login, error) {
+	account, _ := read(c.core, func(catalog *domain.Catalog) (*domain.Account, error) { return findUser(catalog, in.Name) })
 	allowances := []allowance{
 		{"address " + network(in.Address), 10, 6 * time.Second},
 		{fmt.Sprintf("name %.40s", userName(in.Name)), 30, 2 * time.Second},
@@ -106,7 +107,7 @@ func (c *Control) SignIn(ctx context.Context, in Attempt) (Login, error) {
 	if account != nil && subtle.ConstantTimeCompare([]byte(in.Browser), []byte(c.loginOf(account).Browser)) == 1 {
 		allowances = []allowance{{"browser " + account.ID, 10, 6 * time.Second}}
 	}
-	if wait := c.logins.spend(c.config.Store.Now(), allowances); wait > 0 {
+	if wait := c.spend(c.config.Store.Now(), allowances); wait > 0 {
 		wait = wait.Truncate(time.Second) + time.Second
 		return Login{}, &Throttled{domain.Errorf(domain.CodeUnavailable, "too many sign-ins have failed: try again in %v", wait), wait}
 	}
@@ -117,7 +118,7 @@ func (c *Control) SignIn(ctx context.Context, in Attempt) (Login, error) {
 	if !right {
 		return Login{}, domain.Errorf(domain.CodeUnauthorized, "the user name or the password is wrong")
 	}
-	c.logins.refund(allowances)
+	c.refund(allowances)
 	return c.loginOf(account), nil
 }
 
@@ -134,13 +135,13 @@ func sessionOf(account *domain.Account) string {
 	return fmt.Sprint(account.ID, " ", account.PasswordSetAt.UnixMilli())
 }
 
-func (c *Control) loginOf(account *domain.Account) Login {
+func (c *LoginService) loginOf(account *domain.Account) Login {
 	session := sessionOf(account)
 	return Login{session, c.config.Store.Vault.Digest("browser", []byte(session))}
 }
 
 // Resume returns the owner of a Login.Session, unless they have since been removed or have another password.
-func (c *Control) Resume(session string) (caller Caller, valid bool) {
+func (c *LoginService) Resume(session string) (caller Caller, valid bool) {
 	id, _, _ := strings.Cut(session, " ")
 	account := c.account(id)
 	if account == nil || sessionOf(account) != session {
@@ -149,7 +150,7 @@ func (c *Control) Resume(session string) (caller Caller, valid bool) {
 	return Caller{Account: account, Actor: webActor, Kind: domain.OwnerToken}, true
 }
 
-func (c *Control) account(id string) (account *domain.Account) {
+func (c *LoginService) account(id string) (account *domain.Account) {
 	c.config.Projections.Catalog.Read(func(catalog *domain.Catalog) { account = catalog.Accounts.ByID(id) })
 	return account
 }

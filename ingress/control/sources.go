@@ -25,8 +25,8 @@ type Sources struct {
 	Files []File `json:"files" jsonschema:"Every file of the package. Nothing is kept from an earlier save."`
 }
 
-// SavePackage builds a package from its files, and publishes it.
-func (c *Control) SavePackage(ctx context.Context, caller Caller, in Sources) (Published, error) {
+// Save builds a package from its files, and publishes it.
+func (c *PackageService) Save(ctx context.Context, caller Caller, in Sources) (Published, error) {
 	if len(in.Files) == 0 {
 		return Published{}, domain.Invalid("files must hold package.json and the exports that it names")
 	}
@@ -51,7 +51,7 @@ type builds struct {
 	turn sync.Mutex
 }
 
-func (c *Control) build(ctx context.Context, caller Caller, from func(build.Options) (*build.Package, error)) (*build.Package, error) {
+func (c *PackageService) build(ctx context.Context, caller Caller, from func(build.Options) (*build.Package, error)) (*build.Package, error) {
 	leave, err := c.builds.waiting.enter(caller, "builds")
 	if err != nil {
 		return nil, err

@@ -16,10 +16,13 @@ const (
 	tokenDigestScope  = "token"
 )
 
+// TokenService manages tokens, and says who has one.
+type TokenService struct{ *core }
+
 var errUnauthorized = domain.Errorf(domain.CodeUnauthorized, "the token is missing, wrong or revoked: make one with `hookwell token create`")
 
 // Authenticate returns who holds an owner's or agent's token.
-func (c *Control) Authenticate(token string) (Caller, error) {
+func (c *TokenService) Authenticate(token string) (Caller, error) {
 	caller, err := c.tokenHolder(token)
 	if err == nil && caller.Kind == domain.WorkerToken {
 		return Caller{}, domain.Errorf(domain.CodeForbidden, "a worker token only takes runs")
@@ -27,9 +30,9 @@ func (c *Control) Authenticate(token string) (Caller, error) {
 	return caller, err
 }
 
-func (c *Control) tokenHolder(token string) (Caller, error) {
+func (c *TokenService) tokenHolder(token string) (Caller, error) {
 	digest := c.config.Store.Vault.Digest(tokenDigestScope, []byte(token))
-	return read(c, func(catalog *domain.Catalog) (Caller, error) {
+	return read(c.core, func(catalog *domain.Catalog) (Caller, error) {
 		found := catalog.Tokens.Named("", digest)
 		if found == nil {
 			return Caller{}, errUnauthorized
@@ -53,8 +56,8 @@ type TokenInfo struct {
 	CreatedAt time.Time        `json:"created_at"`
 }
 
-// CreateToken issues a token.
-func (c *Control) CreateToken(ctx context.Context, caller Caller, in NewToken) (TokenInfo, error) {
+// Create issues a token.
+func (c *TokenService) Create(ctx context.Context, caller Caller, in NewToken) (TokenInfo, error) {
 	err := caller.mustOwn("create tokens")
 	switch in.Kind {
 	case "":
@@ -97,12 +100,12 @@ type Tokens struct {
 	Tokens []TokenInfo `json:"tokens"`
 }
 
-// ListTokens returns the account's tokens.
-func (c *Control) ListTokens(_ context.Context, caller Caller, _ None) (Tokens, error) {
+// List returns the account's tokens.
+func (c *TokenService) List(_ context.Context, caller Caller, _ None) (Tokens, error) {
 	if err := caller.mustOwn("list tokens"); err != nil {
 		return Tokens{}, err
 	}
-	return read(c, func(catalog *domain.Catalog) (Tokens, error) {
+	return read(c.core, func(catalog *domain.Catalog) (Tokens, error) {
 		out := Tokens{[]TokenInfo{}}
 		for _, t := range tokensOf(catalog, caller.Account) {
 			out.Tokens = append(out.Tokens, TokenInfo{ID: t.ID, Name: t.Name, Kind: t.Kind, CreatedAt: t.CreatedAt})
@@ -117,8 +120,8 @@ type TokenRef struct {
 	ID string `json:"id"`
 }
 
-// RevokeToken ends a token at once.
-func (c *Control) RevokeToken(ctx context.Context, caller Caller, in TokenRef) (None, error) {
+// Revoke ends a token at once.
+func (c *TokenService) Revoke(ctx context.Context, caller Caller, in TokenRef) (None, error) {
 	if err := caller.mustOwn("revoke tokens"); err != nil {
 		return None{}, err
 	}

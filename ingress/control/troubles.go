@@ -31,7 +31,7 @@ func badOutcomes() []domain.Outcome {
 }
 
 // troubleOf returns the delivery that shows a minted webhook to be in trouble, or nil.
-func (c *Control) troubleOf(handle string) (*history.Delivery, error) {
+func (c *core) troubleOf(handle string) (*history.Delivery, error) {
 	log := c.config.Projections.History
 	bad, _, err := log.Positions(history.Query{Scope: handle, Outcomes: badOutcomes(), Limit: troubleStreak})
 	if err != nil || len(bad) == 0 {
@@ -52,9 +52,9 @@ func (c *Control) troubleOf(handle string) (*history.Delivery, error) {
 	return throttled[0], nil
 }
 
-// ListTroubles returns the enabled webhooks of an account or a package that are in trouble. Where there are
+// Troubles returns the enabled webhooks of an account or a package that are in trouble. Where there are
 // many webhooks, it examines first those whose deliveries went wrong most lately.
-func (c *Control) ListTroubles(ctx context.Context, caller Caller, in PackageRef) (troubles []Trouble, err error) {
+func (c *DeliveryService) Troubles(ctx context.Context, caller Caller, in PackageRef) (troubles []Trouble, err error) {
 	query, err := c.queryOf(ctx, caller, DeliveryFilter{Package: in.Package, Outcomes: badOutcomes(), Limit: maxLeads})
 	if err != nil {
 		return nil, err
@@ -70,7 +70,7 @@ func (c *Control) ListTroubles(ctx context.Context, caller Caller, in PackageRef
 		}
 	}
 	for _, position := range positions {
-		e, err := c.config.Store.Event(position)
+		e, err := c.config.Store.Log.Event(position)
 		if err != nil {
 			return nil, err
 		}
@@ -87,7 +87,7 @@ func (c *Control) ListTroubles(ctx context.Context, caller Caller, in PackageRef
 		}
 	}
 	for _, ref := range suspects {
-		d, gone := read(c, func(catalog *domain.Catalog) (declared, error) { return findMinted(catalog, caller, ref) })
+		d, gone := read(c.core, func(catalog *domain.Catalog) (declared, error) { return findMinted(catalog, caller, ref) })
 		if gone != nil || !d.mint.Enabled {
 			continue
 		}

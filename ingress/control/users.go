@@ -6,9 +6,13 @@ import (
 	"time"
 
 	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/eventstore"
 )
 
 const maxUsers = 1000
+
+// UserService manages accounts.
+type UserService struct{ *core }
 
 // UserRef names a user.
 type UserRef struct {
@@ -41,8 +45,8 @@ func findUser(catalog *domain.Catalog, name string) (*domain.Account, error) {
 	return nil, domain.NotFound("there is no user %.50q: see `hookwell user list`", name)
 }
 
-// AddUser creates an account with no password, and returns the link at which its owner chooses one.
-func (c *Control) AddUser(ctx context.Context, caller Caller, in UserRef) (info UserInfo, err error) {
+// Add creates an account with no password, and returns the link at which its owner chooses one.
+func (c *UserService) Add(ctx context.Context, caller Caller, in UserRef) (info UserInfo, err error) {
 	if err := caller.mustOperate("add users"); err != nil {
 		return info, err
 	}
@@ -70,12 +74,12 @@ type Users struct {
 	Users []UserInfo `json:"users"`
 }
 
-// ListUsers describes every account.
-func (c *Control) ListUsers(_ context.Context, caller Caller, _ None) (Users, error) {
+// List describes every account.
+func (c *UserService) List(_ context.Context, caller Caller, _ None) (Users, error) {
 	if err := caller.mustOperate("list users"); err != nil {
 		return Users{}, err
 	}
-	return read(c, func(catalog *domain.Catalog) (out Users, _ error) {
+	return read(c.core, func(catalog *domain.Catalog) (out Users, _ error) {
 		for _, account := range catalog.Accounts.Of("") {
 			out.Users = append(out.Users, userInfo(catalog, account))
 		}
@@ -83,9 +87,9 @@ func (c *Control) ListUsers(_ context.Context, caller Caller, _ None) (Users, er
 	})
 }
 
-// RemoveUser ends an account and all that it has. Its events stay in the log, and a later user of the same name
+// Remove ends an account and all that it has. Its events stay in the log, and a later user of the same name
 // inherits nothing.
-func (c *Control) RemoveUser(ctx context.Context, caller Caller, in UserRef) (None, error) {
+func (c *UserService) Remove(ctx context.Context, caller Caller, in UserRef) (None, error) {
 	if err := caller.mustOperate("remove users"); err != nil {
 		return None{}, err
 	}
@@ -107,8 +111,8 @@ func (c *Control) RemoveUser(ctx context.Context, caller Caller, in UserRef) (No
 			w.Append(account.ID, caller.Actor, &domain.TokenRevoked{Token: token.ID})
 		}
 		w.disconnectIntegrations(account.ID)
-		w.Delete(passwordKey(account.ID))
-		w.Delete(linkKey(account.ID))
+		w.DeleteCredential(eventstore.PasswordHash(account.ID))
+		w.DeleteCredential(eventstore.SetupLink(account.ID))
 		w.Append(account.ID, caller.Actor, &domain.AccountRemoved{Name: account.Name})
 		return nil
 	})

@@ -10,6 +10,9 @@ import (
 	"github.com/hookwell/hookwell/domain/sender"
 )
 
+// WebhookService manages webhooks and their URLs.
+type WebhookService struct{ *core }
+
 // WebhookRef names a declared webhook. Package is as in PackageRef.
 type WebhookRef struct {
 	Package string `json:"package"`
@@ -73,7 +76,7 @@ func findMinted(catalog *domain.Catalog, caller Caller, ref WebhookRef) (declare
 	return d, err
 }
 
-func (c *Control) webhookInfo(catalog *domain.Catalog, pkg *domain.Package, w *manifest.Webhook) WebhookInfo {
+func (c *core) webhookInfo(catalog *domain.Catalog, pkg *domain.Package, w *manifest.Webhook) WebhookInfo {
 	info := WebhookInfo{
 		MintInfo:    MintInfo{PackageID: pkg.ID, PackageKodyID: pkg.Release.KodyID, Name: w.Name, URLHost: c.config.Origin.Host()},
 		PackageName: pkg.Release.Name, ExportName: w.Export, Description: w.Description, ResponseMode: w.ResponseMode,
@@ -90,7 +93,7 @@ func (c *Control) webhookInfo(catalog *domain.Catalog, pkg *domain.Package, w *m
 	return info
 }
 
-func (c *Control) webhooksOf(catalog *domain.Catalog, pkg *domain.Package) []WebhookInfo {
+func (c *core) webhooksOf(catalog *domain.Catalog, pkg *domain.Package) []WebhookInfo {
 	infos := make([]WebhookInfo, len(pkg.Release.Webhooks))
 	for i := range infos {
 		infos[i] = c.webhookInfo(catalog, pkg, &pkg.Release.Webhooks[i])
@@ -103,22 +106,27 @@ type Webhooks struct {
 	Webhooks []WebhookInfo `json:"webhooks"`
 }
 
-// ListWebhooks describes the webhooks of a package or, if none is named, of the account.
-func (c *Control) ListWebhooks(ctx context.Context, caller Caller, in PackageRef) (Webhooks, error) {
+// List describes the webhooks of a package or, if none is named, of the account.
+func (c *WebhookService) List(ctx context.Context, caller Caller, in PackageRef) (Webhooks, error) {
+	webhooks, err := c.listWebhooks(ctx, caller, in.Package)
+	return Webhooks{webhooks}, err
+}
+
+func (c *core) listWebhooks(ctx context.Context, caller Caller, ref string) ([]WebhookInfo, error) {
 	// A delivery may just have retired a previous URL.
 	if err := c.config.Projections.CatchUp(ctx, c.config.Projections.Catalog); err != nil {
-		return Webhooks{}, err
+		return nil, err
 	}
-	return read(c, func(catalog *domain.Catalog) (Webhooks, error) {
-		packages, err := packagesIn(catalog, caller, in.Package)
+	return read(c, func(catalog *domain.Catalog) ([]WebhookInfo, error) {
+		packages, err := packagesIn(catalog, caller, ref)
 		if err != nil {
-			return Webhooks{}, err
+			return nil, err
 		}
-		out := Webhooks{[]WebhookInfo{}}
+		infos := []WebhookInfo{}
 		for _, pkg := range packages {
-			out.Webhooks = append(out.Webhooks, c.webhooksOf(catalog, pkg)...)
+			infos = append(infos, c.webhooksOf(catalog, pkg)...)
 		}
-		return out, nil
+		return infos, nil
 	})
 }
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/domain/testkit"
-	"github.com/hookwell/hookwell/eventstore"
+	"github.com/hookwell/hookwell/eventstore/kv"
 	"github.com/hookwell/hookwell/ingress/api"
 	"github.com/hookwell/hookwell/ingress/control"
 	"github.com/hookwell/hookwell/ingress/github/githubtest"
@@ -21,23 +21,23 @@ import (
 func TestTheStateIsBoundToTheAccountUsedOnceAndExpires(t *testing.T) {
 	s, hub := servertest.StartWithGitHub(t)
 	servertest.Do(s, api.AddUser, control.UserRef{Name: "other"})
-	me, _ := s.Control.As("me", "test")
-	other, _ := s.Control.As("other", "test")
+	me, _ := s.Control.Users.As("me", "test")
+	other, _ := s.Control.Users.As("other", "test")
 	start := control.IntegrationStart{Name: "github", CallbackURL: s.AdminURL + "/back"}
 	begin := func(caller control.Caller) (state, code string) {
-		consent, err := s.Control.BeginIntegration(t.Context(), caller, start)
+		consent, err := s.Control.Integrations.Begin(t.Context(), caller, start)
 		testkit.OK(t, err)
 		return hub.Agree(consent.URL)
 	}
 	complete := func(what string, caller control.Caller, state, code string, want bool) {
 		t.Helper()
-		info, err := s.Control.CompleteIntegration(t.Context(), caller, control.IntegrationCallback{Name: "github", State: state, Code: code})
+		info, err := s.Control.Integrations.Complete(t.Context(), caller, control.IntegrationCallback{Name: "github", State: state, Code: code})
 		if (err == nil) != want || want && info.Login != githubtest.Login || !want && domain.CodeOf(err) == domain.CodeInternal {
 			t.Errorf("%s: %+v, %v", what, info, err)
 		}
 	}
 
-	if _, err := s.Control.BeginIntegration(t.Context(), me.AsAgent(), start); domain.CodeOf(err) != domain.CodeForbidden {
+	if _, err := s.Control.Integrations.Begin(t.Context(), me.AsAgent(), start); domain.CodeOf(err) != domain.CodeForbidden {
 		t.Errorf("an agent began the flow: %v", err)
 	}
 	state, code := begin(me)
@@ -73,15 +73,15 @@ func TestTheTokenIsKeptEncryptedAndDisconnectingRevokesIt(t *testing.T) {
 		return nil
 	}))
 	servertest.Do(s.Server, api.DisconnectIntegration, control.IntegrationRef{Name: "github"})
-	if info := servertest.Do(s.Server, api.ListIntegrations, control.None{}).Integrations[0]; info.Connected || len(s.hub.Tokens()) != 1 || heldTokens(s.Server) != 0 {
+	if info := servertest.Do(s.Server, api.ListIntegrations, control.None{}).Integrations[0]; info.Connected || len(s.hub.Tokens()) != 1 || storedTokens(s.Server) != 0 {
 		t.Errorf("after disconnecting: %+v, and GitHub has %v", info, s.hub.Tokens())
 	}
 	s.refused("is not connected")
 }
 
-func heldTokens(s *servertest.Server) (count int) {
-	prefix := eventstore.HeldKey("integration")
-	testkit.OK(s.T, s.Store.ScanHeld(prefix, prefix.End(), func(eventstore.Key, []byte) bool { count++; return true }))
+func storedTokens(s *servertest.Server) (count int) {
+	prefix := kv.ErasableTable.Key().Text("integration")
+	testkit.OK(s.T, s.Store.Rows.Scan(prefix, prefix.End(), func(kv.Key, []byte) bool { count++; return true }))
 	return count
 }
 
@@ -89,9 +89,9 @@ func TestRemovingAUserDropsTheirToken(t *testing.T) {
 	s, hub := servertest.StartWithGitHub(t)
 	servertest.Do(s, api.AddUser, control.UserRef{Name: "other"})
 	s.ConnectGitHub(hub, "other")
-	before := heldTokens(s)
-	if servertest.Do(s, api.RemoveUser, control.UserRef{Name: "other"}); before != 1 || heldTokens(s) != 0 {
-		t.Errorf("%d tokens before, and %d after", before, heldTokens(s))
+	before := storedTokens(s)
+	if servertest.Do(s, api.RemoveUser, control.UserRef{Name: "other"}); before != 1 || storedTokens(s) != 0 {
+		t.Errorf("%d tokens before, and %d after", before, storedTokens(s))
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/domain/manifest"
-	"github.com/hookwell/hookwell/runtime/delivery/dispatch"
+	"github.com/hookwell/hookwell/runtime/delivery"
 )
 
 // answer is an HTTP response. code names a refusal.
@@ -66,7 +66,7 @@ func retryAfter(wait time.Duration) answer {
 }
 
 // resultOf returns the answer to a sync delivery. key is the sender's or caller's, if there is one.
-func resultOf(finished dispatch.Finished, key string) answer {
+func resultOf(finished delivery.Finished, key string) answer {
 	a := answer{status: finished.Status, header: jsonHeader, body: finished.Result}
 	switch {
 	case finished.Failure != "":

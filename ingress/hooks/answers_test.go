@@ -63,7 +63,7 @@ func TestEveryURLThatDoesNotWorkGetsTheSame404AndWritesNothing(t *testing.T) {
 	servertest.Do(s, api.DisableWebhook, off.WebhookRef)
 	s.Publish(servertest.Probe(t, "p", `"name": "live"`, `"name": "off"`, `"name": "unminted"`))
 
-	before, first := s.Store.Durable(), ""
+	before, first := s.Store.Log.Durable(), ""
 	for _, target := range []string{
 		off.URL, gone.URL, live.URL + "x", live.URL[:len(live.URL)-1], live.URL + "/more", s.Origin.String() + "/",
 		strings.Replace(live.URL, "/live/", "/unminted/", 1), strings.Replace(live.URL, "/live/", "/off/", 1),
@@ -78,7 +78,7 @@ func TestEveryURLThatDoesNotWorkGetsTheSame404AndWritesNothing(t *testing.T) {
 			t.Errorf("%s got %s, and the first got %s", target, whole, first)
 		}
 	}
-	if s.Store.Durable() != before {
+	if s.Store.Log.Durable() != before {
 		t.Error("a 404 was written to the log")
 	}
 	servertest.Do(s, api.EnableWebhook, off.WebhookRef)

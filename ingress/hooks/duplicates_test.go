@@ -114,7 +114,7 @@ func TestASyncRunGoesOnWhenItsCallerHangsUp(t *testing.T) {
 	request, _ := http.NewRequestWithContext(ctx, http.MethodPost, hook.URL+do("random", "1500"), strings.NewReader(""))
 	request.Header.Set("Idempotency-Key", "k")
 	go http.DefaultClient.Do(request) //nolint:errcheck // it is cancelled
-	testkit.Eventually(t, "the run has begun", func() bool { return s.Dispatcher.Running() == 1 })
+	testkit.Eventually(t, "the run has begun", func() bool { return s.Deliveries.Running() == 1 })
 	hangUp()
 	wantRefusal(t, hook.Post("", "", "Idempotency-Key", "k"), 409, "invocation_in_progress")
 	wantHistory(t, hook, "delivered", "rejected:invocation_in_progress")

@@ -3,6 +3,7 @@ package hooks
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"maps"
 	"net/http"
@@ -15,17 +16,17 @@ import (
 	"github.com/hookwell/hookwell/domain/manifest"
 	"github.com/hookwell/hookwell/domain/scrub"
 	"github.com/hookwell/hookwell/domain/sender"
-	"github.com/hookwell/hookwell/runtime/delivery/dispatch"
+	"github.com/hookwell/hookwell/runtime/delivery"
 )
 
 // request is one request on its way to an answer. Its strings are copies, and its body is lent to the
-// dispatcher only until the answer is ready.
+// delivery service only until the answer is ready.
 type request struct {
 	*Server
 	c *fiber.Ctx
 
 	address domain.Address
-	route   dispatch.Route
+	route   delivery.Route
 	sender  *sender.Sender
 	sent    sender.Request
 
@@ -52,7 +53,7 @@ func (r *request) answer() answer {
 		default:
 			r.readOnce()
 		}
-		if a, err := r.whileOpen(respond); !errors.Is(err, dispatch.ErrStale) {
+		if a, err := r.whileOpen(respond); !errors.Is(err, delivery.ErrStale) {
 			return r.answerOr(a, err)
 		}
 	}
@@ -78,7 +79,7 @@ func requestTarget(c *fiber.Ctx) string {
 // resolve finds the webhook that the address names, if its URL works.
 func (r *request) resolve() bool {
 	digest := r.Store.Vault.Digest(domain.URLDigestScope, []byte(r.address.Secret))
-	r.route = dispatch.Route{}
+	r.route = delivery.Route{}
 	r.Catalog.Read(func(catalog *domain.Catalog) {
 		if account := catalog.Accounts.Named("", r.address.User); account != nil {
 			if pkg := catalog.Packages.Named(account.ID, r.address.Package); pkg != nil {
@@ -103,21 +104,21 @@ func (r *request) resolve() bool {
 	return true
 }
 
-// answerOr maps what the dispatcher refuses to HTTP.
+// answerOr maps what the delivery service refuses to HTTP.
 func (r *request) answerOr(a answer, err error) answer {
 	if err == nil {
 		return a
 	}
-	if throttled, is := errors.AsType[*dispatch.ThrottledError](err); is {
+	if throttled, is := errors.AsType[*delivery.ThrottledError](err); is {
 		return retryAfter(throttled.RetryAfter)
 	}
-	if conflict, is := errors.AsType[*dispatch.ConflictError](err); is {
+	if conflict, is := errors.AsType[*delivery.ConflictError](err); is {
 		return conflicts[conflict.Reason]
 	}
 	switch {
-	case errors.Is(err, dispatch.ErrGone):
+	case errors.Is(err, delivery.ErrGone):
 		return notFound
-	case errors.Is(err, dispatch.ErrStillQueued):
+	case errors.Is(err, delivery.ErrStillQueued):
 		return stillQueued
 	case domain.CodeOf(err) != domain.CodeUnavailable:
 		r.Logger.Error("cannot take a delivery", "handle", r.route.Mint.Handle, "error", err)
@@ -140,7 +141,7 @@ func (r *request) handshake(plain *sender.Request, signed bool) (a answer, isHan
 		a, err = r.reject(invalidSignature, rejection.Reason, rejection.Detail)
 	case reply != nil:
 		a = answer{status: reply.Status, header: map[string]string{"content-type": reply.ContentType}, body: reply.Body}
-		err = r.Dispatcher.Record(r.route, &domain.HandshakeAnswered{Target: r.route.Mint.Target, Bytes: len(r.sent.Body), Status: reply.Status, Signed: signed})
+		err = r.Deliveries.Record(r.route, &domain.HandshakeAnswered{Target: r.route.Mint.Target, Bytes: len(r.sent.Body), Status: reply.Status, Signed: signed})
 	}
 	return a, reply != nil || rejection != nil, err
 }
@@ -164,30 +165,30 @@ func (r *request) deliver() (answer, error) {
 	if a, isHandshake, err := r.handshake(plain, true); isHandshake {
 		return a, err
 	}
-	delivery := &dispatch.Delivery{
+	verified := &delivery.Request{
 		Route: r.route, Sent: r.sent.Body, Payload: r.payload(plain), CallerKey: plain.Header["idempotency-key"], AckStatus: r.sender.AckStatus(),
 	}
-	if delivery.SenderID, rejection = r.sender.DeliveryID(plain); rejection != nil {
+	if verified.SenderID, rejection = r.sender.DeliveryID(plain); rejection != nil {
 		return r.reject(invalidSignature, rejection.Reason, rejection.Detail)
 	}
 	if r.route.Webhook.InputMode == manifest.Params {
 		var bodyKey string
-		if delivery.Payload, bodyKey, err = delivery.Payload.AsParams(); err != nil {
+		if verified.Payload, bodyKey, err = verified.Payload.AsParams(); err != nil {
 			return r.reject(invalidParams, invalidParams.code, `inputMode is "params", and the body is not a JSON object`)
 		}
-		delivery.CallerKey = cmp.Or(delivery.CallerKey, bodyKey)
+		verified.CallerKey = cmp.Or(verified.CallerKey, bodyKey)
 	}
-	return r.accept(delivery)
+	return r.accept(verified)
 }
 
-func (r *request) accept(delivery *dispatch.Delivery) (answer, error) {
-	admission, err := r.Dispatcher.Accept(delivery)
+func (r *request) accept(verified *delivery.Request) (answer, error) {
+	admission, err := r.Deliveries.Accept(verified)
 	if err != nil || r.route.Webhook.ResponseMode == manifest.Ack {
-		return ok(delivery.AckStatus), err
+		return ok(verified.AckStatus), err
 	}
-	key := cmp.Or(delivery.SenderID, delivery.CallerKey)
+	key := cmp.Or(verified.SenderID, verified.CallerKey)
 	r.release() // the wait may be long
-	finished, err := r.Dispatcher.Wait(admission)
+	finished, err := r.Deliveries.Wait(context.Background(), admission)
 	if err != nil {
 		return answer{}, err
 	}
@@ -228,7 +229,7 @@ func (r *request) reject(a answer, reason, detail string) (answer, error) {
 		return answer{}, r.secretErr
 	}
 	size := max(len(r.sent.Body), r.c.Request().Header.ContentLength())
-	return a, r.Dispatcher.Record(r.route, &domain.DeliveryRejected{Target: r.route.Mint.Target, Bytes: size, Status: a.status, Reason: reason, Detail: detail})
+	return a, r.Deliveries.Record(r.route, &domain.DeliveryRejected{Target: r.route.Mint.Target, Bytes: size, Status: a.status, Reason: reason, Detail: detail})
 }
 
 // secrets implements sender.Secrets.

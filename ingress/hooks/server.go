@@ -22,7 +22,7 @@ import (
 	"github.com/hookwell/hookwell/domain/sender"
 	"github.com/hookwell/hookwell/eventstore"
 	"github.com/hookwell/hookwell/projections/catalog"
-	"github.com/hookwell/hookwell/runtime/delivery/dispatch"
+	"github.com/hookwell/hookwell/runtime/delivery"
 )
 
 const (
@@ -43,7 +43,7 @@ const (
 type Config struct {
 	Store      *eventstore.Store
 	Catalog    *catalog.Catalog
-	Dispatcher *dispatch.Dispatcher
+	Deliveries *delivery.Service
 	Origin     domain.Origin
 	Logger     *slog.Logger
 	// Answered is told of each answer but those to health checks. code is empty unless it is a refusal.
@@ -134,7 +134,7 @@ func (s *Server) handle(c *fiber.Ctx) {
 }
 
 func (s *Server) health() answer {
-	if s.Dispatcher.Draining() {
+	if s.Deliveries.Draining() {
 		return unavailable
 	}
 	return ok(http.StatusOK)

@@ -27,7 +27,7 @@ func (a agent) execute(ctx context.Context, table []tool, input []byte) *sdk.Cal
 	if err != nil {
 		return errorResult(a.explain(err).Error())
 	}
-	outcome, err := a.control.Execute(ctx, a.caller, snippet, func(ctx context.Context, name string, input []byte) ([]byte, error) {
+	outcome, err := a.control.Packages.Execute(ctx, a.caller, snippet, func(ctx context.Context, name string, input []byte) ([]byte, error) {
 		at := slices.IndexFunc(table, func(t tool) bool { return t.Name == name })
 		if at < 0 {
 			return nil, fmt.Errorf("there is no tool %.64q for code to call", name)

@@ -92,9 +92,9 @@ func TestExecuteLeavesNothingBehind(t *testing.T) {
 		return paths
 	}
 	client.Call("execute", object{"code": "1"}) // The engine is compiled, once for all.
-	before, logged := files(), s.Store.Durable()
+	before, logged := files(), s.Store.Log.Durable()
 	client.Call("execute", object{"code": "2"})
-	if after := files(); !slices.Equal(before, after) || s.Store.Durable() != logged {
+	if after := files(); !slices.Equal(before, after) || s.Store.Log.Durable() != logged {
 		t.Errorf("the data directory went from %v to %v", before, after)
 	}
 	snippet, err := build.Snippet("2", build.Options{})

@@ -15,7 +15,7 @@ type saved struct {
 }
 
 func (a agent) savePackage(ctx context.Context, in control.Sources) (saved, error) {
-	published, err := a.control.SavePackage(ctx, a.caller, in)
+	published, err := a.control.Packages.Save(ctx, a.caller, in)
 	out := saved{PackageInfo: published.PackageInfo, Unchanged: published.Unchanged}
 	for _, webhook := range published.Webhooks {
 		if webhook.MissingSecret != "" && !slices.Contains(out.MissingSecrets, webhook.MissingSecret) {
@@ -29,7 +29,7 @@ func (a agent) savePackage(ctx context.Context, in control.Sources) (saved, erro
 }
 
 func (a agent) listPackages(ctx context.Context, in control.None) (control.Packages, error) {
-	return a.control.ListPackages(ctx, a.caller, in)
+	return a.control.Packages.List(ctx, a.caller, in)
 }
 
 type newSecret struct {
@@ -38,9 +38,9 @@ type newSecret struct {
 }
 
 func (a agent) setSecret(ctx context.Context, in newSecret) (control.SecretInfo, error) {
-	return a.control.SetSecret(ctx, a.caller, control.NewSecret{Name: in.Name, Value: in.Value})
+	return a.control.Secrets.Set(ctx, a.caller, control.NewSecret{Name: in.Name, Value: in.Value})
 }
 
 func (a agent) listSecrets(ctx context.Context, in control.None) (control.Secrets, error) {
-	return a.control.ListSecrets(ctx, a.caller, in)
+	return a.control.Secrets.List(ctx, a.caller, in)
 }

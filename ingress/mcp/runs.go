@@ -29,7 +29,7 @@ func (a agent) listDeliveries(ctx context.Context, in deliveryPage) (control.Del
 	if err != nil {
 		return control.Deliveries{}, err
 	}
-	return a.control.ListDeliveries(ctx, a.caller, control.DeliveryFilter{Package: ref.Package, Webhook: ref.Webhook, Limit: in.Limit, Cursor: in.Cursor})
+	return a.control.Deliveries.List(ctx, a.caller, control.DeliveryFilter{Package: ref.Package, Webhook: ref.Webhook, Limit: in.Limit, Cursor: in.Cursor})
 }
 
 type runFilter struct {
@@ -61,7 +61,7 @@ func (a agent) listRuns(ctx context.Context, in runFilter) (runs, error) {
 	if in.Outcome != "" {
 		filter.Outcomes = []domain.Outcome{in.Outcome}
 	}
-	found, err := a.control.ListDeliveries(ctx, a.caller, filter)
+	found, err := a.control.Deliveries.List(ctx, a.caller, filter)
 	out := runs{NextCursor: found.NextCursor}
 	for _, delivery := range found.Deliveries {
 		out.Runs = append(out.Runs, run{delivery.ID, *delivery})
@@ -85,7 +85,7 @@ type runDetail struct {
 }
 
 func (a agent) getRun(ctx context.Context, in runRef) (runDetail, error) {
-	detail, err := a.control.ShowDelivery(ctx, a.caller, control.DeliveryRef{ID: in.RunID})
+	detail, err := a.control.Deliveries.Show(ctx, a.caller, control.DeliveryRef{ID: in.RunID})
 	if err != nil {
 		return runDetail{}, err
 	}

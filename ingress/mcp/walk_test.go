@@ -2,7 +2,9 @@ package mcp_test
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
+	"io"
 	"maps"
 	"net/http"
 	"path"
@@ -11,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
@@ -41,6 +44,9 @@ func everyWay(t *testing.T) (ways []way) {
 	for _, route := range api.Operations() {
 		ways = append(ways, way{route.Name(), fieldsOf(reflect.ValueOf(route).MethodByName("Call").Type().In(2)),
 			func(t *testing.T, as *api.Client, input []byte) (string, bool) {
+				if route.Name() == api.WatchDeliveries.Name() {
+					return watchBriefly(t, as, input)
+				}
 				answer, err := servertest.Send(http.MethodPost, as.URL+api.Prefix+route.Name(), bytes.NewReader(input), "Authorization", "Bearer "+as.Token)
 				testkit.OK(t, err)
 				return answer.Body, answer.Status == http.StatusOK
@@ -56,6 +62,22 @@ func everyWay(t *testing.T) (ways []way) {
 		}})
 	}
 	return ways
+}
+
+// watchBriefly reads the start of the stream that never ends.
+func watchBriefly(t *testing.T, as *api.Client, input []byte) (answer string, ok bool) {
+	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, as.URL+api.Prefix+api.WatchDeliveries.Name(), bytes.NewReader(input))
+	testkit.OK(t, err)
+	request.Header.Set("Authorization", "Bearer "+as.Token)
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return "", false
+	}
+	defer response.Body.Close()
+	body, _ := io.ReadAll(response.Body)
+	return string(body), response.StatusCode == http.StatusOK
 }
 
 func fieldsOf(input reflect.Type) (fields []field) {
@@ -135,7 +157,7 @@ func TestAnAgentFindsNoURLOrSecret(t *testing.T) {
 			agent = w.ClientWithToken("me", domain.OwnerToken) // A tool shows nothing more to an owner's token.
 		}
 		for _, input := range inputs {
-			before := w.Store.Durable()
+			before := w.Store.Log.Durable()
 			answer, ok := through.try(t, agent, input)
 			for _, e := range w.eventsAfter(before) {
 				if slices.Contains(forOwners, e.Type()) {
@@ -158,11 +180,11 @@ func TestAnAgentFindsNoURLOrSecret(t *testing.T) {
 func TestASecondUserFindsAndChangesNothingOfTheFirsts(t *testing.T) {
 	walk(t, func(t *testing.T, w *world, through way, inputs [][]byte) bool {
 		second := w.ClientWithToken("second", domain.OwnerToken)
-		before, asked := w.Store.Durable(), len(w.hub.Requests())
+		before, asked := w.Store.Log.Durable(), len(w.hub.Requests())
 		for _, input := range inputs {
 			answer, ok := through.try(t, second, input)
 			// A refusal may quote the input, and so may the description of what the second user has made with it.
-			echoes := !ok || w.Store.Durable() > before
+			echoes := !ok || w.Store.Log.Durable() > before
 			for _, private := range w.private {
 				given := bytes.Contains(input, []byte(private)) || bytes.Contains(input, []byte(`"manifest"`)) && bytes.Contains(w.values["manifest"][0].([]byte), []byte(private))
 				if strings.Contains(answer, private) && (!echoes || !given) {
@@ -186,7 +208,7 @@ func TestASecondUserFindsAndChangesNothingOfTheFirsts(t *testing.T) {
 }
 
 func (w *world) eventsAfter(position uint64) []*domain.Event {
-	events, err := w.Store.Events(position+1, 1000)
+	events, err := w.Store.Log.Events(position+1, 1000)
 	testkit.OK(w.T, err)
 	return events
 }

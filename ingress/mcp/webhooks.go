@@ -22,7 +22,7 @@ func (a agent) packageOf(ctx context.Context, in packageName) (id string, err er
 		if name == "" {
 			continue
 		}
-		pkg, err := a.control.FindPackage(ctx, a.caller, control.PackageRef{Package: name})
+		pkg, err := a.control.Packages.Find(ctx, a.caller, control.PackageRef{Package: name})
 		if err != nil {
 			return "", err
 		}
@@ -61,7 +61,7 @@ func (a agent) listWebhooks(ctx context.Context, in packageName) (control.Webhoo
 	if err != nil {
 		return control.Webhooks{}, err
 	}
-	return a.control.ListWebhooks(ctx, a.caller, control.PackageRef{Package: id})
+	return a.control.Webhooks.List(ctx, a.caller, control.PackageRef{Package: id})
 }
 
 type minted struct {
@@ -69,7 +69,7 @@ type minted struct {
 }
 
 func (a agent) mint(ctx context.Context, in webhookName) (minted, error) {
-	info, err := a.change(ctx, in, a.control.MintWebhook)
+	info, err := a.change(ctx, in, a.control.Webhooks.Mint)
 	return minted{info.MintInfo}, err
 }
 
@@ -83,7 +83,7 @@ func (a agent) rotate(ctx context.Context, in rotation) (minted, error) {
 	if err != nil {
 		return minted{}, err
 	}
-	info, err := a.control.RotateWebhook(ctx, a.caller, control.Rotation{WebhookRef: ref, Now: in.Now})
+	info, err := a.control.Webhooks.Rotate(ctx, a.caller, control.Rotation{WebhookRef: ref, Now: in.Now})
 	return minted{info.MintInfo}, err
 }
 
@@ -98,13 +98,13 @@ func toggledOf(info control.WebhookInfo, err error) (toggled, error) {
 }
 
 func (a agent) enable(ctx context.Context, in webhookName) (toggled, error) {
-	return toggledOf(a.change(ctx, in, a.control.EnableWebhook))
+	return toggledOf(a.change(ctx, in, a.control.Webhooks.Enable))
 }
 
 func (a agent) disable(ctx context.Context, in webhookName) (toggled, error) {
-	return toggledOf(a.change(ctx, in, a.control.DisableWebhook))
+	return toggledOf(a.change(ctx, in, a.control.Webhooks.Disable))
 }
 
 func (a agent) apply(ctx context.Context, in control.Application) (control.Applied, error) {
-	return a.control.ApplyWebhook(ctx, a.caller, in)
+	return a.control.Integrations.Apply(ctx, a.caller, in)
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/eventstore"
 	"github.com/hookwell/hookwell/projections"
-	"github.com/hookwell/hookwell/runtime/delivery/dispatch"
+	"github.com/hookwell/hookwell/runtime/delivery"
 )
 
 const (
@@ -36,8 +36,8 @@ type Metrics struct {
 	answerTime, runTime       prometheus.Histogram
 }
 
-// Start counts the events from now on, and reports on the store, the projections and the dispatcher.
-func Start(store *eventstore.Store, set *projections.Set, dispatcher *dispatch.Dispatcher) (m *Metrics, err error) {
+// Start counts the events from now on, and reports on the store, the projections and the deliveries.
+func Start(store *eventstore.Store, set *projections.Set, deliveries *delivery.Service) (m *Metrics, err error) {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	m = &Metrics{
@@ -54,17 +54,17 @@ func Start(store *eventstore.Store, set *projections.Set, dispatcher *dispatch.D
 		m.deliveries.WithLabelValues(string(outcome))
 	}
 
-	m.Gauge("backlog_deliveries", "Deliveries that have no outcome yet.", nil, dispatcher.Backlog)
-	m.Gauge("backlog_limit_deliveries", "The backlog at which deliveries get 503.", nil, func() int { return dispatcher.MaxBacklog })
-	m.Gauge("running_runs", "Runs under way.", nil, dispatcher.Running)
-	m.Gauge("log_events", "Events in the log.", nil, func() int { return int(store.Durable()) })
-	m.Gauge("disk_free_bytes", "Free space on the data directory's disk.", nil, func() int { return int(store.FreeBytes()) })
-	m.Gauge("disk_reserve_bytes", "The free space below which deliveries get 503.", nil, func() int { return int(store.DiskReserve()) })
+	m.Gauge("backlog_deliveries", "Deliveries that have no outcome yet.", nil, deliveries.Backlog)
+	m.Gauge("backlog_limit_deliveries", "The backlog at which deliveries get 503.", nil, func() int { return deliveries.MaxBacklog })
+	m.Gauge("running_runs", "Runs under way.", nil, deliveries.Running)
+	m.Gauge("log_events", "Events in the log.", nil, func() int { return int(store.Log.Durable()) })
+	m.Gauge("disk_free_bytes", "Free space on the data directory's disk.", nil, func() int { return int(store.Disk.FreeBytes()) })
+	m.Gauge("disk_reserve_bytes", "The free space below which deliveries get 503.", nil, func() int { return int(store.Disk.Reserve()) })
 	m.Gauge("disk_used_bytes", "Space that the log, the vault and the projections take.", nil, func() int { return int(store.UsedBytes()) })
 	for name := range set.Lags() {
 		m.Gauge("projection_lag_events", "Events that a projection has yet to apply.", Labels{"projection": name}, func() int { return int(set.Lags()[name]) })
 	}
-	m.feed, err = set.FollowAtLeisure("metrics", store.Durable(), m.count)
+	m.feed, err = set.Follow("metrics", m.count)
 	return m, err
 }
 
@@ -105,21 +105,22 @@ func (m *Metrics) Answered(status int, code string, took time.Duration) {
 	m.answerTime.Observe(took.Seconds())
 }
 
-func (m *Metrics) count(events []*domain.Event) {
+func (m *Metrics) count(events []*domain.Event) error {
 	for _, e := range events {
-		step, isStep := domain.StepOf(e)
+		transition, isTransition := domain.TransitionOf(e)
 		switch data := e.Data.(type) {
 		case *domain.DeliveriesThrottled:
-			m.deliveries.WithLabelValues(string(step.To)).Add(float64(data.Added))
+			m.deliveries.WithLabelValues(string(transition.To)).Add(float64(data.Added))
 			continue
 		case *domain.RunFinished:
 			m.runs.WithLabelValues(cmp.Or(string(data.Failure), "ok")).Inc()
 			m.runTime.Observe(float64(data.Micros) / 1e6)
 		}
-		if isStep && step.From != step.To {
-			m.deliveries.WithLabelValues(string(step.To)).Inc()
+		if isTransition && transition.From != transition.To {
+			m.deliveries.WithLabelValues(string(transition.To)).Inc()
 		}
 	}
+	return nil
 }
 
 func (m *Metrics) ServeHTTP(w http.ResponseWriter, r *http.Request) {

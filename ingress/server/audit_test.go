@@ -15,6 +15,7 @@ import (
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/domain/testkit"
 	"github.com/hookwell/hookwell/eventstore"
+	"github.com/hookwell/hookwell/eventstore/kv"
 	"github.com/hookwell/hookwell/eventstore/tree"
 	"github.com/hookwell/hookwell/ingress/api"
 	"github.com/hookwell/hookwell/ingress/control"
@@ -55,7 +56,7 @@ func TestEventsAreListedAsAScanOfTheLogWouldListThem(t *testing.T) {
 	s, _ := startOnMadeUpLog(t, 1500)
 	removed := servertest.Do(s, api.ShowPackage, control.PackageRef{Package: "package-2"}).PackageID
 	servertest.Do(s, api.RemovePackage, control.PackageRef{Package: removed})
-	all, err := s.Store.Events(1, 10_000)
+	all, err := s.Store.Log.Events(1, 10_000)
 	testkit.OK(t, err)
 	since, until := all[900].Time, all[2000].Time
 	for name, c := range map[string]struct {
@@ -150,8 +151,8 @@ func TestABusyServerExportsAndReplaysItsLog(t *testing.T) {
 	})
 	var kept []tree.Checkpoint
 	for round := range 5 {
-		from := s.Store.Durable()
-		testkit.Eventually(t, "the log has grown", func() bool { return s.Store.Durable() > from+40 })
+		from := s.Store.Log.Durable()
+		testkit.Eventually(t, "the log has grown", func() bool { return s.Store.Log.Durable() > from+40 })
 		servertest.Do(s, api.RetryDeliveries, control.DeliveryFilter{Package: hook.Package})
 		if round == 2 {
 			servertest.Do(s, api.RotateWebhook, control.Rotation{WebhookRef: hook.WebhookRef})
@@ -188,7 +189,7 @@ func TestReplayFindsTheQueuedDeliveriesOnTheServer(t *testing.T) {
 func TestAStreamThatFailsMidwayNeverPassesForWhole(t *testing.T) {
 	s, _ := startOnMadeUpLog(t, 1500)
 	testkit.OK(t, s.Store.Submit(func(tx *eventstore.Tx) error {
-		tx.Set(eventstore.Key{'e'}.Number(2500), []byte("{}"))
+		tx.Rows().Set(kv.Key{'e'}.Number(2500), []byte("{}"))
 		return nil
 	}))
 	part, err := exportOf(s.Local)

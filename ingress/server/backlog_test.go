@@ -57,9 +57,9 @@ func TestRunawaysTimeOutWhileOthersAreServed(t *testing.T) {
 	for _, action := range []string{"spin", "recurse", "sleep&with=3600000"} {
 		runaway.Post("?do="+action, "")
 	}
-	testkit.Eventually(t, "all three run", func() bool { return s.Dispatcher.Running() == 3 })
-	if got := calm.Post("?do=return&with=1", ""); got.Body != "1" || s.Dispatcher.Backlog() != 3 {
-		t.Errorf("got %+v, with %d runaways left", got, s.Dispatcher.Backlog())
+	testkit.Eventually(t, "all three run", func() bool { return s.Deliveries.Running() == 3 })
+	if got := calm.Post("?do=return&with=1", ""); got.Body != "1" || s.Deliveries.Backlog() != 3 {
+		t.Errorf("got %+v, with %d runaways left", got, s.Deliveries.Backlog())
 	}
 	for _, row := range runaway.History() {
 		if row.Outcome != domain.Failed || *row.Error != "timeout" || row.Micros < deadline.Microseconds() {
@@ -107,8 +107,8 @@ func TestAPackageThatWaitsCannotTakeEverySlot(t *testing.T) {
 		}
 	}
 	sending.Wait()
-	if got := s.NewHook(`"responseMode": "sync"`).Post("?do=return&with=1", ""); got.Body != "1" || s.Dispatcher.Backlog() != 1200 || s.Dispatcher.Running() != 512 {
-		t.Fatalf("got %+v, with %d queued and %d running", got, s.Dispatcher.Backlog(), s.Dispatcher.Running())
+	if got := s.NewHook(`"responseMode": "sync"`).Post("?do=return&with=1", ""); got.Body != "1" || s.Deliveries.Backlog() != 1200 || s.Deliveries.Running() != 512 {
+		t.Fatalf("got %+v, with %d queued and %d running", got, s.Deliveries.Backlog(), s.Deliveries.Running())
 	}
 }
 
@@ -125,7 +125,7 @@ func TestAQueuedDeliveryRunsTheVersionThatAcceptedIt(t *testing.T) {
 	servertest.Do(s, api.RemovePackage, control.PackageRef{Package: removed.Package})
 	s.Restart()
 	close(held.open)
-	testkit.Eventually(t, "the backlog is empty", func() bool { return s.Dispatcher.Backlog() == 0 })
+	testkit.Eventually(t, "the backlog is empty", func() bool { return s.Deliveries.Backlog() == 0 })
 
 	var got []string
 	for _, row := range servertest.Do(s, api.ListDeliveries, control.DeliveryFilter{}).Deliveries {
@@ -153,7 +153,7 @@ func TestADrainAnswersItsCallersAndRefusesNewOnes(t *testing.T) {
 		go func() { answers <- hook.Post("?do=return&with=1", "") }()
 	}
 	late := s.NewHook(`"rateLimitPerMinute": 600`)
-	testkit.Eventually(t, "both are accepted", func() bool { return s.Dispatcher.Backlog() == 2 })
+	testkit.Eventually(t, "both are accepted", func() bool { return s.Deliveries.Backlog() == 2 })
 	closed := make(chan error)
 	go func() { closed <- s.Close(context.Background()) }()
 	testkit.Eventually(t, "new deliveries get 503", func() bool { return late.Post("", "").Status == 503 })

@@ -37,9 +37,11 @@ type Config struct {
 	MaxBacklog int
 	// MemoryBudget bounds the memory of all guests together, in bytes.
 	MemoryBudget int
-	JSEngine     string
-	GitHub       github.Config
-	Logger       *slog.Logger
+	// CacheDir keeps compiled modules. The default is in the data directory.
+	CacheDir string
+	JSEngine string
+	GitHub   github.Config
+	Logger   *slog.Logger
 	// NATS, if it has a URL, sends every run to the workers there.
 	NATS fleet.NATS
 	// WorkerPatience is how long a worker may be silent before its runs go to another.

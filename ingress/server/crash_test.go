@@ -114,9 +114,9 @@ func (c *cutter) loadUntilCut(s *servertest.Server, hooks []servertest.Hook, len
 
 func checkRecovered(t *testing.T, s *servertest.Server, acknowledged []int) {
 	t.Helper()
-	testkit.Eventually(t, "the backlog is empty", func() bool { return s.Dispatcher.Backlog() == 0 })
+	testkit.Eventually(t, "the backlog is empty", func() bool { return s.Deliveries.Backlog() == 0 })
 	submitted := s.Store.Submit(func(*eventstore.Tx) error { return nil }) // the last outcome is durable after this
-	events, err := s.Store.Events(1, int(s.Store.Durable()))
+	events, err := s.Store.Log.Events(1, int(s.Store.Log.Durable()))
 	testkit.OK(t, errors.Join(submitted, err, s.Projections.CatchUp(t.Context())))
 	deliveryOf, outcomes := map[int]uint64{}, map[uint64]int{}
 	for _, e := range events {

@@ -44,7 +44,7 @@ func TestAFillingDiskStopsDeliveriesThenRunsAndBothResume(t *testing.T) {
 	s := servertest.Start(t, func(c *server.Config) { c.Store.FS, c.Store.DiskReserve = disk, 1000 })
 	leave := func(free uint64) {
 		disk.free.Store(free)
-		testkit.Eventually(t, "the disk is measured", func() bool { return s.Store.FreeBytes() == free })
+		testkit.Eventually(t, "the disk is measured", func() bool { return s.Store.Disk.FreeBytes() == free })
 	}
 	hook := s.NewHook(`"concurrency": 1`)
 	for range 4 {
@@ -52,16 +52,16 @@ func TestAFillingDiskStopsDeliveriesThenRunsAndBothResume(t *testing.T) {
 	}
 	leave(499)
 	time.Sleep(50 * time.Millisecond) // an outcome may be on its way to the writer
-	durable := s.Store.Durable()
+	durable := s.Store.Log.Durable()
 	if got := hook.Post("", "{}", "Idempotency-Key", "k"); got.Status != http.StatusServiceUnavailable {
 		t.Fatalf("a full disk answered %d", got.Status)
 	}
-	if time.Sleep(1500 * time.Millisecond); s.Store.Durable() != durable || s.Dispatcher.Backlog() == 0 {
+	if time.Sleep(1500 * time.Millisecond); s.Store.Log.Durable() != durable || s.Deliveries.Backlog() == 0 {
 		t.Fatal("outcomes were written below the floor")
 	}
 
 	leave(999)
-	testkit.Eventually(t, "the backlog has run", func() bool { return s.Dispatcher.Backlog() == 0 })
+	testkit.Eventually(t, "the backlog has run", func() bool { return s.Deliveries.Backlog() == 0 })
 	if got := hook.Post("", "{}", "Idempotency-Key", "k"); got.Status != http.StatusServiceUnavailable {
 		t.Fatalf("a low disk answered %d", got.Status)
 	}
@@ -78,8 +78,8 @@ func TestTheDefaultReserveSuitsTheDisk(t *testing.T) {
 	for total, want := range map[uint64]uint64{200 << 20: 100 << 20, 1 << 30: 256 << 20, 5 << 30: 512 << 20, 1 << 40: 1 << 30} {
 		store, err := eventstore.Open(eventstore.Options{Dir: t.TempDir(), FS: newDialledDisk(total)})
 		testkit.OK(t, err)
-		if store.DiskReserve() != want || store.Room() != nil {
-			t.Errorf("a disk of %d has the reserve %d", total, store.DiskReserve())
+		if store.Disk.Reserve() != want || store.Disk.Room() != nil {
+			t.Errorf("a disk of %d has the reserve %d", total, store.Disk.Reserve())
 		}
 		testkit.OK(t, store.Close())
 	}
@@ -135,6 +135,6 @@ func TestASmallDiskThatItsBacklogFilledRecoversByItself(t *testing.T) {
 	servertest.Do(s, api.RemovePackage, control.PackageRef{Package: hook.Package}) // the quickest way to end them all
 	close(held.open)
 	testkit.Eventually(t, "the bodies' space is free again", func() bool {
-		return s.Dispatcher.Backlog() == 0 && s.Store.Room() == nil
+		return s.Deliveries.Backlog() == 0 && s.Store.Disk.Room() == nil
 	})
 }

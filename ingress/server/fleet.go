@@ -3,7 +3,6 @@ package server
 import (
 	"context"
 
-	"github.com/hookwell/hookwell/runtime/executor"
 	"github.com/hookwell/hookwell/runtime/executor/fleet"
 )
 
@@ -27,12 +26,5 @@ func (s *Server) admitWorkers(context.Context) error {
 		return nil
 	}
 	s.Metrics.WatchFleet(s.Fleet)
-	return s.Fleet.Admit(s.Control.AuthenticateWorker)
-}
-
-// drainRuns does not wait for runs that no worker is there to take.
-func (s *Server) drainRuns(ctx context.Context) {
-	ctx, cancel := executor.UntilStalled(ctx, s.executor, 0)
-	defer cancel()
-	s.Dispatcher.Drain(ctx)
+	return s.Fleet.Admit(s.Control.Tokens.AuthenticateWorker)
 }

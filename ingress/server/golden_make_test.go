@@ -86,7 +86,7 @@ func makeGolden(t *testing.T, dir string) {
 	backup, key := takeBackup(t, s)
 	g.MasterKey, g.Head = hex.EncodeToString(key), signedHeadOf(s)
 
-	events, err := s.Store.Events(1, int(s.Store.Durable()))
+	events, err := s.Store.Log.Events(1, int(s.Store.Log.Durable()))
 	testkit.OK(t, err)
 	if missing := slices.DeleteFunc(domain.EventTypes(), func(name string) bool {
 		return slices.ContainsFunc(events, func(e *domain.Event) bool { return e.Type() == name })
@@ -133,13 +133,13 @@ func (g *golden) publish(t *testing.T, s *servertest.Server) {
 }
 
 func (g *golden) apply(s *servertest.Server) {
-	caller, err := s.Control.As(s.Operator.Name, "test")
+	caller, err := s.Control.Users.As(s.Operator.Name, "test")
 	testkit.OK(s.T, err)
-	consent, err := s.Control.BeginIntegration(s.T.Context(), caller, control.IntegrationStart{Name: control.GitHubIntegration, CallbackURL: s.AdminURL})
+	consent, err := s.Control.Integrations.Begin(s.T.Context(), caller, control.IntegrationStart{Name: control.GitHubIntegration, CallbackURL: s.AdminURL})
 	testkit.OK(s.T, err)
 	page, err := url.Parse(consent.URL)
 	testkit.OK(s.T, err)
-	_, err = s.Control.CompleteIntegration(s.T.Context(), caller, control.IntegrationCallback{Name: control.GitHubIntegration, State: page.Query().Get("state"), Code: "code"})
+	_, err = s.Control.Integrations.Complete(s.T.Context(), caller, control.IntegrationCallback{Name: control.GitHubIntegration, State: page.Query().Get("state"), Code: "code"})
 	testkit.OK(s.T, err)
 	servertest.Do(s, api.ApplyWebhook, control.Application{Handle: s.Mint("swap", "github").Handle, Destination: control.Destination{Type: "github", Owner: "example", Repo: "example"}})
 	servertest.Do(s, api.DisconnectIntegration, control.IntegrationRef{Name: control.GitHubIntegration})
@@ -152,7 +152,7 @@ func (g *golden) deliver(s *servertest.Server) {
 	postGolden(s, g.Paths["sync"], "second", `"mismatch"`)
 	postGolden(s, g.Paths["sync"], "", "") // fails
 	servertest.Do(s, api.RetryDelivery, control.DeliveryRef{ID: newest(s).ID})
-	testkit.Eventually(s.T, "the retry has run", func() bool { return s.Dispatcher.Backlog() == 0 })
+	testkit.Eventually(s.T, "the retry has run", func() bool { return s.Deliveries.Backlog() == 0 })
 	servertest.Do(s, api.Send, control.Sample{WebhookRef: control.WebhookRef{Package: "swap", Webhook: "slack"}, Body: []byte(`{"type": "url_verification", "challenge": "c"}`)})
 	postGolden(s, g.Paths["limited"], "", `"last before the backup"`)
 	postGolden(s, g.Paths["limited"], "", `"over"`)

@@ -111,7 +111,7 @@ func TestSlowAndIdleConnectionsCannotUseUpTheServer(t *testing.T) {
 
 	working := make(chan servertest.Response, 1)
 	go func() { working <- hook.Post("?do=sleep&with=4000", "{}") }()
-	testkit.Eventually(t, "a sync call is running", func() bool { return s.Dispatcher.Running() == 1 })
+	testkit.Eventually(t, "a sync call is running", func() bool { return s.Deliveries.Running() == 1 })
 	post := "POST " + target.Path + " HTTP/1.1\r\nHost: h\r\n"
 	idle := "GET /healthz HTTP/1.1\r\nHost: h\r\n\r\n"
 	holdConnections(t, target.Host, 4600, "", post, idle, post+"Content-Length: 100\r\n\r\nx", idle, "", post, idle,

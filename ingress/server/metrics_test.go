@@ -35,7 +35,7 @@ func TestMetricsCountAnswersAndOutcomesAndNameNobody(t *testing.T) {
 	hook.Post("", "{}")
 	hook.Post("", "{}")
 	hook.Post("x", "{}")
-	s.Dispatcher.LogThrottled()
+	s.Deliveries.LogThrottled()
 
 	series := scrapeMetrics(t, s)
 	for name, want := range map[string]float64{
@@ -51,7 +51,7 @@ func TestMetricsCountAnswersAndOutcomesAndNameNobody(t *testing.T) {
 		`runs_total{result="nonzero_exit"}`:                    1,
 		`run_duration_seconds_count`:                           2,
 		`backlog_deliveries`:                                   0,
-		`log_events`:                                           float64(s.Store.Durable()),
+		`log_events`:                                           float64(s.Store.Log.Durable()),
 	} {
 		if got, found := series["hookwell_"+name]; !found || got != want {
 			t.Errorf("%s is %v, not %v", name, got, want)

@@ -100,10 +100,10 @@ func TestARerunIsTheSameAfterARestartAndOnACopy(t *testing.T) {
 			testkit.OK(t, os.CopyFS(copied, os.DirFS(s.Config.Store.Dir)))
 			s.Resume()
 			for _, on := range []*servertest.Server{s, servertest.Start(t, func(c *server.Config) { c.Store.Dir = copied })} {
-				events := on.Store.Durable()
+				events := on.Store.Log.Durable()
 				results, err := rerunsOf(on, control.RerunFilter{})
-				if testkit.OK(t, err); len(results) != len(answers) || on.Store.Durable() != events {
-					t.Fatalf("%d results, and %d new events", len(results), on.Store.Durable()-events)
+				if testkit.OK(t, err); len(results) != len(answers) || on.Store.Log.Durable() != events {
+					t.Fatalf("%d results, and %d new events", len(results), on.Store.Log.Durable()-events)
 				}
 				for i, result := range results {
 					if result.Verdict != rerun.Same || string(result.Now.Result) != answers[i] {

@@ -35,7 +35,7 @@ func TestRetriesBackOffAndSurviveARestart(t *testing.T) {
 
 	hopeless := s.NewHook(`"retry": {"maxAttempts": 2}`)
 	hopeless.Post("?do=fail", "")
-	if row := hopeless.History()[0]; row.Outcome != domain.Failed || row.Attempt != 2 || s.Dispatcher.Backlog() != 0 {
+	if row := hopeless.History()[0]; row.Outcome != domain.Failed || row.Attempt != 2 || s.Deliveries.Backlog() != 0 {
 		t.Fatalf("got %+v", row)
 	}
 }

@@ -2,6 +2,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,7 +19,8 @@ import (
 	"github.com/hookwell/hookwell/ingress/hooks"
 	"github.com/hookwell/hookwell/ingress/metrics"
 	"github.com/hookwell/hookwell/projections"
-	"github.com/hookwell/hookwell/runtime/delivery/dispatch"
+	"github.com/hookwell/hookwell/runtime/build/jsengine"
+	"github.com/hookwell/hookwell/runtime/delivery"
 	"github.com/hookwell/hookwell/runtime/executor"
 	"github.com/hookwell/hookwell/runtime/executor/fleet"
 	"github.com/hookwell/hookwell/runtime/executor/sandbox"
@@ -32,7 +34,7 @@ const cacheDir = "cache"
 type Server struct {
 	Store       *eventstore.Store
 	Projections *projections.Set
-	Dispatcher  *dispatch.Dispatcher
+	Deliveries  *delivery.Service
 	Control     *control.Control
 	Metrics     *metrics.Metrics
 	// Sandbox is nil when exports run elsewhere.
@@ -111,7 +113,8 @@ func (s *Server) startExecutor(context.Context) (err error) {
 		return nil
 	}
 	s.Sandbox, err = sandbox.Start(sandbox.Config{
-		Modules: s.Store.Modules, CacheDir: filepath.Join(s.config.Store.Dir, cacheDir), MemoryBudget: s.config.MemoryBudget, Logger: s.config.Logger,
+		Modules: s.Store.Modules, CacheDir: cmp.Or(s.config.CacheDir, filepath.Join(s.config.Store.Dir, cacheDir)),
+		MemoryBudget: s.config.MemoryBudget, Logger: s.config.Logger,
 	})
 	if err != nil {
 		return err
@@ -146,8 +149,11 @@ func (s *Server) startIngress(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.Dispatcher, err = dispatch.Start(dispatch.Config{
+	s.Deliveries, err = delivery.Start(delivery.Config{
 		Store: s.Store, Projections: s.Projections, Executor: s.executor, Calls: s.calls,
+		Engine: &delivery.Engine{Hash: jsengine.SHA256, Modules: s.Store.Modules, Load: func(ctx context.Context) ([]byte, error) {
+			return jsengine.Load(ctx, s.config.JSEngine)
+		}},
 		RunTimeout: s.config.RunTimeout, MaxBacklog: s.config.MaxBacklog, Logger: s.config.Logger,
 	})
 	if err != nil {
@@ -158,15 +164,15 @@ func (s *Server) startIngress(ctx context.Context) error {
 	}
 	s.watchListener("ingress", plain.Listener)
 	s.hooks = hooks.New(hooks.Config{
-		Store: s.Store, Catalog: s.Projections.Catalog, Dispatcher: s.Dispatcher, Origin: s.Origin, Answered: s.Metrics.Answered, Logger: s.config.Logger,
+		Store: s.Store, Catalog: s.Projections.Catalog, Deliveries: s.Deliveries, Origin: s.Origin, Answered: s.Metrics.Answered, Logger: s.config.Logger,
 	})
 	s.onClose(s.hooks.Close)
 	s.Control = control.New(control.Config{
-		Store: s.Store, Projections: s.Projections, Dispatcher: s.Dispatcher, Executor: s.executor, Calls: s.calls,
+		Store: s.Store, Projections: s.Projections, Deliveries: s.Deliveries, Executor: s.executor, Calls: s.calls,
 		Origin: s.Origin, Ingress: s.hooks.Transport(), JSEngine: s.config.JSEngine, GitHub: hub, RunTimeout: s.config.RunTimeout,
 		Fleet: s.Fleet, AdminOrigin: func() string { return s.AdminOrigin.String() },
 	})
-	if s.Operator, err = s.Control.EnsureOperator(ctx, s.config.User); err != nil {
+	if s.Operator, err = s.Control.Users.EnsureOperator(ctx, s.config.User); err != nil {
 		return err
 	}
 	go func() { s.fail(s.hooks.Serve(listener)) }()
@@ -195,9 +201,9 @@ func (s *Server) Failed() <-chan error { return s.failed }
 // after the next start.
 func (s *Server) Close(ctx context.Context) (err error) {
 	s.closing.Do(func() {
-		if s.Dispatcher != nil {
+		if s.Deliveries != nil {
 			// The listeners stay open while the runs end: senders get 503, callers their results, and the operator metrics.
-			s.drainRuns(ctx)
+			s.Deliveries.Drain(ctx)
 		}
 		for _, closer := range slices.Backward(s.closers) {
 			err = errors.Join(err, closer(ctx))

@@ -16,6 +16,7 @@ import (
 
 	"github.com/hookwell/hookwell/domain/testkit"
 	"github.com/hookwell/hookwell/eventstore"
+	"github.com/hookwell/hookwell/eventstore/kv"
 	"github.com/hookwell/hookwell/ingress/api"
 	"github.com/hookwell/hookwell/ingress/control"
 	"github.com/hookwell/hookwell/ingress/server/servertest"
@@ -82,7 +83,7 @@ func projectedRows(t *testing.T, s *servertest.Server) map[string]string {
 	testkit.OK(t, s.Projections.CatchUp(t.Context()))
 	rows := map[string]string{}
 	for _, p := range s.Projections.All() {
-		testkit.OK(t, s.Store.Scan(p.Table().Key(), p.Table().Key().End(), func(key eventstore.Key, value []byte) bool {
+		testkit.OK(t, s.Store.Rows.Scan(p.Table().Key(), p.Table().Key().End(), func(key kv.Key, value []byte) bool {
 			rows[p.Name()+":"+string(key)] = string(value)
 			return true
 		}))
@@ -98,7 +99,7 @@ func TestProjectionsRebuiltFromTheLogEqualTheLiveOnes(t *testing.T) {
 	store, err := eventstore.Open(s.Config.Store)
 	testkit.OK(t, err)
 	for _, p := range all {
-		testkit.OK(t, store.DropProjection(p.Table()))
+		testkit.OK(t, store.DropProjection(p))
 	}
 	testkit.OK(t, store.Close())
 	s.Resume()

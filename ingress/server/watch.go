@@ -15,7 +15,7 @@ import (
 const adminConnections = 512
 
 func (s *Server) startMetrics() (err error) {
-	if s.Metrics, err = metrics.Start(s.Store, s.Projections, s.Dispatcher); err == nil && s.Sandbox != nil {
+	if s.Metrics, err = metrics.Start(s.Store, s.Projections, s.Deliveries); err == nil && s.Sandbox != nil {
 		s.Metrics.Counter("sandbox_restarts_total", "Times that the sandbox process was replaced.", nil, s.Sandbox.Restarts)
 	}
 	return err
@@ -39,7 +39,7 @@ func (s *Server) listenAdmin(name, address string) (*gate.Listener, error) {
 func (s *Server) health(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Cache-Control", "no-store")
-	if s.Dispatcher.Draining() {
+	if s.Deliveries.Draining() {
 		w.WriteHeader(http.StatusServiceUnavailable)
 		_, _ = io.WriteString(w, `{"ok":false}`)
 		return

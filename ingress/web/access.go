@@ -8,7 +8,7 @@ import (
 )
 
 func tokensPage(r *request) error {
-	list, err := r.Control.ListTokens(r.ctx, r.caller, control.None{})
+	list, err := r.Control.Tokens.List(r.ctx, r.caller, control.None{})
 	if err != nil {
 		return err
 	}
@@ -16,17 +16,17 @@ func tokensPage(r *request) error {
 }
 
 func createToken(r *request) error {
-	info, err := r.Control.CreateToken(r.ctx, r.caller, control.NewToken{Name: r.field("name"), Kind: domain.TokenKind(r.field("kind"))})
+	info, err := r.Control.Tokens.Create(r.ctx, r.caller, control.NewToken{Name: r.field("name"), Kind: domain.TokenKind(r.field("kind"))})
 	return r.finish(err, tokensPath, flash{Subject: cmp.Or(info.Name, info.ID), Credential: info.Token})
 }
 
 func revokeToken(r *request) error {
-	_, err := r.Control.RevokeToken(r.ctx, r.caller, control.TokenRef{ID: r.field("id")})
+	_, err := r.Control.Tokens.Revoke(r.ctx, r.caller, control.TokenRef{ID: r.field("id")})
 	return r.finish(err, tokensPath, notice("Revoked the token."))
 }
 
 func usersPage(r *request) error {
-	list, err := r.Control.ListUsers(r.ctx, r.caller, control.None{})
+	list, err := r.Control.Users.List(r.ctx, r.caller, control.None{})
 	if err != nil {
 		return err
 	}
@@ -39,13 +39,15 @@ func (r *request) showSetupLink(user control.UserInfo, err error) error {
 	return r.finish(err, r.samePage(usersPath), flash{Subject: user.Name, Credential: user.SetupURL})
 }
 
-func addUser(r *request) error { return r.showSetupLink(r.Control.AddUser(r.ctx, r.caller, r.user())) }
+func addUser(r *request) error {
+	return r.showSetupLink(r.Control.Users.Add(r.ctx, r.caller, r.user()))
+}
 
 func inviteUser(r *request) error {
-	return r.showSetupLink(r.Control.InviteUser(r.ctx, r.caller, r.user()))
+	return r.showSetupLink(r.Control.Logins.Invite(r.ctx, r.caller, r.user()))
 }
 
 func removeUser(r *request) error {
-	_, err := r.Control.RemoveUser(r.ctx, r.caller, r.user())
+	_, err := r.Control.Users.Remove(r.ctx, r.caller, r.user())
 	return r.finish(err, r.samePage(usersPath), notice("Removed %s.", r.field("name")))
 }

@@ -42,7 +42,7 @@ func (r *request) deliveryFilter() (filter control.DeliveryFilter, err error) {
 }
 
 func (r *request) kodyIDs() ([]control.PackageInfo, map[string]string, error) {
-	list, err := r.Control.ListPackages(r.ctx, r.caller, control.None{})
+	list, err := r.Control.Packages.List(r.ctx, r.caller, control.None{})
 	ids := make(map[string]string, len(list.Packages))
 	for _, pkg := range list.Packages {
 		ids[pkg.PackageID] = pkg.KodyID
@@ -60,18 +60,18 @@ func activityPage(r *request) (err error) {
 	if v.Packages, v.KodyIDs, err = r.kodyIDs(); err != nil {
 		return err
 	}
-	v.Deliveries, err = r.Control.ListDeliveries(r.ctx, r.caller, v.Filter)
+	v.Deliveries, err = r.Control.Deliveries.List(r.ctx, r.caller, v.Filter)
 	// A webhook that the package lacks is a filter that matches nothing. A missing package is refused below.
 	if err != nil && domain.CodeOf(err) != domain.CodeNotFound {
 		return err
 	}
-	if v.Troubles, err = r.Control.ListTroubles(r.ctx, r.caller, control.PackageRef{Package: v.Filter.Package}); err != nil {
+	if v.Troubles, err = r.Control.Deliveries.Troubles(r.ctx, r.caller, control.PackageRef{Package: v.Filter.Package}); err != nil {
 		return err
 	}
 	if v.MoreTroubles = max(len(v.Troubles)-maxTroublesShown, 0); v.MoreTroubles > 0 {
 		v.Troubles = v.Troubles[:maxTroublesShown]
 	}
-	buckets, err := r.Control.TallyOutcomes(r.ctx, r.caller, control.TallyQuery{Package: v.Filter.Package, Step: v.Period.step, Buckets: v.Period.buckets})
+	buckets, err := r.Control.Deliveries.Tally(r.ctx, r.caller, control.TallyQuery{Package: v.Filter.Package, Step: v.Period.step, Buckets: v.Period.buckets})
 	if err != nil {
 		return err
 	}
@@ -98,7 +98,7 @@ type step struct {
 
 func deliveryPage(r *request) (err error) {
 	var v deliveryView
-	if v.DeliveryDetail, err = r.Control.ShowDelivery(r.ctx, r.caller, control.DeliveryRef{ID: r.PathValue("delivery")}); err != nil {
+	if v.DeliveryDetail, err = r.Control.Deliveries.Show(r.ctx, r.caller, control.DeliveryRef{ID: r.PathValue("delivery")}); err != nil {
 		return err
 	}
 	_, ids, err := r.kodyIDs()
@@ -115,7 +115,7 @@ func deliveryPage(r *request) (err error) {
 }
 
 func stepOf(e *domain.Event) step {
-	moved, _ := domain.StepOf(e)
+	moved, _ := domain.TransitionOf(e)
 	s := step{Time: e.Time, Outcome: moved.To, Title: outcomeName(moved.To)}
 	switch d := e.Data.(type) {
 	case *domain.DeliveryReceived:
@@ -142,6 +142,6 @@ func retryDelivery(r *request) error {
 	if _, err := domain.ParseDeliveryID(id); err != nil {
 		return err
 	}
-	_, err := r.Control.RetryDelivery(r.ctx, r.caller, control.DeliveryRef{ID: id})
+	_, err := r.Control.Deliveries.Retry(r.ctx, r.caller, control.DeliveryRef{ID: id})
 	return r.finish(err, homePath+"/"+id, notice("Queued %s again, for the package's current version.", id))
 }

@@ -10,10 +10,10 @@ type auditView struct {
 
 func auditPage(r *request) (err error) {
 	v := auditView{TokenNames: map[string]string{}}
-	if v.Events, err = r.Control.ListActions(r.ctx, r.caller, control.ActionQuery{Type: r.FormValue("type"), Cursor: r.FormValue("cursor")}); err != nil {
+	if v.Events, err = r.Control.Audit.ListActions(r.ctx, r.caller, control.ActionQuery{Type: r.FormValue("type"), Cursor: r.FormValue("cursor")}); err != nil {
 		return err
 	}
-	tokens, err := r.Control.ListTokens(r.ctx, r.caller, control.None{})
+	tokens, err := r.Control.Tokens.List(r.ctx, r.caller, control.None{})
 	if err != nil {
 		return err
 	}

@@ -5,7 +5,7 @@ import (
 )
 
 func (r *request) github() (control.IntegrationInfo, error) {
-	list, err := r.Control.ListIntegrations(r.ctx, r.caller, control.None{})
+	list, err := r.Control.Integrations.List(r.ctx, r.caller, control.None{})
 	for _, integration := range list.Integrations {
 		if integration.Name == control.GitHubIntegration {
 			return integration, err
@@ -23,7 +23,7 @@ func integrationsPage(r *request) error {
 }
 
 func connectGitHub(r *request) error {
-	consent, err := r.Control.BeginIntegration(r.ctx, r.caller, control.IntegrationStart{Name: control.GitHubIntegration, CallbackURL: r.Origin.String() + callbackPath})
+	consent, err := r.Control.Integrations.Begin(r.ctx, r.caller, control.IntegrationStart{Name: control.GitHubIntegration, CallbackURL: r.Origin.String() + callbackPath})
 	if err != nil {
 		return r.finish(err, integrationsPath, flash{})
 	}
@@ -33,13 +33,13 @@ func connectGitHub(r *request) error {
 }
 
 func completeGitHub(r *request) error {
-	info, err := r.Control.CompleteIntegration(r.ctx, r.caller, control.IntegrationCallback{
+	info, err := r.Control.Integrations.Complete(r.ctx, r.caller, control.IntegrationCallback{
 		Name: control.GitHubIntegration, State: r.FormValue("state"), Code: r.FormValue("code"),
 	})
 	return r.finish(err, integrationsPath, notice("Connected GitHub as %s.", info.Login))
 }
 
 func disconnectGitHub(r *request) error {
-	_, err := r.Control.DisconnectIntegration(r.ctx, r.caller, control.IntegrationRef{Name: control.GitHubIntegration})
+	_, err := r.Control.Integrations.Disconnect(r.ctx, r.caller, control.IntegrationRef{Name: control.GitHubIntegration})
 	return r.finish(err, integrationsPath, notice("Disconnected GitHub."))
 }

@@ -20,7 +20,7 @@ func (r *request) settings() string { return settingsPath(r.caller.Account, r.Pa
 func goToSettings(r *request) error { return r.redirect(r.settings()) }
 
 func packagesPage(r *request) error {
-	list, err := r.Control.ListPackages(r.ctx, r.caller, control.None{})
+	list, err := r.Control.Packages.List(r.ctx, r.caller, control.None{})
 	if err != nil {
 		return err
 	}
@@ -28,7 +28,7 @@ func packagesPage(r *request) error {
 }
 
 func (r *request) browseWebhooks(size int) (paged[control.WebhookStatus], error) {
-	page, err := r.Control.BrowseWebhooks(r.ctx, r.caller, control.WebhookQuery{
+	page, err := r.Control.Webhooks.Browse(r.ctx, r.caller, control.WebhookQuery{
 		Package: r.PathValue("package"), Page: r.pageNumber(), Around: strings.ToLower(strings.TrimSpace(r.FormValue("webhook"))), PageSize: size,
 	})
 	return paged[control.WebhookStatus]{page.Webhooks, pager{page.Page, size, page.Total}}, err
@@ -50,7 +50,7 @@ type settingsView struct {
 
 func settingsPage(r *request) (err error) {
 	var v settingsView
-	if v.Package, err = r.Control.ShowPackage(r.ctx, r.caller, control.PackageRef{Package: r.PathValue("package")}); err != nil {
+	if v.Package, err = r.Control.Packages.Show(r.ctx, r.caller, control.PackageRef{Package: r.PathValue("package")}); err != nil {
 		return err
 	}
 	if v.Webhooks, err = r.browseWebhooks(cardsPerPage); err != nil {
@@ -67,7 +67,7 @@ func rollBack(r *request) error {
 	if err != nil {
 		return domain.Invalid("the version must be a number")
 	}
-	published, err := r.Control.RollbackPackage(r.ctx, r.caller, control.Rollback{Package: r.PathValue("package"), Version: version})
+	published, err := r.Control.Packages.Rollback(r.ctx, r.caller, control.Rollback{Package: r.PathValue("package"), Version: version})
 	if published.Unchanged {
 		return r.finish(err, r.settings()+"#versions", notice("The live version is already the same as version %d.", version))
 	}
@@ -79,16 +79,16 @@ func (r *request) packageHost() control.PackageHost {
 }
 
 func allowHost(r *request) error {
-	_, err := r.Control.AllowHost(r.ctx, r.caller, r.packageHost())
+	_, err := r.Control.Packages.AllowHost(r.ctx, r.caller, r.packageHost())
 	return r.finish(err, r.settings()+"#hosts", notice("The package may now fetch from %s.", r.field("host")))
 }
 
 func denyHost(r *request) error {
-	_, err := r.Control.DenyHost(r.ctx, r.caller, r.packageHost())
+	_, err := r.Control.Packages.DenyHost(r.ctx, r.caller, r.packageHost())
 	return r.finish(err, r.settings()+"#hosts", notice("Took %s off the list.", r.field("host")))
 }
 
 func removePackage(r *request) error {
-	_, err := r.Control.RemovePackage(r.ctx, r.caller, control.PackageRef{Package: r.PathValue("package")})
+	_, err := r.Control.Packages.Remove(r.ctx, r.caller, control.PackageRef{Package: r.PathValue("package")})
 	return r.finish(err, "/account/packages", notice("Removed %s.", r.PathValue("package")))
 }

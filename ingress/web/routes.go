@@ -57,6 +57,7 @@ func Routes() []Route {
 		get(homePath, activityPage),
 		get(homePath+"/{delivery}", deliveryPage),
 		post(homePath+"/{delivery}/retry", retryDelivery),
+		get("/account/changes", awaitChange),
 		get("/account/audit", auditPage),
 
 		get("/account/webhooks", webhooksPage),

@@ -8,7 +8,7 @@ import (
 )
 
 func secretsPage(r *request) error {
-	list, err := r.Control.ListSecrets(r.ctx, r.caller, control.None{})
+	list, err := r.Control.Secrets.List(r.ctx, r.caller, control.None{})
 	if err != nil {
 		return err
 	}
@@ -23,17 +23,17 @@ func (r *request) newSecret() control.NewSecret {
 }
 
 func setSecret(r *request) error {
-	info, err := r.Control.SetSecret(r.ctx, r.caller, r.newSecret())
+	info, err := r.Control.Secrets.Set(r.ctx, r.caller, r.newSecret())
 	return r.finish(err, r.samePage(secretsPath), notice("Saved %s.", info.Name))
 }
 
 func generateSecret(r *request) error {
-	info, err := r.Control.GenerateSecret(r.ctx, r.caller, r.newSecret())
+	info, err := r.Control.Secrets.Generate(r.ctx, r.caller, r.newSecret())
 	return r.finish(err, r.samePage(secretsPath), flash{Subject: info.Name, Credential: info.Value})
 }
 
 func deleteSecret(r *request) error {
-	_, err := r.Control.DeleteSecret(r.ctx, r.caller, control.SecretRef{Name: r.field("name")})
+	_, err := r.Control.Secrets.Delete(r.ctx, r.caller, control.SecretRef{Name: r.field("name")})
 	return r.finish(err, r.samePage(secretsPath), notice("Deleted %s.", r.field("name")))
 }
 
@@ -42,11 +42,11 @@ func (r *request) secretHost() control.SecretHost {
 }
 
 func approveSecretHost(r *request) error {
-	info, err := r.Control.ApproveSecretHost(r.ctx, r.caller, r.secretHost())
+	info, err := r.Control.Secrets.Approve(r.ctx, r.caller, r.secretHost())
 	return r.finish(err, r.samePage(secretsPath), notice("%s may now be sent to %s.", info.Name, r.field("host")))
 }
 
 func revokeSecretHost(r *request) error {
-	info, err := r.Control.RevokeSecretHost(r.ctx, r.caller, r.secretHost())
+	info, err := r.Control.Secrets.Revoke(r.ctx, r.caller, r.secretHost())
 	return r.finish(err, r.samePage(secretsPath), notice("Took %s off the hosts of %s.", r.field("host"), info.Name))
 }

@@ -65,7 +65,7 @@ func (r *request) attempt(passwordField string) control.Attempt {
 }
 
 func signIn(r *request) error {
-	login, err := r.Control.SignIn(r.ctx, r.attempt("password"))
+	login, err := r.Control.Logins.SignIn(r.ctx, r.attempt("password"))
 	if err != nil {
 		status := api.StatusOf(err)
 		if throttled, is := errors.AsType[*control.Throttled](err); is {
@@ -90,7 +90,7 @@ func signOut(r *request) error {
 func setupPage(r *request) error { return r.showSetup(http.StatusOK, "") }
 
 func (r *request) showSetup(status int, problem string) error {
-	invitation, err := r.Control.OpenLink(r.PathValue("token"))
+	invitation, err := r.Control.Logins.OpenLink(r.PathValue("token"))
 	if err != nil {
 		return err
 	}
@@ -109,7 +109,7 @@ func setUp(r *request) error {
 	var login control.Login
 	password, err := r.newPassword()
 	if err == nil {
-		login, err = r.Control.UseLink(r.ctx, r.PathValue("token"), password)
+		login, err = r.Control.Logins.UseLink(r.ctx, r.PathValue("token"), password)
 	}
 	if err != nil {
 		return r.showSetup(api.StatusOf(err), r.explain(err))
@@ -126,7 +126,7 @@ func changePassword(r *request) error {
 	var login control.Login
 	password, err := r.newPassword()
 	if err == nil {
-		login, err = r.Control.ChangePassword(r.ctx, r.caller, r.attempt("current"), password)
+		login, err = r.Control.Logins.ChangePassword(r.ctx, r.caller, r.attempt("current"), password)
 	}
 	if err == nil {
 		err = r.startSession(login)

@@ -14,7 +14,7 @@ import (
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/domain/testkit"
-	"github.com/hookwell/hookwell/eventstore"
+	"github.com/hookwell/hookwell/eventstore/kv"
 	"github.com/hookwell/hookwell/ingress/api"
 	"github.com/hookwell/hookwell/ingress/control"
 	"github.com/hookwell/hookwell/ingress/server"
@@ -56,9 +56,9 @@ func TestSetupLinkWorksOnce(t *testing.T) {
 
 func TestSignInLinkNeedsNoPassword(t *testing.T) {
 	s := servertest.Start(t)
-	operator, err := s.Control.As("me", "test")
+	operator, err := s.Control.Users.As("me", "test")
 	testkit.OK(t, err)
-	link, err := s.Control.SignInLink(context.Background(), operator)
+	link, err := s.Control.Logins.SignInLink(context.Background(), operator)
 	testkit.OK(t, err)
 	link = strings.TrimPrefix(link, s.AdminURL)
 	v := newVisitor(s)
@@ -121,7 +121,7 @@ func TestWrongPasswordsAreThrottledWithoutShuttingTheOwnerOut(t *testing.T) {
 	}
 
 	from := func(address, password string) domain.Code {
-		_, err := s.Control.SignIn(context.Background(), control.Attempt{Name: "me", Password: password, Address: netip.MustParseAddr(address)})
+		_, err := s.Control.Logins.SignIn(context.Background(), control.Attempt{Name: "me", Password: password, Address: netip.MustParseAddr(address)})
 		return domain.CodeOf(err)
 	}
 	for i := range 25 {
@@ -214,7 +214,7 @@ func TestRemovingAUserRemovesAllThatTheyHad(t *testing.T) {
 	if _, err := api.RemoveUser.Call(ctx, s.Local, control.UserRef{Name: "me"}); domain.CodeOf(err) != domain.CodeConflict {
 		t.Errorf("removing the operator got %v", err)
 	}
-	other, err := s.Control.As("other", "test")
+	other, err := s.Control.Users.As("other", "test")
 	testkit.OK(t, err)
 
 	servertest.Do(s, api.RemoveUser, control.UserRef{Name: "other"})
@@ -228,7 +228,7 @@ func TestRemovingAUserRemovesAllThatTheyHad(t *testing.T) {
 		}
 	})
 	for _, kind := range []string{"password", "link", "secret", "url", "integration"} {
-		testkit.OK(t, s.Store.Scan(eventstore.HeldKey(kind), eventstore.HeldKey(kind).End(), func(eventstore.Key, []byte) bool {
+		testkit.OK(t, s.Store.Rows.Scan(kv.ErasableTable.Key().Text(kind), kv.ErasableTable.Key().Text(kind).End(), func(kv.Key, []byte) bool {
 			t.Errorf("the vault still has a %s", kind)
 			return false
 		}))

@@ -145,7 +145,7 @@ func TestSecondUserFindsNothingOfTheFirsts(t *testing.T) {
 			if p.lacks(e.private...); strings.Contains(route.Path, "{package}") || strings.Contains(route.Path, "{delivery}") {
 				p.is(http.StatusNotFound)
 			}
-			if !route.Public && route.Path != "/logout" {
+			if !route.Public && route.Path != "/logout" && route.Path != "/account/changes" {
 				p.has("Sign out")
 			}
 		})

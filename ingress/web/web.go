@@ -110,7 +110,7 @@ func (s *site) isOwnHost(host string) bool {
 func (s *site) serve(route Route) http.Handler {
 	return s.sessions.LoadAndSave(http.HandlerFunc(func(w http.ResponseWriter, raw *http.Request) {
 		r := &request{Request: raw, site: s, w: w, ctx: raw.Context()}
-		r.caller, r.signedIn = s.Control.Resume(s.sessions.GetString(r.ctx, loginKey))
+		r.caller, r.signedIn = s.Control.Logins.Resume(s.sessions.GetString(r.ctx, loginKey))
 		if !route.Public && !r.signedIn {
 			r.askToSignIn()
 			return

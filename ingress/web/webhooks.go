@@ -22,7 +22,7 @@ func (r *request) card() string {
 func (r *request) reveal(err error) error {
 	var revealed control.Revealed
 	if err == nil {
-		revealed, err = r.Control.RevealWebhook(r.ctx, r.caller, r.webhook())
+		revealed, err = r.Control.Webhooks.Reveal(r.ctx, r.caller, r.webhook())
 	}
 	return r.finish(err, r.card(), flash{Subject: r.webhook().Webhook, Credential: revealed.URL})
 }
@@ -30,28 +30,28 @@ func (r *request) reveal(err error) error {
 func revealWebhook(r *request) error { return r.reveal(nil) }
 
 func mintWebhook(r *request) error {
-	_, err := r.Control.MintWebhook(r.ctx, r.caller, r.webhook())
+	_, err := r.Control.Webhooks.Mint(r.ctx, r.caller, r.webhook())
 	return r.reveal(err)
 }
 
 func rotateWebhook(r *request) error {
-	_, err := r.Control.RotateWebhook(r.ctx, r.caller, control.Rotation{WebhookRef: r.webhook(), Now: r.field("now") != ""})
+	_, err := r.Control.Webhooks.Rotate(r.ctx, r.caller, control.Rotation{WebhookRef: r.webhook(), Now: r.field("now") != ""})
 	return r.reveal(err)
 }
 
 func enableWebhook(r *request) error {
-	info, err := r.Control.EnableWebhook(r.ctx, r.caller, r.webhook())
+	info, err := r.Control.Webhooks.Enable(r.ctx, r.caller, r.webhook())
 	return r.finish(err, r.card(), notice("Enabled %s.", info.Name))
 }
 
 func disableWebhook(r *request) error {
-	info, err := r.Control.DisableWebhook(r.ctx, r.caller, r.webhook())
+	info, err := r.Control.Webhooks.Disable(r.ctx, r.caller, r.webhook())
 	return r.finish(err, r.card(), notice("Disabled %s. Its URL answers 404.", info.Name))
 }
 
 func applyWebhook(r *request) error {
 	owner, repo, _ := strings.Cut(r.field("repository"), "/")
-	applied, err := r.Control.ApplyWebhook(r.ctx, r.caller, control.Application{Handle: r.field("handle"), Destination: control.Destination{
+	applied, err := r.Control.Integrations.Apply(r.ctx, r.caller, control.Application{Handle: r.field("handle"), Destination: control.Destination{
 		Type: control.GitHubIntegration, Owner: owner, Repo: repo, Events: strings.Fields(strings.ReplaceAll(r.field("events"), ",", " ")),
 	}})
 	if err == nil && !applied.OK {

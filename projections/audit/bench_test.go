@@ -62,15 +62,15 @@ func BenchmarkAudit(b *testing.B) {
 
 // prepare leaves a closed data directory and its export.
 func prepare(b *testing.B, dir, path string, deliveries int) (tree.Key, uint64) {
-	store, err := eventstore.Open(eventstore.Options{Dir: dir})
+	store, err := logtest.Open(dir)
 	testkit.OK(b, err)
-	testkit.OK(b, logtest.Fill(store, logtest.Plan{Deliveries: deliveries, End: epoch}))
+	testkit.OK(b, store.Fill(logtest.Plan{Deliveries: deliveries, End: epoch}))
 	file, err := os.Create(path)
 	testkit.OK(b, err)
-	signer := tree.NewSigner(store)
+	signer := tree.NewSigner(store.Store)
 	key, err := tree.ParseKey(signer.VerifierKey)
 	testkit.OK(b, errors.Join(err, audit.Export(file, signer, 1), file.Close(), store.Close()))
-	return key, store.Durable()
+	return key, store.Log.Durable()
 }
 
 func measure(b *testing.B, name string, events uint64, run func() error) {

@@ -5,11 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/hookwell/hookwell/eventstore"
+	"github.com/hookwell/hookwell/eventstore/kv"
 	"github.com/hookwell/hookwell/eventstore/tree"
 )
 
@@ -34,32 +34,42 @@ func (r Replay) Live(ctx context.Context, store *eventstore.Store) (Report, erro
 	}
 	live, release := store.Snapshot()
 	defer release()
-	extent, err := live.Extent(b.views.All())
+	last, err := eventstore.LastPosition(live)
 	if err != nil {
 		return Report{}, err
 	}
-	if err := errors.Join(store.WaitDurable(ctx, extent.Log), b.planComparisons(ctx, live, extent)); err != nil {
+	if err := errors.Join(store.Log.WaitDurable(ctx, last), b.planComparisons(ctx, live, last)); err != nil {
 		return Report{}, err
 	}
 	// A tree that is behind, after a crash, can vouch only for the events that it has.
-	hashed := extent.Projected[eventstore.TreeTable]
+	hashed, err := eventstore.Projected(live, b.views.Tree)
+	if err != nil {
+		return Report{}, err
+	}
 	err = b.run(ctx, func(visit func([]byte) error) error {
 		if err := tree.New(store).Lines(1, hashed, func(line []byte, _ tlog.Hash) error { return visit(line) }); err != nil {
 			return err
 		}
-		return store.Lines(hashed+1, extent.Log, func(_ uint64, line []byte) error { return visit(line) })
-	}, extent.Log)
+		return store.Log.Lines(hashed+1, last, func(_ uint64, line []byte) error { return visit(line) })
+	}, last)
 	if err == nil {
 		err = b.checker.checkQueue(live)
 	}
 	return b.finish(), err
 }
 
-func (b *rebuild) planComparisons(ctx context.Context, live eventstore.Rows, extent eventstore.Extent) error {
+func (b *rebuild) planComparisons(ctx context.Context, live kv.Rows, last uint64) error {
 	for i, p := range b.views.All() {
 		result := &b.report.Projections[i]
-		if result.Position = extent.Projected[p.Table()]; result.Position > extent.Log {
-			return tree.Tampered("the log ends at event %d, and once had %d", extent.Log, result.Position)
+		position, err := eventstore.Projected(live, p)
+		if err != nil {
+			return err
+		}
+		if position == 0 {
+			continue // the next start rebuilds it
+		}
+		if result.Position = position; position > last {
+			return tree.Tampered("the log ends at event %d, and once had %d", last, result.Position)
 		}
 		b.stops = append(b.stops, stop{result.Position, func() error { return result.compare(ctx, b.Scratch.Rows, live, p.Table()) }})
 	}
@@ -67,12 +77,12 @@ func (b *rebuild) planComparisons(ctx context.Context, live eventstore.Rows, ext
 	if err != nil || signed.N == 0 {
 		return err
 	}
-	if uint64(signed.N) > extent.Log {
+	if uint64(signed.N) > last {
 		return tree.Forked(signed.Tree)
 	}
 	b.stops = append(b.stops, stop{uint64(signed.N), func() error {
 		rebuilt, err := b.views.Tree.Frontier()
-		if err == nil && rebuilt.Head() != signed.Tree {
+		if err == nil && rebuilt.Root() != signed.Tree {
 			return tree.Forked(signed.Tree)
 		}
 		return err
@@ -80,37 +90,23 @@ func (b *rebuild) planComparisons(ctx context.Context, live eventstore.Rows, ext
 	return nil
 }
 
-func (c *Comparison) compare(ctx context.Context, rebuilt, live eventstore.Rows, table eventstore.Table) error {
+func (c *Comparison) compare(ctx context.Context, rebuilt, live kv.Rows, table kv.Table) error {
 	c.Compared = true
-	differs := func(key eventstore.Key, how string) {
+	return kv.Join(ctx, rebuilt, live, table, func(key kv.Key, want, got []byte) {
+		if want != nil {
+			c.Rows++
+		}
+		how := "has another value in the live one"
+		switch {
+		case want == nil:
+			how = "is in the live one, and does not follow from the log"
+		case got == nil:
+			how = "is missing from the live one"
+		case bytes.Equal(want, got):
+			return
+		}
 		if c.Differences++; c.Differences == 1 {
 			c.First = fmt.Sprintf("the row %.200q %s", key, how)
 		}
-	}
-	const extra = "is in the live one, and does not follow from the log"
-	var liveErr error
-	nextLive, stop := iter.Pull2(func(yield func(eventstore.Key, []byte) bool) {
-		liveErr = live.Scan(table.Key(), table.Key().End(), yield)
 	})
-	defer stop()
-	liveKey, liveValue, more := nextLive()
-	err := rebuilt.Scan(table.Key(), table.Key().End(), func(key eventstore.Key, value []byte) bool {
-		for ; more && bytes.Compare(liveKey, key) < 0; liveKey, liveValue, more = nextLive() {
-			differs(liveKey, extra)
-		}
-		if more && bytes.Equal(liveKey, key) {
-			if !bytes.Equal(liveValue, value) {
-				differs(key, "has another value in the live one")
-			}
-			liveKey, liveValue, more = nextLive()
-		} else {
-			differs(key, "is missing from the live one")
-		}
-		c.Rows++
-		return ctx.Err() == nil
-	})
-	for ; more && ctx.Err() == nil; liveKey, _, more = nextLive() {
-		differs(liveKey, extra)
-	}
-	return errors.Join(err, liveErr, ctx.Err())
 }

@@ -40,7 +40,7 @@ func Export(w io.Writer, signer *tree.Signer, from uint64) error {
 			return err
 		}
 		if s.last == size {
-			if frontier.Head() != checkpoint.Tree {
+			if frontier.Root() != checkpoint.Tree {
 				return tree.Tampered("the events do not add up to the tree's root: `hookwell audit replay` may say where")
 			}
 			if err := writeSeal(out, signer, s, sealLine{Type: typeCheckpoint, Checkpoint: checkpoint.Note}); err != nil {

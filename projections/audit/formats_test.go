@@ -92,14 +92,14 @@ func TestAStrangerCanVerifyAnExport(t *testing.T) {
 
 func TestAReceiptProvesOneDelivery(t *testing.T) {
 	f := filled(t, 700)
-	events, err := f.store.Events(1, 2000)
+	events, err := f.store.Log.Events(1, 2000)
 	testkit.OK(t, err)
 	timelines := map[uint64][]*domain.Event{}
 	var timeline []*domain.Event
 	for _, e := range events {
-		if step, is := domain.StepOf(e); is {
-			if timelines[step.Delivery] = append(timelines[step.Delivery], e); len(timelines[step.Delivery]) > len(timeline) {
-				timeline = timelines[step.Delivery]
+		if transition, is := domain.TransitionOf(e); is {
+			if timelines[transition.Delivery] = append(timelines[transition.Delivery], e); len(timelines[transition.Delivery]) > len(timeline) {
+				timeline = timelines[transition.Delivery]
 			}
 		}
 	}

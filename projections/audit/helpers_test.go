@@ -9,6 +9,7 @@ import (
 
 	"github.com/hookwell/hookwell/domain/testkit"
 	"github.com/hookwell/hookwell/eventstore"
+	"github.com/hookwell/hookwell/eventstore/kv"
 	"github.com/hookwell/hookwell/eventstore/tree"
 	"github.com/hookwell/hookwell/projections/audit"
 	"github.com/hookwell/hookwell/projections/logtest"
@@ -20,16 +21,16 @@ var epoch = time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)
 type fixture struct {
 	t      testing.TB
 	dir    string
-	store  *eventstore.Store
+	store  *logtest.Store
 	signer *tree.Signer
 	key    tree.Key
 }
 
 func openAt(t testing.TB, dir string) *fixture {
-	store, err := eventstore.Open(eventstore.Options{Dir: dir})
+	store, err := logtest.Open(dir)
 	testkit.OK(t, err)
 	t.Cleanup(func() { store.Close() })
-	f := &fixture{t: t, dir: dir, store: store, signer: tree.NewSigner(store)}
+	f := &fixture{t: t, dir: dir, store: store, signer: tree.NewSigner(store.Store)}
 	f.key, err = tree.ParseKey(f.signer.VerifierKey)
 	testkit.OK(t, err)
 	return f
@@ -37,7 +38,7 @@ func openAt(t testing.TB, dir string) *fixture {
 
 func filled(t testing.TB, deliveries int) *fixture {
 	f := openAt(t, t.TempDir())
-	testkit.OK(t, logtest.Fill(f.store, logtest.Plan{Deliveries: deliveries, Accounts: 2, End: epoch}))
+	testkit.OK(t, f.store.Fill(logtest.Plan{Deliveries: deliveries, Accounts: 2, End: epoch}))
 	return f
 }
 
@@ -54,18 +55,18 @@ func (f *fixture) checkpoint() tree.Checkpoint {
 }
 
 // overwrite changes a row behind the store's back, or with a nil value deletes it.
-func (f *fixture) overwrite(key eventstore.Key, value []byte) {
+func (f *fixture) overwrite(key kv.Key, value []byte) {
 	testkit.OK(f.t, f.store.Submit(func(tx *eventstore.Tx) error {
 		if value == nil {
-			tx.Delete(key)
+			tx.Rows().Delete(key)
 		} else {
-			tx.Set(key, value)
+			tx.Rows().Set(key, value)
 		}
 		return nil
 	}))
 }
 
-func eventRow(position uint64) eventstore.Key { return eventstore.Key{'e'}.Number(position) }
+func eventRow(position uint64) kv.Key { return kv.Key{'e'}.Number(position) }
 
 func replaying(t testing.TB, at time.Time, run func(audit.Replay) (audit.Report, error)) (audit.Report, error) {
 	scratch, err := eventstore.OpenScratch(t.TempDir())
@@ -75,7 +76,7 @@ func replaying(t testing.TB, at time.Time, run func(audit.Replay) (audit.Report,
 }
 
 func (f *fixture) replayLive() (audit.Report, error) {
-	return replaying(f.t, time.Time{}, func(r audit.Replay) (audit.Report, error) { return r.Live(context.Background(), f.store) })
+	return replaying(f.t, time.Time{}, func(r audit.Replay) (audit.Report, error) { return r.Live(context.Background(), f.store.Store) })
 }
 
 func (f *fixture) replayExport(export []byte, at time.Time) (audit.Report, error) {

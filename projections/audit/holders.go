@@ -11,7 +11,7 @@ import (
 // seenWords is the size of the filter of keys, 16 MiB. A fuller filter only costs more look-ups.
 const seenWords = 1 << 21
 
-// keyHolders is the ledger as it is at the event being checked: the rebuilt one, plus this run's changes.
+// keyHolders is the ledger as it is at the event being checked: the rebuilt one, plus this batch's changes.
 type keyHolders struct {
 	ledger *ledger.Ledger
 	recent map[domain.LedgerKey]domain.LedgerEntry
@@ -24,8 +24,8 @@ func newKeyHolders(l *ledger.Ledger) *keyHolders {
 	return &keyHolders{l, map[domain.LedgerKey]domain.LedgerEntry{}, make([]uint64, seenWords), maphash.MakeSeed()}
 }
 
-// beginRun forgets the changes that the ledger now has.
-func (k *keyHolders) beginRun() { clear(k.recent) }
+// beginBatch forgets the changes that the ledger now has.
+func (k *keyHolders) beginBatch() { clear(k.recent) }
 
 func (k *keyHolders) place(key domain.LedgerKey) (word *uint64, bits uint64) {
 	hash := maphash.Comparable(k.seed, key)

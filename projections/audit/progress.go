@@ -5,6 +5,7 @@ import (
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/eventstore"
+	"github.com/hookwell/hookwell/eventstore/kv"
 )
 
 // phase is which event a delivery may have next.
@@ -30,23 +31,23 @@ type deliveryState struct {
 	stored                     bool
 }
 
-// deliveryStates holds each delivery that is not over. Most are within one run, and never reach the disk.
+// deliveryStates holds each delivery that is not over. Most are within one batch, and never reach the disk.
 type deliveryStates struct {
-	rows   eventstore.Rows
+	rows   kv.Rows
 	recent map[uint64]deliveryState
 	seed   maphash.Seed
 }
 
-func newDeliveryStates(rows eventstore.Rows) *deliveryStates {
+func newDeliveryStates(rows kv.Rows) *deliveryStates {
 	return &deliveryStates{rows, map[uint64]deliveryState{}, maphash.MakeSeed()}
 }
 
-func deliveryKey(delivery uint64) eventstore.Key {
-	return eventstore.CheckerTable.Key().Number(delivery)
+func deliveryKey(delivery uint64) kv.Key {
+	return kv.CheckerTable.Key().Number(delivery)
 }
 
-func (s *deliveryStates) identity(account string, target domain.Target, claim domain.Claim) uint64 {
-	return maphash.Comparable(s.seed, [...]string{account, target.Package, target.Webhook, target.Handle, claim.Key, claim.Payload})
+func (s *deliveryStates) identity(account string, target domain.Target, idempotency domain.Idempotency) uint64 {
+	return maphash.Comparable(s.seed, [...]string{account, target.Package, target.Webhook, target.Handle, idempotency.Key, idempotency.Payload})
 }
 
 func (s *deliveryStates) get(delivery uint64) (deliveryState, error) {
@@ -60,7 +61,7 @@ func (s *deliveryStates) get(delivery uint64) (deliveryState, error) {
 	return decodeState(row), nil
 }
 
-func decodeState(row eventstore.Key) deliveryState {
+func decodeState(row kv.Key) deliveryState {
 	next := func() (number uint64) {
 		number, row = row.CutNumber()
 		return number
@@ -68,10 +69,10 @@ func decodeState(row eventstore.Key) deliveryState {
 	return deliveryState{phase(next()), next(), next(), next(), true}
 }
 
-func (s *deliveryStates) flush(batch eventstore.Batch) {
+func (s *deliveryStates) flush(batch kv.Batch) {
 	for delivery, state := range s.recent {
 		if state.phase != over {
-			batch.Set(deliveryKey(delivery), eventstore.Key(nil).Number(uint64(state.phase), state.identity, state.attempt, state.version))
+			batch.Set(deliveryKey(delivery), kv.Key(nil).Number(uint64(state.phase), state.identity, state.attempt, state.version))
 		} else if state.stored {
 			batch.Delete(deliveryKey(delivery))
 		}
@@ -81,24 +82,24 @@ func (s *deliveryStates) flush(batch eventstore.Batch) {
 
 // checkProgress sees that each event of a delivery is one that may come next.
 func (c *checker) checkProgress(e *domain.Event) error {
-	step, is := domain.StepOf(e)
+	transition, is := domain.TransitionOf(e)
 	if !is {
 		return nil
 	}
 	switch d := e.Data.(type) {
 	case *domain.DeliveryReceived:
-		if step.To == domain.Queued {
+		if transition.To == domain.Queued {
 			c.report.Deliveries++
-			c.move(e.Position, deliveryState{}, deliveryState{running, c.deliveries.identity(e.Account, d.Target, d.Claim), 1, uint64(d.Version), false})
+			c.move(e.Position, deliveryState{}, deliveryState{running, c.deliveries.identity(e.Account, d.Target, d.Idempotency), 1, uint64(d.Version), false})
 		}
 	case *domain.RunFinished:
 		next := failed
 		if d.Failure == "" {
 			next = over // even if it names a time to retry
-		} else if step.To == domain.Queued {
+		} else if transition.To == domain.Queued {
 			next = backingOff
 		}
-		return c.advance(e, step, d.Claim, running, deliveryState{phase: next, attempt: uint64(d.Attempt), version: uint64(d.Version)})
+		return c.advance(e, transition, d.Idempotency, running, deliveryState{phase: next, attempt: uint64(d.Attempt), version: uint64(d.Version)})
 	case *domain.DeliveryRequeued:
 		from := backingOff
 		if d.Manual {
@@ -108,13 +109,13 @@ func (c *checker) checkProgress(e *domain.Event) error {
 				c.violate(RuleOutcome, e.Position, "%s was retried after its outcome, and no owner asked", domain.DeliveryID(d.Delivery))
 			}
 		}
-		return c.advance(e, step, d.Claim, from, deliveryState{phase: running, attempt: uint64(d.Attempt), version: uint64(d.Version)})
+		return c.advance(e, transition, d.Idempotency, from, deliveryState{phase: running, attempt: uint64(d.Attempt), version: uint64(d.Version)})
 	}
 	return nil
 }
 
-func (c *checker) advance(e *domain.Event, step domain.Step, claim domain.Claim, from phase, next deliveryState) error {
-	state, err := c.deliveries.get(step.Delivery)
+func (c *checker) advance(e *domain.Event, transition domain.Transition, idempotency domain.Idempotency, from phase, next deliveryState) error {
+	state, err := c.deliveries.get(transition.Delivery)
 	if err != nil {
 		return err
 	}
@@ -122,11 +123,11 @@ func (c *checker) advance(e *domain.Event, step domain.Step, claim domain.Claim,
 	if from != running {
 		attempt++
 	}
-	switch id := step.Delivery; {
+	switch id := transition.Delivery; {
 	case state.phase != from:
 		c.violate(RuleOutcome, e.Position, "%s has a %s when it %s", domain.DeliveryID(id), e.Type(), state.phase)
 		return nil
-	case c.deliveries.identity(e.Account, step.Target, claim) != state.identity:
+	case c.deliveries.identity(e.Account, transition.Target, idempotency) != state.identity:
 		c.violate(RuleOutcome, e.Position, "%s has a %s with another webhook or key than it was accepted with", domain.DeliveryID(id), e.Type())
 	case next.attempt != attempt:
 		c.violate(RuleOutcome, e.Position, "%s has attempt %d where %d was next", domain.DeliveryID(id), next.attempt, attempt)
@@ -134,7 +135,7 @@ func (c *checker) advance(e *domain.Event, step domain.Step, claim domain.Claim,
 		c.violate(RuleVersion, e.Position, "%s was queued for version %d, and went on with version %d", domain.DeliveryID(id), state.version, next.version)
 	}
 	next.identity, next.stored = state.identity, state.stored
-	c.move(step.Delivery, state, next)
+	c.move(transition.Delivery, state, next)
 	return nil
 }
 
@@ -149,13 +150,13 @@ func (c *checker) move(delivery uint64, from, to deliveryState) {
 }
 
 // checkQueue sees that the server still has each delivery that the log leaves without an outcome.
-func (c *checker) checkQueue(live eventstore.Rows) error {
+func (c *checker) checkQueue(live kv.Rows) error {
 	var failure error
 	table := c.Table().Key()
-	err := c.deliveries.rows.Scan(table, table.End(), func(key eventstore.Key, row []byte) bool {
+	err := c.deliveries.rows.Scan(table, table.End(), func(key kv.Key, row []byte) bool {
 		if delivery := key.LastNumber(); decodeState(row).queued() {
 			var has bool
-			if has, failure = live.HasBody(delivery); !has {
+			if has, failure = eventstore.HasBody(live, delivery); !has {
 				c.violate(RuleOutcome, delivery, "%s has no outcome, and the server no longer has it queued", domain.DeliveryID(delivery))
 			}
 		}

@@ -90,8 +90,8 @@ func VerifyReceipt(file io.Reader, key tree.Key) ([]*domain.Event, tree.Checkpoi
 		if !proves(proved.Proof, checkpoint, e) {
 			return nil, checkpoint, fmt.Errorf("entry %d of the receipt is not in the log: the event or its proof has been changed", i+1)
 		}
-		step, _ := domain.StepOf(e)
-		if domain.DeliveryID(step.Delivery) != receipt.Delivery || i == 0 && step.Delivery != e.Position || i > 0 && e.Position <= events[i-1].Position {
+		transition, _ := domain.TransitionOf(e)
+		if domain.DeliveryID(transition.Delivery) != receipt.Delivery || i == 0 && transition.Delivery != e.Position || i > 0 && e.Position <= events[i-1].Position {
 			return nil, checkpoint, fmt.Errorf("entry %d of the receipt is not the next event of %.40s", i+1, receipt.Delivery)
 		}
 		events = append(events, e)

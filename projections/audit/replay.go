@@ -85,7 +85,7 @@ func (b *rebuild) run(ctx context.Context, lines source, total uint64) error {
 	if err := b.makeStops(); err != nil {
 		return err
 	}
-	return decodeRuns(ctx, lines, func(events []*domain.Event) error {
+	return decodeBatches(ctx, lines, func(events []*domain.Event) error {
 		for len(events) > 0 {
 			cut := uint64(len(events))
 			if len(b.stops) > 0 {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/domain/manifest"
-	"github.com/hookwell/hookwell/eventstore"
+	"github.com/hookwell/hookwell/eventstore/kv"
 	"github.com/hookwell/hookwell/projections/ledger"
 )
 
@@ -48,7 +48,7 @@ func allRules() []Rule {
 
 // checker judges each event by the state that the events before it left, with the functions of domain by which
 // the writer admits it. It is a projection of a scratch store, so that what grows with the log is on the disk.
-// Each run must reach it before the ledger.
+// Each batch must reach it before the ledger.
 type checker struct {
 	report     *Report
 	catalog    domain.Catalog
@@ -66,7 +66,7 @@ type declaration struct {
 	webhook *manifest.Webhook
 }
 
-func newChecker(report *Report, scratch eventstore.Rows, ledger *ledger.Ledger, at time.Time) *checker {
+func newChecker(report *Report, scratch kv.Rows, ledger *ledger.Ledger, at time.Time) *checker {
 	report.Rules = allRules()
 	return &checker{
 		report: report, rates: domain.Rates{}, keys: newKeyHolders(ledger), deliveries: newDeliveryStates(scratch),
@@ -74,11 +74,12 @@ func newChecker(report *Report, scratch eventstore.Rows, ledger *ledger.Ledger, 
 	}
 }
 
-func (*checker) Name() string            { return "rules" }
-func (*checker) Table() eventstore.Table { return eventstore.CheckerTable }
+func (*checker) Name() string    { return "rules" }
+func (*checker) Version() uint64 { return 1 }
+func (*checker) Table() kv.Table { return kv.CheckerTable }
 
-func (c *checker) Apply(batch eventstore.Batch, events []*domain.Event) error {
-	c.keys.beginRun()
+func (c *checker) Apply(batch kv.Batch, events []*domain.Event) error {
+	c.keys.beginBatch()
 	for _, e := range events {
 		if c.past.endsBefore(e) {
 			c.noteState()
@@ -143,6 +144,12 @@ func (c *checker) declarationOf(target domain.Target) declaration {
 
 // checkAdmission judges a request that was answered.
 func (c *checker) checkAdmission(e *domain.Event) {
+	if d, is := e.Data.(*domain.DeliveryReceived); is && d.Source != domain.FromURL {
+		c.checkLiveVersion(e, e.Position, d.Target, d.Version)
+		if d.Source != domain.FromOwner || e.Actor == "" {
+			c.violate(RuleURL, e.Position, "%s came to no URL, and no owner asked for it", domain.DeliveryID(e.Position))
+		}
+	}
 	window, spends := domain.RateSpend(e.Data)
 	if !spends {
 		return

@@ -42,22 +42,22 @@ func (s *story) publish(version int, webhook string) {
 }
 
 func (s *story) receive(key string, change ...func(*domain.DeliveryReceived)) uint64 {
-	d := &domain.DeliveryReceived{Target: hook, Generation: 1, Version: 1, Claim: domain.Claim{Key: key}}
+	d := &domain.DeliveryReceived{Target: hook, Generation: 1, Version: 1, Idempotency: domain.Idempotency{Key: key}}
 	for _, apply := range change {
 		apply(d)
 	}
 	return s.add("", d)
 }
 
-func (s *story) claimOf(delivery uint64) domain.Claim {
+func (s *story) claimOf(delivery uint64) domain.Idempotency {
 	if received, is := s.entries[delivery-1].Data.(*domain.DeliveryReceived); is {
-		return received.Claim
+		return received.Idempotency
 	}
-	return domain.Claim{}
+	return domain.Idempotency{}
 }
 
 func (s *story) finish(delivery uint64, attempt int, failure domain.Failure, change ...func(*domain.RunFinished)) uint64 {
-	d := &domain.RunFinished{Target: hook, Delivery: delivery, Attempt: attempt, Version: 1, Claim: s.claimOf(delivery), Failure: failure}
+	d := &domain.RunFinished{Target: hook, Delivery: delivery, Attempt: attempt, Version: 1, Idempotency: s.claimOf(delivery), Failure: failure}
 	for _, apply := range change {
 		apply(d)
 	}
@@ -72,7 +72,7 @@ func (s *story) ended(key string, failure domain.Failure) uint64 {
 }
 
 func (s *story) requeue(delivery uint64, attempt int, actor string) uint64 {
-	return s.add(actor, &domain.DeliveryRequeued{Target: hook, Delivery: delivery, Attempt: attempt, Version: 1, Claim: s.claimOf(delivery), Manual: actor != ""})
+	return s.add(actor, &domain.DeliveryRequeued{Target: hook, Delivery: delivery, Attempt: attempt, Version: 1, Idempotency: s.claimOf(delivery), Manual: actor != ""})
 }
 
 // pad ends the replay's run, so that what came before must be found on the disk.
@@ -94,7 +94,7 @@ func (s *story) rotate(overlap time.Duration) {
 
 func (s *story) store(t *testing.T) *fixture {
 	f := openAt(t, t.TempDir())
-	testkit.OK(t, logtest.Append(f.store, s.entries...))
+	testkit.OK(t, f.store.Append(s.entries...))
 	return f
 }
 

@@ -19,8 +19,8 @@ func Summary(e *domain.Event, pkg string) string {
 	if target, is := domain.TargetOf(e.Data); is {
 		subject += "/" + target.Webhook
 	}
-	if step, is := domain.StepOf(e); is {
-		return deliverySummary(e, domain.DeliveryID(step.Delivery), subject)
+	if transition, is := domain.TransitionOf(e); is {
+		return deliverySummary(e, domain.DeliveryID(transition.Delivery), subject)
 	}
 	switch d := e.Data.(type) {
 	case *domain.AccountCreated:

@@ -168,7 +168,7 @@ func (v *verifier) closeBlock(line []byte) error {
 	if err != nil {
 		return &LineError{v.line, err.Error()}
 	}
-	if checkpoint.Tree != v.frontier.Head() {
+	if checkpoint.Tree != v.frontier.Root() {
 		return &LineError{v.line, "the events do not add up to this checkpoint"}
 	}
 	v.checkpoint = &checkpoint
@@ -226,7 +226,7 @@ func (v *verifier) unsealed(cause string) error {
 
 func (v *verifier) compareEarlier() {
 	for _, old := range v.earlier {
-		if uint64(old.N) == v.frontier.Size && old.Tree != v.frontier.Head() && v.rewritten == nil {
+		if uint64(old.N) == v.frontier.Size && old.Tree != v.frontier.Root() && v.rewritten == nil {
 			v.rewritten = fmt.Errorf("history has been rewritten: the export is signed, but its first %d events are not those of the earlier checkpoint", old.N)
 		}
 	}

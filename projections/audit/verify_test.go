@@ -33,7 +33,7 @@ func firstDifferentLine(original, changed []byte) uint64 {
 
 func TestAnyChangeIsCaughtAtItsLine(t *testing.T) {
 	f, random := filled(t, 1100), rand.New(rand.NewPCG(6, 1))
-	for _, from := range []uint64{1, 700, f.store.Durable() - 20} {
+	for _, from := range []uint64{1, 700, f.store.Log.Durable() - 20} {
 		export := f.export(from)
 		lines := splitLines(export)
 		// Half of the changes go where the format has its seams.
@@ -89,7 +89,7 @@ func TestAnyChangeIsCaughtAtItsLine(t *testing.T) {
 
 func TestNoBitOfTheLastLineCanChange(t *testing.T) {
 	f := filled(t, 0)
-	export := f.export(f.store.Durable())
+	export := f.export(f.store.Log.Durable())
 	for at := bytes.IndexByte(export, '\n'); at < len(export); at++ {
 		for bit := range 8 {
 			changed := bytes.Clone(export)
@@ -103,7 +103,7 @@ func TestNoBitOfTheLastLineCanChange(t *testing.T) {
 
 func TestAnExportVerifiesFromAnyPosition(t *testing.T) {
 	f := filled(t, 600)
-	size, checkpoint := f.store.Durable(), f.checkpoint()
+	size, checkpoint := f.store.Log.Durable(), f.checkpoint()
 	for _, from := range []uint64{1, 2, 256, 257, 258, size - 1024, size - 1023, size, size + 1} {
 		verified, err := audit.Verify(bytes.NewReader(f.export(from)), f.key, checkpoint)
 		if err != nil || verified.From != from || verified.Checkpoint != checkpoint {
@@ -137,9 +137,9 @@ func TestAnEarlierCheckpointCatchesALogThatWasRewrittenAndSignedAgain(t *testing
 		return true
 	})
 	honest := openAt(t, t.TempDir())
-	testkit.OK(t, logtest.Append(honest.store, entries[:500]...))
+	testkit.OK(t, honest.store.Append(entries[:500]...))
 	kept, older := honest.checkpoint(), honest.export(1)
-	testkit.OK(t, logtest.Append(honest.store, entries[500:]...))
+	testkit.OK(t, honest.store.Append(entries[500:]...))
 	verify := func(export []byte, earlier ...tree.Checkpoint) error {
 		_, err := audit.Verify(bytes.NewReader(export), honest.key, earlier...)
 		return err
@@ -156,7 +156,7 @@ func TestAnEarlierCheckpointCatchesALogThatWasRewrittenAndSignedAgain(t *testing
 	testkit.OK(t, os.CopyFS(filepath.Join(dir, "keys"), os.DirFS(filepath.Join(honest.dir, "keys"))))
 	forged := openAt(t, dir)
 	entries[slices.IndexFunc(entries, func(e logtest.Entry) bool { _, is := e.Data.(*domain.URLRevealed); return is })].Actor = "web"
-	testkit.OK(t, logtest.Append(forged.store, entries...))
+	testkit.OK(t, forged.store.Append(entries...))
 	testkit.OK(t, verify(forged.export(1)))
 	wantError(t, verify(forged.export(1), kept), "history has been rewritten")
 	wantError(t, verify(forged.export(501), kept), "history has been rewritten")
@@ -164,8 +164,8 @@ func TestAnEarlierCheckpointCatchesALogThatWasRewrittenAndSignedAgain(t *testing
 
 func TestAnEditOfTheStoredLogIsNeitherExportedNorReplayed(t *testing.T) {
 	f := filled(t, 700)
-	for _, position := range []uint64{1, 300, f.store.Durable() - 1} {
-		line, _, err := f.store.Get(eventRow(position))
+	for _, position := range []uint64{1, 300, f.store.Log.Durable() - 1} {
+		line, _, err := f.store.Rows.Get(eventRow(position))
 		testkit.OK(t, err)
 		for cause, value := range map[string][]byte{"not the one that was written": bytes.Replace(line, []byte("acc_"), []byte("acc-"), 1), "missing": nil} {
 			f.overwrite(eventRow(position), value)
@@ -176,7 +176,7 @@ func TestAnEditOfTheStoredLogIsNeitherExportedNorReplayed(t *testing.T) {
 		}
 		f.overwrite(eventRow(position), line)
 	}
-	f.overwrite(eventRow(f.store.Durable()), nil)
+	f.overwrite(eventRow(f.store.Log.Durable()), nil)
 	_, err := f.replayLive()
 	wantError(t, err, "and once had")
 }
@@ -187,7 +187,7 @@ func TestReplayOfAnExportNamesAChangedLineAndRefusesAPart(t *testing.T) {
 	lines[40] = []byte("{\"position\":41,not JSON}}\n")
 	_, err := f.replayExport(bytes.Join(lines, nil), time.Time{})
 	wantError(t, err, "line 41: event 41 has been changed")
-	for _, from := range []uint64{2, f.store.Durable()} {
+	for _, from := range []uint64{2, f.store.Log.Durable()} {
 		_, err = f.replayExport(f.export(from), time.Time{})
 		wantError(t, err, "without --from")
 	}
@@ -195,7 +195,7 @@ func TestReplayOfAnExportNamesAChangedLineAndRefusesAPart(t *testing.T) {
 
 func FuzzVerify(f *testing.F) {
 	log := filled(f, 0)
-	size := log.store.Durable()
+	size := log.store.Log.Durable()
 	export := log.export(size - 2)
 	f.Add(export)
 	f.Fuzz(func(t *testing.T, text []byte) {

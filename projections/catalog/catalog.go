@@ -12,6 +12,7 @@ import (
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/eventstore"
+	"github.com/hookwell/hookwell/eventstore/kv"
 )
 
 // cacheSize bounds the past versions, and the secret values, that are held in memory.
@@ -27,22 +28,18 @@ type Catalog struct {
 	state *domain.Catalog
 }
 
-// Open loads the projection.
-func Open(store *eventstore.Store) (*Catalog, error) {
-	state, err := Load(store.Rows)
-	if err != nil {
-		return nil, err
-	}
-	c := &Catalog{store: store, state: state}
+// New returns the projection, which is empty until Reload.
+func New(store *eventstore.Store) *Catalog {
+	c := &Catalog{store: store, state: &domain.Catalog{}}
 	c.versions, _ = lru.New[versionID, *domain.Event](cacheSize) // fails only for a size below 1
 	c.values, _ = lru.New[uint64, []byte](cacheSize)
-	return c, nil
+	return c
 }
 
-func rowsKey() eventstore.Key { return eventstore.CatalogTable.Key().Text("row") }
+func rowsKey() kv.Key { return kv.CatalogTable.Key().Text("row") }
 
 // Load returns a copy of the state as it is stored.
-func Load(rows eventstore.Rows) (*domain.Catalog, error) {
+func Load(rows kv.Rows) (*domain.Catalog, error) {
 	state := &domain.Catalog{}
 	return state, errors.Join(
 		load(rows, "account", &state.Accounts), load(rows, "token", &state.Tokens), load(rows, "secret", &state.Secrets),
@@ -50,10 +47,10 @@ func Load(rows eventstore.Rows) (*domain.Catalog, error) {
 	)
 }
 
-func load[R domain.Row](rows eventstore.Rows, kind string, table *domain.Table[R]) error {
+func load[R domain.Row](rows kv.Rows, kind string, table *domain.Table[R]) error {
 	var failure error
 	prefix := rowsKey().Text(kind)
-	err := rows.Scan(prefix, prefix.End(), func(key eventstore.Key, value []byte) bool {
+	err := rows.Scan(prefix, prefix.End(), func(key kv.Key, value []byte) bool {
 		var row R
 		if failure = json.Unmarshal(value, &row); failure != nil {
 			failure = fmt.Errorf("catalog row %q: %w", key, failure)
@@ -63,6 +60,18 @@ func load[R domain.Row](rows eventstore.Rows, kind string, table *domain.Table[R
 		return true
 	})
 	return errors.Join(err, failure)
+}
+
+// Reload reads the state from the rows.
+func (c *Catalog) Reload() error {
+	state, err := Load(c.store.Rows)
+	if err == nil {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.state = state
+		c.versions.Purge()
+	}
+	return err
 }
 
 // Read lends the state to read, which must be quick. The rows that it finds may be kept.
@@ -81,11 +90,14 @@ func (c *Catalog) Package(id string) (pkg *domain.Package) {
 // Name implements eventstore.Projection.
 func (*Catalog) Name() string { return "catalog" }
 
+// Version implements eventstore.Projection.
+func (*Catalog) Version() uint64 { return 1 }
+
 // Table implements eventstore.Projection.
-func (*Catalog) Table() eventstore.Table { return eventstore.CatalogTable }
+func (*Catalog) Table() kv.Table { return kv.CatalogTable }
 
 // Apply implements eventstore.Projection. It cannot fail, so memory never gets ahead of a batch that is dropped.
-func (c *Catalog) Apply(batch eventstore.Batch, events []*domain.Event) error {
+func (c *Catalog) Apply(batch kv.Batch, events []*domain.Event) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.state.Changed = func(row domain.Row, removed bool) {

@@ -5,10 +5,6 @@ import (
 	"github.com/hookwell/hookwell/eventstore"
 )
 
-// SecretKey is the held row with one revision of a secret's value. Tying the value to its revision means that
-// a catalog that lags never pairs a new value with the approvals of an old secret.
-func SecretKey(revision uint64) eventstore.Key { return eventstore.HeldKey("secret").Number(revision) }
-
 // Secret returns an account's secret, or nil.
 func (c *Catalog) Secret(account, name string) (secret *domain.Secret) {
 	c.Read(func(state *domain.Catalog) { secret = state.Secrets.Named(account, name) })
@@ -20,7 +16,7 @@ func (c *Catalog) SecretValue(revision uint64) (value []byte, found bool, err er
 	if value, found = c.values.Get(revision); found {
 		return value, true, nil
 	}
-	if value, found, err = c.store.Held(SecretKey(revision)); found && err == nil {
+	if value, found, err = c.store.Vault.Credential(eventstore.SecretValue(revision)); found && err == nil {
 		c.values.Add(revision, value)
 	}
 	return value, found, err

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/hookwell/hookwell/domain"
-	"github.com/hookwell/hookwell/eventstore"
+	"github.com/hookwell/hookwell/eventstore/kv"
 )
 
 // Version is a release and when it was published.
@@ -19,35 +19,35 @@ type versionID struct {
 }
 
 // A version's row holds the position of the event that published it.
-func versionsKey(pkg string) eventstore.Key {
-	return eventstore.CatalogTable.Key().Text("version").Text(pkg)
+func versionsKey(pkg string) kv.Key {
+	return kv.CatalogTable.Key().Text("version").Text(pkg)
 }
 
-func indexVersion(batch eventstore.Batch, e *domain.Event) {
+func indexVersion(batch kv.Batch, e *domain.Event) {
 	switch d := e.Data.(type) {
 	case *domain.PackagePublished:
-		batch.Set(versionsKey(d.Package).Number(uint64(d.Version)), eventstore.Key(nil).Number(e.Position))
+		batch.Set(versionsKey(d.Package).Number(uint64(d.Version)), kv.Key(nil).Number(e.Position))
 	case *domain.PackageRemoved:
 		batch.DeleteRange(versionsKey(d.Package), versionsKey(d.Package).End())
 	}
 }
 
-// Version returns one version of a package, current or past.
-func (c *Catalog) Version(pkg *domain.Package, version int) (Version, error) {
+// Release returns one version of a package, current or past.
+func (c *Catalog) Release(pkg *domain.Package, version int) (Version, error) {
 	if version == pkg.Release.Version {
 		return Version{pkg.Release, pkg.PublishedAt}, nil
 	}
 	id := versionID{pkg.ID, version}
 	e, cached := c.versions.Get(id)
 	if !cached {
-		position, found, err := c.store.Get(versionsKey(pkg.ID).Number(uint64(version)))
+		position, found, err := c.store.Rows.Get(versionsKey(pkg.ID).Number(uint64(version)))
 		if err != nil {
 			return Version{}, err
 		}
 		if !found {
 			return Version{}, domain.NotFound("%s has no version %d", pkg.Release.KodyID, version)
 		}
-		if e, err = c.store.Event(eventstore.Key(position).LastNumber()); err != nil {
+		if e, err = c.store.Log.Event(kv.Key(position).LastNumber()); err != nil {
 			return Version{}, err
 		}
 		c.versions.Add(id, e)

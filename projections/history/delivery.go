@@ -41,18 +41,18 @@ type Delivery struct {
 
 // Delivery returns the delivery that starts at a position, or nil.
 func (h *History) Delivery(position uint64) (*Delivery, error) {
-	first, err := h.store.Event(position)
+	first, err := h.store.Log.Event(position)
 	if errors.Is(err, eventstore.ErrNoEvent) {
 		return nil, nil
 	}
 	if err != nil {
 		return nil, err
 	}
-	step, is := domain.StepOf(first)
-	if !is || step.Delivery != position {
+	transition, is := domain.TransitionOf(first)
+	if !is || transition.Delivery != position {
 		return nil, nil
 	}
-	d := &Delivery{ID: domain.DeliveryID(position), PackageID: step.Package, WebhookName: step.Webhook, ReceivedAt: first.Time, First: first}
+	d := &Delivery{ID: domain.DeliveryID(position), PackageID: transition.Package, WebhookName: transition.Webhook, ReceivedAt: first.Time, First: first}
 	d.apply(first)
 	latest, err := h.eventsUnder(timelineKey(position), 0, 1)
 	if len(latest) > 0 {
@@ -62,8 +62,8 @@ func (h *History) Delivery(position uint64) (*Delivery, error) {
 }
 
 func (d *Delivery) apply(e *domain.Event) {
-	step, _ := domain.StepOf(e)
-	d.Outcome, d.Last = step.To, e
+	transition, _ := domain.TransitionOf(e)
+	d.Outcome, d.Last = transition.To, e
 	switch data := e.Data.(type) {
 	case *domain.DeliveryReceived:
 		d.HTTPStatus, d.PayloadBytes, d.Version = nullable(data.Status), data.Bytes, data.Version

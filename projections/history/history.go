@@ -9,6 +9,7 @@ import (
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/eventstore"
+	"github.com/hookwell/hookwell/eventstore/kv"
 )
 
 // History is the projection.
@@ -20,25 +21,28 @@ func New(store *eventstore.Store) *History { return &History{store} }
 // Name implements eventstore.Projection.
 func (*History) Name() string { return "history" }
 
-// Table implements eventstore.Projection.
-func (*History) Table() eventstore.Table { return eventstore.HistoryTable }
+// Version implements eventstore.Projection.
+func (*History) Version() uint64 { return 1 }
 
-func section(letter byte) eventstore.Key {
-	return eventstore.Key{byte(eventstore.HistoryTable), letter}
+// Table implements eventstore.Projection.
+func (*History) Table() kv.Table { return kv.HistoryTable }
+
+func section(letter byte) kv.Key {
+	return kv.Key{byte(kv.HistoryTable), letter}
 }
 
-func indexKey(scope string, outcome domain.Outcome) eventstore.Key {
+func indexKey(scope string, outcome domain.Outcome) kv.Key {
 	return section('i').Text(scope, string(outcome))
 }
-func timelineKey(delivery uint64) eventstore.Key { return section('t').Number(delivery) }
-func actionsKey(account string) eventstore.Key   { return section('a').Text(account) }
-func countsKey(scope string, hour time.Time) eventstore.Key {
+func timelineKey(delivery uint64) kv.Key { return section('t').Number(delivery) }
+func actionsKey(account string) kv.Key   { return section('a').Text(account) }
+func countsKey(scope string, hour time.Time) kv.Key {
 	return section('c').Text(scope).Number(uint64(hour.Unix()))
 }
 
-// move is all that one run does to a delivery, so that one which is queued and ends within it is indexed once.
+// move is all that one batch does to a delivery, so that one which is queued and ends within it is indexed once.
 type move struct {
-	domain.Step
+	domain.Transition
 	account string
 }
 
@@ -49,34 +53,34 @@ type counter struct {
 }
 
 // Apply implements eventstore.Projection.
-func (h *History) Apply(batch eventstore.Batch, events []*domain.Event) error {
+func (h *History) Apply(batch kv.Batch, events []*domain.Event) error {
 	moves := make([]move, 0, len(events))
 	moveOf := make(map[uint64]int, len(events))
 	counts := map[counter]uint64{}
 	for _, e := range events {
-		step, aboutDelivery := domain.StepOf(e)
+		transition, aboutDelivery := domain.TransitionOf(e)
 		if !aboutDelivery || e.Actor != "" {
 			batch.Set(actionsKey(e.Account).Number(e.Position), nil)
 		}
 		if !aboutDelivery {
 			continue
 		}
-		if step.Delivery != e.Position {
-			batch.Set(timelineKey(step.Delivery).Number(e.Position), nil)
+		if transition.Delivery != e.Position {
+			batch.Set(timelineKey(transition.Delivery).Number(e.Position), nil)
 		}
-		if i, moved := moveOf[step.Delivery]; moved {
-			moves[i].To = step.To
+		if i, moved := moveOf[transition.Delivery]; moved {
+			moves[i].To = transition.To
 		} else {
-			moveOf[step.Delivery] = len(moves)
-			moves = append(moves, move{step, e.Account})
+			moveOf[transition.Delivery] = len(moves)
+			moves = append(moves, move{transition, e.Account})
 		}
-		if step.To != domain.Queued {
+		if transition.To != domain.Queued {
 			hour, requests := e.Time.Truncate(time.Hour), uint64(1)
 			if throttled, is := e.Data.(*domain.DeliveriesThrottled); is {
 				requests = uint64(throttled.Added)
 			}
-			counts[counter{e.Account, hour, step.To}] += requests
-			counts[counter{step.Package, hour, step.To}] += requests
+			counts[counter{e.Account, hour, transition.To}] += requests
+			counts[counter{transition.Package, hour, transition.To}] += requests
 		}
 	}
 	for _, m := range moves {
@@ -85,11 +89,14 @@ func (h *History) Apply(batch eventstore.Batch, events []*domain.Event) error {
 	return h.addCounts(batch, counts)
 }
 
-func (m move) index(batch eventstore.Batch) {
+func (m move) index(batch kv.Batch) {
 	if m.From == m.To {
 		return
 	}
 	for _, scope := range [...]string{m.account, m.Package, m.Handle} {
+		if scope == "" {
+			continue // a webhook that is not minted has no handle
+		}
 		if m.From != "" {
 			batch.DeleteOnce(indexKey(scope, m.From).Number(m.Delivery))
 		}
@@ -97,17 +104,17 @@ func (m move) index(batch eventstore.Batch) {
 	}
 }
 
-func (h *History) addCounts(batch eventstore.Batch, counts map[counter]uint64) error {
+func (h *History) addCounts(batch kv.Batch, counts map[counter]uint64) error {
 	for c, count := range counts {
 		key := countsKey(c.scope, c.hour).Text(string(c.outcome))
-		before, found, err := h.store.Get(key)
+		before, found, err := h.store.Rows.Get(key)
 		if err != nil {
 			return err
 		}
 		if found {
-			count += eventstore.Key(before).LastNumber()
+			count += kv.Key(before).LastNumber()
 		}
-		batch.Set(key, eventstore.Key(nil).Number(count))
+		batch.Set(key, kv.Key(nil).Number(count))
 	}
 	return nil
 }

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/hookwell/hookwell/domain"
-	"github.com/hookwell/hookwell/eventstore"
+	"github.com/hookwell/hookwell/eventstore/kv"
 )
 
 // maxTimeline bounds the events that Timeline returns.
@@ -22,6 +22,14 @@ type Query struct {
 	// Before continues a listing, from the position of the last delivery seen.
 	Before uint64
 	Limit  int
+}
+
+// Selects reports whether a delivery is in the query's scope, outcomes and times.
+func (q Query) Selects(d *Delivery) bool {
+	target, _ := domain.TargetOf(d.First.Data)
+	inScope := q.Scope != "" && slices.Contains([]string{d.First.Account, target.Package, target.Handle}, q.Scope)
+	inTime := !d.ReceivedAt.Before(q.Since) && (q.Until.IsZero() || d.ReceivedAt.Before(q.Until))
+	return inScope && inTime && (len(q.Outcomes) == 0 || slices.Contains(q.Outcomes, d.Outcome))
 }
 
 // List returns deliveries, newest first, and whether there are more.
@@ -67,14 +75,14 @@ func (h *History) Positions(q Query) (positions []uint64, more bool, err error) 
 func (h *History) bounds(q Query) (from, to uint64, err error) {
 	to = cmp.Or(q.Before, math.MaxUint64)
 	if !q.Until.IsZero() {
-		until, err := h.store.PositionAt(q.Until)
+		until, err := h.store.Log.PositionAt(q.Until)
 		if err != nil {
 			return 0, 0, err
 		}
 		to = min(to, until)
 	}
 	if !q.Since.IsZero() {
-		from, err = h.store.PositionAt(q.Since)
+		from, err = h.store.Log.PositionAt(q.Since)
 	}
 	return from, to, err
 }
@@ -103,32 +111,32 @@ type Count struct {
 func (h *History) Counts(scope string, since, until time.Time) ([]Count, error) {
 	var counts []Count
 	from := countsKey(scope, since.Truncate(time.Hour))
-	err := h.store.Scan(from, countsKey(scope, until), func(key eventstore.Key, value []byte) bool {
+	err := h.store.Rows.Scan(from, countsKey(scope, until), func(key kv.Key, value []byte) bool {
 		hour, rest := key[len(from)-8:].CutNumber()
 		outcome, _ := rest.CutText()
-		counts = append(counts, Count{time.Unix(int64(hour), 0).UTC(), domain.Outcome(outcome), eventstore.Key(value).LastNumber()})
+		counts = append(counts, Count{time.Unix(int64(hour), 0).UTC(), domain.Outcome(outcome), kv.Key(value).LastNumber()})
 		return true
 	})
 	return counts, err
 }
 
 // eventsUnder reads the events that the rows under a prefix point to, newest first.
-func (h *History) eventsUnder(prefix eventstore.Key, before uint64, limit int) ([]*domain.Event, error) {
+func (h *History) eventsUnder(prefix kv.Key, before uint64, limit int) ([]*domain.Event, error) {
 	positions, err := newestUnder(h.store.Rows, prefix, 0, cmp.Or(before, math.MaxUint64), limit)
 	if err != nil {
 		return nil, err
 	}
 	events := make([]*domain.Event, len(positions))
 	for i, position := range positions {
-		if events[i], err = h.store.Event(position); err != nil {
+		if events[i], err = h.store.Log.Event(position); err != nil {
 			return nil, err
 		}
 	}
 	return events, nil
 }
 
-func newestUnder(rows eventstore.Rows, prefix eventstore.Key, from, to uint64, limit int) (positions []uint64, err error) {
-	err = rows.ScanBack(prefix.Number(from), prefix.Number(to), func(key eventstore.Key, _ []byte) bool {
+func newestUnder(rows kv.Rows, prefix kv.Key, from, to uint64, limit int) (positions []uint64, err error) {
+	err = rows.ScanBack(prefix.Number(from), prefix.Number(to), func(key kv.Key, _ []byte) bool {
 		positions = append(positions, key.LastNumber())
 		return len(positions) < limit
 	})

@@ -8,37 +8,40 @@ import (
 	"time"
 
 	"github.com/hookwell/hookwell/domain"
-	"github.com/hookwell/hookwell/eventstore"
+	"github.com/hookwell/hookwell/eventstore/kv"
 )
 
 // Ledger is the projection.
 type Ledger struct {
-	rows eventstore.Rows
+	rows kv.Rows
 	// pruned is the period in which old rows were last dropped. Dropping them again changes nothing.
 	pruned uint64
 }
 
 // New returns the projection.
-func New(rows eventstore.Rows) *Ledger { return &Ledger{rows: rows} }
+func New(rows kv.Rows) *Ledger { return &Ledger{rows: rows} }
 
 // Name implements eventstore.Projection.
 func (*Ledger) Name() string { return "ledger" }
 
+// Version implements eventstore.Projection.
+func (*Ledger) Version() uint64 { return 1 }
+
 // Table implements eventstore.Projection.
-func (*Ledger) Table() eventstore.Table { return eventstore.LedgerTable }
+func (*Ledger) Table() kv.Table { return kv.LedgerTable }
 
 func periodOf(t time.Time) uint64 {
 	return uint64(t.Unix()) / uint64(domain.LedgerRetention/time.Second)
 }
 
-func periodKey(period uint64) eventstore.Key { return eventstore.LedgerTable.Key().Number(period) }
+func periodKey(period uint64) kv.Key { return kv.LedgerTable.Key().Number(period) }
 
-func rowKey(period uint64, key domain.LedgerKey) eventstore.Key {
+func rowKey(period uint64, key domain.LedgerKey) kv.Key {
 	return periodKey(period).Text(key.Handle, key.Key)
 }
 
 // Apply implements eventstore.Projection.
-func (l *Ledger) Apply(batch eventstore.Batch, events []*domain.Event) error {
+func (l *Ledger) Apply(batch kv.Batch, events []*domain.Event) error {
 	for _, e := range events {
 		key, entry, changes := domain.LedgerChange(e)
 		if !changes {
@@ -50,7 +53,7 @@ func (l *Ledger) Apply(batch eventstore.Batch, events []*domain.Event) error {
 			l.pruned = period
 		}
 		// A freed key is written too, to hide its entry of the period before.
-		value := eventstore.Key(nil).Number(entry.Delivery, entry.Finished, uint64(entry.Status), uint64(e.Time.UnixMilli()))
+		value := kv.Key(nil).Number(entry.Delivery, entry.Finished, uint64(entry.Status), uint64(e.Time.UnixMilli()))
 		batch.Set(rowKey(period, key), append(value, entry.Payload...))
 	}
 	return nil
@@ -64,7 +67,7 @@ func (l *Ledger) Entry(key domain.LedgerKey, now time.Time) (domain.LedgerEntry,
 			return domain.LedgerEntry{}, err
 		}
 		if found {
-			delivery, rest := eventstore.Key(value).CutNumber()
+			delivery, rest := kv.Key(value).CutNumber()
 			finished, rest := rest.CutNumber()
 			status, rest := rest.CutNumber()
 			changed, payload := rest.CutNumber()

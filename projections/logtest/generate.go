@@ -165,7 +165,7 @@ func (g *generator) request(h *hook) {
 	}
 	position := g.emit(h.account, "", data)
 	if d, is := data.(*domain.DeliveryReceived); is && d.DuplicateOf == 0 {
-		g.running = append(g.running, run{hook: h, RunFinished: domain.RunFinished{Target: h.Target, Delivery: position, Attempt: 1, Version: d.Version, Claim: d.Claim}})
+		g.running = append(g.running, run{hook: h, RunFinished: domain.RunFinished{Target: h.Target, Delivery: position, Attempt: 1, Version: d.Version, Idempotency: d.Idempotency}})
 	}
 }
 
@@ -180,7 +180,7 @@ func (g *generator) received(h *hook, size int, repeat bool) *domain.DeliveryRec
 	}
 	switch {
 	case repeat && h.delivered != nil && g.now.Sub(h.deliveredAt) < domain.LedgerRetention:
-		d.Claim, d.DuplicateOf, d.Status = h.delivered.Claim, h.delivered.Delivery, max(d.Status, http.StatusOK)
+		d.Idempotency, d.DuplicateOf, d.Status = h.delivered.Idempotency, h.delivered.Delivery, max(d.Status, http.StatusOK)
 	case h.Webhook == "github":
 		d.Key = g.digest()
 	case h.Webhook == "orders":
@@ -210,7 +210,7 @@ func (g *generator) requeue(r *run, actor string) {
 		r.Version = g.release(r.hook).Version
 	}
 	g.emit(r.hook.account, actor, &domain.DeliveryRequeued{
-		Target: r.Target, Delivery: r.Delivery, Attempt: r.Attempt, Version: r.Version, Claim: r.Claim, Manual: actor != "",
+		Target: r.Target, Delivery: r.Delivery, Attempt: r.Attempt, Version: r.Version, Idempotency: r.Idempotency, Manual: actor != "",
 	})
 }
 

@@ -7,7 +7,10 @@ package logtest
 import (
 	"cmp"
 	"errors"
+	"sync/atomic"
 	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/eventstore"
@@ -43,53 +46,78 @@ type Entry struct {
 	Data           domain.EventData
 }
 
-// runLength is how many events are committed together.
-const runLength = 4096
+// Store is a store whose clock a test sets, with no running projections.
+type Store struct {
+	*eventstore.Store
+	now atomic.Pointer[time.Time]
+}
 
-// Fill writes a plan's log to a store that has no events and no running projections, and projects it.
-func Fill(store *eventstore.Store, plan Plan) error {
-	if store.Durable() != 0 {
+// Open opens a data directory, and creates it if need be.
+func Open(dir string) (s *Store, err error) {
+	s = &Store{}
+	s.now.Store(new(time.Now()))
+	// Each event is a batch of its own, since a batch has one time, so syncing would take far too long.
+	s.Store, err = eventstore.Open(eventstore.Options{Dir: dir, FS: unsynced{vfs.Default}, Now: func() time.Time { return *s.now.Load() }})
+	return s, err
+}
+
+type unsynced struct{ vfs.FS }
+
+func (u unsynced) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	file, err := u.FS.Create(name, category)
+	return unsyncedFile{file}, err
+}
+
+func (u unsynced) ReuseForWrite(old, name string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	file, err := u.FS.ReuseForWrite(old, name, category)
+	return unsyncedFile{file}, err
+}
+
+type unsyncedFile struct{ vfs.File }
+
+func (unsyncedFile) SyncData() error { return nil }
+
+// batchEvents is how many events are projected together.
+const batchEvents = 4096
+
+// Fill writes a plan's log to a store that has no events, and projects it.
+func (s *Store) Fill(plan Plan) (err error) {
+	if s.Log.Durable() != 0 {
 		return errors.New("logtest needs an empty store")
 	}
-	var run []Entry
-	var err error
+	var batch []Entry
 	Generate(plan, func(entry Entry) bool {
-		if run = append(run, entry); len(run) == runLength {
-			err, run = Append(store, run...), run[:0]
+		if batch = append(batch, entry); len(batch) == batchEvents {
+			err, batch = s.Append(batch...), batch[:0]
 		}
 		return err == nil
 	})
-	return errors.Join(err, Append(store, run...))
+	return errors.Join(err, s.Append(batch...))
 }
 
 // FillDir is Fill on a new data directory, on which a server can then be started.
 func FillDir(dir string, plan Plan) error {
-	store, err := eventstore.Open(eventstore.Options{Dir: dir})
+	s, err := Open(dir)
 	if err != nil {
 		return err
 	}
-	return errors.Join(Fill(store, plan), store.Close())
+	return errors.Join(s.Fill(plan), s.Close())
 }
 
-// Append writes entries as they are, valid or not, and projects them. No projection may be running or behind.
-func Append(store *eventstore.Store, entries ...Entry) error {
-	if len(entries) == 0 {
-		return nil
-	}
-	views, err := projections.Load(store)
-	if err != nil {
-		return err
-	}
+// Append writes entries as they are, valid or not, and projects them.
+func (s *Store) Append(entries ...Entry) error {
+	views, err := projections.Load(s.Store)
 	events := make([]*domain.Event, len(entries))
-	err = store.Submit(func(tx *eventstore.Tx) error {
-		for i, entry := range entries {
-			events[i] = tx.AppendAt(entry.Time, entry.Account, entry.Actor, entry.Data)
-		}
-		return nil
-	})
+	for i := 0; i < len(entries) && err == nil; i++ {
+		s.now.Store(&entries[i].Time)
+		err = s.Submit(func(tx *eventstore.Tx) error {
+			events[i] = tx.Append(entries[i].Account, entries[i].Actor, entries[i].Data)
+			return nil
+		})
+	}
 	for _, p := range views.All() {
-		if err == nil {
-			err = store.Project(p, events)
+		if err == nil && len(events) > 0 {
+			err = s.Project(p, events)
 		}
 	}
 	return err

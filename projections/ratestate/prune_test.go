@@ -8,13 +8,14 @@ import (
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/domain/testkit"
-	"github.com/hookwell/hookwell/eventstore"
+	"github.com/hookwell/hookwell/eventstore/kv"
+	"github.com/hookwell/hookwell/projections/logtest"
 	"github.com/hookwell/hookwell/projections/ratestate"
 )
 
 func TestPruningIsTheSameHoweverTheLogIsCut(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
-	store, err := eventstore.Open(eventstore.Options{Dir: t.TempDir()})
+	store, err := logtest.Open(t.TempDir())
 	testkit.OK(t, err)
 	defer store.Close()
 	state, now := ratestate.New(store.Rows), time.Unix(1_800_000_000, 0)
@@ -31,7 +32,7 @@ func TestPruningIsTheSameHoweverTheLogIsCut(t *testing.T) {
 		}
 		testkit.OK(t, store.Project(state, run))
 		var got []uint64
-		testkit.OK(t, store.Scan(state.Table().Key(), state.Table().Key().End(), func(key eventstore.Key, _ []byte) bool {
+		testkit.OK(t, store.Rows.Scan(state.Table().Key(), state.Table().Key().End(), func(key kv.Key, _ []byte) bool {
 			got = append(got, key.LastNumber())
 			return true
 		}))

@@ -7,33 +7,36 @@ import (
 	"time"
 
 	"github.com/hookwell/hookwell/domain"
-	"github.com/hookwell/hookwell/eventstore"
+	"github.com/hookwell/hookwell/eventstore/kv"
 )
 
 // RateState is the projection.
 type RateState struct {
-	rows eventstore.Rows
+	rows kv.Rows
 	// pruned is the minute in which old rows were last dropped. Dropping them again changes nothing.
 	pruned time.Time
 }
 
 // New returns the projection.
-func New(rows eventstore.Rows) *RateState { return &RateState{rows: rows} }
+func New(rows kv.Rows) *RateState { return &RateState{rows: rows} }
 
 // Name implements eventstore.Projection.
 func (*RateState) Name() string { return "ratestate" }
 
-// Table implements eventstore.Projection.
-func (*RateState) Table() eventstore.Table { return eventstore.RateTable }
+// Version implements eventstore.Projection.
+func (*RateState) Version() uint64 { return 1 }
 
-func timeKey(t time.Time) eventstore.Key {
-	return eventstore.RateTable.Key().Number(uint64(t.UnixMilli()))
+// Table implements eventstore.Projection.
+func (*RateState) Table() kv.Table { return kv.RateTable }
+
+func timeKey(t time.Time) kv.Key {
+	return kv.RateTable.Key().Number(uint64(t.UnixMilli()))
 }
 
-// Apply implements eventstore.Projection. Each place drops the rows from before the previous minute. A run
-// does that with one write, and writes no row that it would drop: Pebble's cost is quadratic in range
-// deletions that overlap, and a run of a rebuild may cover thousands of minutes.
-func (r *RateState) Apply(batch eventstore.Batch, events []*domain.Event) error {
+// Apply implements eventstore.Projection. Only the rows of the newest event's minute and the one before it are
+// needed. A batch drops the older ones with one write, and writes no row that it would drop: Pebble's cost is
+// quadratic in range deletions that overlap, and a batch of a rebuild may cover thousands of minutes.
+func (r *RateState) Apply(batch kv.Batch, events []*domain.Event) error {
 	var kept []*domain.Event
 	var latest, last time.Time
 	for _, e := range slices.Backward(events) {
@@ -54,7 +57,7 @@ func (r *RateState) Apply(batch eventstore.Batch, events []*domain.Event) error 
 		return nil
 	}
 	if !latest.Equal(r.pruned) {
-		batch.DeleteRange(eventstore.RateTable.Key(), timeKey(latest.Add(-domain.RatePeriod)))
+		batch.DeleteRange(kv.RateTable.Key(), timeKey(latest.Add(-domain.RatePeriod)))
 	}
 	r.pruned = last
 	for _, e := range slices.Backward(kept) {
@@ -67,7 +70,7 @@ func (r *RateState) Apply(batch eventstore.Batch, events []*domain.Event) error 
 // Load returns the windows as they are now.
 func (r *RateState) Load(now time.Time) (domain.Rates, error) {
 	rates := domain.Rates{}
-	err := r.rows.Scan(timeKey(now.Add(-domain.RatePeriod)), eventstore.RateTable.Key().End(), func(key eventstore.Key, value []byte) bool {
+	err := r.rows.Scan(timeKey(now.Add(-domain.RatePeriod)), kv.RateTable.Key().End(), func(key kv.Key, value []byte) bool {
 		at, _ := key[1:].CutNumber()
 		rates.Spend(domain.RateKey{Handle: string(value[1:]), Lane: domain.Lane(value[0])}, time.UnixMilli(int64(at)))
 		return true

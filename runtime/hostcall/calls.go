@@ -18,22 +18,20 @@ type Grants = fetch.Grants
 type Calls struct {
 	fetch   *fetch.Client
 	storage *storage.Store
-	// Exactly one of these holds the committed storage.
-	rows   *sealedRows
-	memory *storage.Memory
+	stored  *eventstore.Storage
 }
 
-// New returns Calls that keep the packages' storage in store.
+// New returns Calls that keep the packages' storage in a store.
 func New(store *eventstore.Store) *Calls {
-	rows := &sealedRows{store}
-	return &Calls{fetch: fetch.NewClient(), storage: storage.New(rows), rows: rows}
+	return &Calls{fetch: fetch.NewClient(), storage: storage.New(backend{store.Storage}), stored: store.Storage}
 }
 
-// NewInMemory returns Calls whose storage lasts as long as the process. Each run that succeeds is
-// committed at once, so its Writes are nil.
-func NewInMemory() *Calls {
-	memory := &storage.Memory{}
-	return &Calls{fetch: fetch.NewClient(), storage: storage.New(memory), memory: memory}
+// backend is the storage.Backend of a data directory.
+type backend struct{ *eventstore.Storage }
+
+func (b backend) Entries(packageID string) (entries []storage.Entry, err error) {
+	err = b.Keys(packageID, func(key string, size int) { entries = append(entries, storage.Entry{Key: key, Size: size}) })
+	return entries, err
 }
 
 // Close closes idle connections.
@@ -54,21 +52,24 @@ func (c *Calls) Run(ctx context.Context, exec executor.Runner, run *executor.Run
 		outcome, err = h.attempt(ctx, exec, run)
 	}
 	changes := h.tx.Changes()
-	switch {
-	case err != nil || outcome.Failure != "" || len(changes) == 0:
+	if err != nil || outcome.Failure != "" || len(changes) == 0 {
 		h.tx.Abort()
-	case c.memory != nil:
-		c.memory.Commit(h.tx)
-	default:
-		return outcome, &Writes{tx: h.tx, rows: c.rows.seal(run.Package, changes)}, nil
+		return outcome, nil, err
 	}
-	return outcome, nil, err
+	writes := &Writes{tx: h.tx, sealed: make([]eventstore.StorageWrite, len(changes))}
+	for i, change := range changes {
+		if change.Delete {
+			writes.sealed[i] = c.stored.Delete(run.Package, change.Key)
+		} else {
+			writes.sealed[i] = c.stored.Set(run.Package, change.Key, change.Value)
+		}
+	}
+	return outcome, writes, nil
 }
 
 // Drop deletes a removed package's storage. Its runs that are under way will write nothing.
 func (c *Calls) Drop(tx *eventstore.Tx, packageID string) {
-	prefix := packageKey(packageID)
-	tx.DeleteRange(prefix, prefix.End())
+	tx.DropStorage(packageID)
 	c.storage.Clear(packageID)
 }
 
@@ -78,7 +79,7 @@ func (c *Calls) Usage(packageID string) (storage.Usage, error) { return c.storag
 // Writes are a run's storage writes, with the locks on their keys. A nil *Writes is empty.
 type Writes struct {
 	tx     *storage.Tx
-	rows   []row
+	sealed []eventstore.StorageWrite
 	staged bool
 }
 
@@ -87,13 +88,7 @@ func (w *Writes) Stage(tx *eventstore.Tx) {
 	if w == nil || w.tx.Void() {
 		return
 	}
-	for _, row := range w.rows {
-		if row.value == nil {
-			tx.Delete(row.key)
-		} else {
-			tx.Set(row.key, row.value)
-		}
-	}
+	tx.WriteStorage(w.sealed...)
 	w.staged = true
 }
 

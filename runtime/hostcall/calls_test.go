@@ -169,9 +169,9 @@ func TestInMemoryCallsAndTheirErrors(t *testing.T) {
 		fmt.Fprint(w, "hello")
 	}))
 	defer mock.Close()
-	s := server{Calls: hostcall.NewInMemory(), t: t}
-	defer s.Close()
-	s.start("p", func(c caller) { c.set("k", string(c("fetch", `{"url":"`+mock.URL+`"}`, "").Body)) })
+	s := open(t, t.TempDir())
+	defer s.close()
+	s.run("p", func(c caller) { c.set("k", string(c("fetch", `{"url":"`+mock.URL+`"}`, "").Body)) })
 	s.start("p", func(c caller) {
 		if got := c.get("k"); got != "hello" {
 			t.Errorf("got %q", got)

@@ -25,12 +25,12 @@ func StartWithGitHub(t testing.TB, adjust ...func(*server.Config)) (*Server, *gi
 // ConnectGitHub takes a user through the OAuth flow.
 func (s *Server) ConnectGitHub(hub *githubtest.GitHub, user string) {
 	s.T.Helper()
-	caller, err := s.Control.As(user, "test")
+	caller, err := s.Control.Users.As(user, "test")
 	testkit.OK(s.T, err)
-	consent, err := s.Control.BeginIntegration(context.Background(), caller, control.IntegrationStart{Name: "github", CallbackURL: s.AdminURL + "/back"})
+	consent, err := s.Control.Integrations.Begin(context.Background(), caller, control.IntegrationStart{Name: "github", CallbackURL: s.AdminURL + "/back"})
 	testkit.OK(s.T, err)
 	state, code := hub.Agree(consent.URL)
-	_, err = s.Control.CompleteIntegration(context.Background(), caller, control.IntegrationCallback{Name: "github", State: state, Code: code})
+	_, err = s.Control.Integrations.Complete(context.Background(), caller, control.IntegrationCallback{Name: "github", State: state, Code: code})
 	testkit.OK(s.T, err)
 }
 

@@ -109,9 +109,9 @@ func Probe(t testing.TB, kodyID string, webhooks ...string) control.Built {
 // Publish publishes a package as the operator.
 func (s *Server) Publish(built control.Built) control.Published {
 	s.T.Helper()
-	caller, err := s.Control.As(s.Operator.Name, "test")
+	caller, err := s.Control.Users.As(s.Operator.Name, "test")
 	testkit.OK(s.T, err)
-	published, err := s.Control.Publish(context.Background(), caller, built)
+	published, err := s.Control.Packages.Publish(context.Background(), caller, built)
 	testkit.OK(s.T, err)
 	return published
 }

@@ -105,7 +105,7 @@ func TestNoFaultLosesOrRepeatsADelivery(t *testing.T) {
 	midRun(s.Restart)
 	midRun(stop)
 	sending.Wait()
-	s.until("the backlog is empty", func() bool { return s.Dispatcher.Backlog() == 0 })
+	s.until("the backlog is empty", func() bool { return s.Deliveries.Backlog() == 0 })
 
 	total := 0
 	for counter := range acknowledged {
@@ -129,8 +129,8 @@ func TestNoFaultLosesOrRepeatsADelivery(t *testing.T) {
 
 func outcomesByDelivery(t *testing.T, s *site) map[uint64][]domain.Failure {
 	outcomes := map[uint64][]domain.Failure{}
-	for position := range s.Store.Durable() {
-		e, err := s.Store.Event(position + 1)
+	for position := range s.Store.Log.Durable() {
+		e, err := s.Store.Log.Event(position + 1)
 		testkit.OK(t, err)
 		switch data := e.Data.(type) {
 		case *domain.DeliveryReceived:

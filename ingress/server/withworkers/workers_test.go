@@ -34,9 +34,9 @@ func expectAll(t *testing.T, hook servertest.Hook, count int) {
 func TestWithNATSOrEveryWorkerDown(t *testing.T) {
 	t.Parallel()
 	s := startSite(t)
-	caller, err := s.Control.As(s.Operator.Name, "test")
+	caller, err := s.Control.Users.As(s.Operator.Name, "test")
 	testkit.OK(t, err)
-	_, err = s.Control.Publish(t.Context(), caller, built(t, "early", probe, []string{ack}))
+	_, err = s.Control.Packages.Publish(t.Context(), caller, built(t, "early", probe, []string{ack}))
 	if domain.CodeOf(err) != domain.CodeUnavailable || !strings.Contains(err.Error(), "hookwell worker --nats") {
 		t.Errorf("publishing with no worker: %v", err)
 	}
@@ -135,27 +135,27 @@ func TestWorkersShareDrainAndAreRevoked(t *testing.T) {
 	<-arrived
 	servertest.Do(s.Server, api.RevokeToken, control.TokenRef{ID: s.token.ID})
 	close(release)
-	if state := worker.Wait(); state.ExitCode() != 1 || s.Dispatcher.Backlog() != 1 {
-		t.Errorf("a revoked worker ended with %v, and the backlog is %d", state, s.Dispatcher.Backlog())
+	if state := worker.Wait(); state.ExitCode() != 1 || s.Deliveries.Backlog() != 1 {
+		t.Errorf("a revoked worker ended with %v, and the backlog is %d", state, s.Deliveries.Backlog())
 	}
 }
 
 func TestOnlyWorkerTokensTakeRunsAndOnlyTheOperatorListsWorkers(t *testing.T) {
 	s := startSite(t)
-	if id, err := s.Control.AuthenticateWorker(s.token.Token); id != s.token.ID || err != nil {
+	if id, err := s.Control.Tokens.AuthenticateWorker(s.token.Token); id != s.token.ID || err != nil {
 		t.Errorf("got %q, %v", id, err)
 	}
 	for _, kind := range []domain.TokenKind{domain.OwnerToken, domain.AgentToken} {
 		token := servertest.Do(s.Server, api.CreateToken, control.NewToken{Kind: kind}).Token
-		if _, err := s.Control.AuthenticateWorker(token); domain.CodeOf(err) != domain.CodeUnauthorized {
+		if _, err := s.Control.Tokens.AuthenticateWorker(token); domain.CodeOf(err) != domain.CodeUnauthorized {
 			t.Errorf("an %s token as a worker's: %v", kind, err)
 		}
 	}
-	operator, err := s.Control.As(s.Operator.Name, "test")
+	operator, err := s.Control.Users.As(s.Operator.Name, "test")
 	testkit.OK(t, err)
 	user := control.Caller{Account: &domain.Account{Name: "ann"}, Kind: domain.OwnerToken}
 	for _, caller := range []control.Caller{operator.AsAgent(), user} {
-		if _, err := s.Control.ListWorkers(t.Context(), caller, control.None{}); domain.CodeOf(err) != domain.CodeForbidden {
+		if _, err := s.Control.Server.Workers(t.Context(), caller, control.None{}); domain.CodeOf(err) != domain.CodeForbidden {
 			t.Errorf("%s as %s: got %v", caller.Account.Name, caller.Kind, err)
 		}
 	}

@@ -1,7 +1,8 @@
 // @ts-check
 // The pages work without this file. It adds copy buttons, local times and live updates.
 
-const pollMillis = 3000;
+// The least time between two updates of a page.
+const paceMillis = 1000;
 
 /** @type {Record<string, Intl.DateTimeFormat>} */
 const formats = {
@@ -67,15 +68,22 @@ function keepLive(toggle) {
     paused = !paused;
     show(paused ? "Paused" : "Live");
   });
-  const poll = async () => {
+  let position = 0;
+  const update = async () => {
+    const next = Number(await (await fetch(`/account/changes?after=${position}`)).text());
+    if (paused) return;
+    await refresh();
+    position = next;
+  };
+  const follow = async () => {
     if (!paused && !document.hidden) {
-      const state = await refresh().then(() => "Live", () => "Offline");
+      const state = await update().then(() => "Live", () => "Offline");
       if (!paused) show(state);
     }
-    if (document.querySelector("[data-live]")) setTimeout(poll, pollMillis);
+    if (document.querySelector("[data-live]")) setTimeout(follow, paceMillis);
   };
   show("Live");
-  setTimeout(poll, pollMillis);
+  setTimeout(follow, paceMillis);
 }
 
 localiseTimes(document);

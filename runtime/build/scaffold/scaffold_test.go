@@ -24,7 +24,7 @@ import (
 	"github.com/hookwell/hookwell/runtime/guest/engine"
 	"github.com/hookwell/hookwell/runtime/guest/guesttest"
 	"github.com/hookwell/hookwell/runtime/guest/js"
-	"github.com/hookwell/hookwell/runtime/hostcall"
+	"github.com/hookwell/hookwell/runtime/hostcall/hostcalltest"
 )
 
 // eachLanguage calls test with a new package, outside the checkout, where no Go module or crate can be downloaded.
@@ -62,8 +62,7 @@ func deliver(t *testing.T, dir string, body []byte, grants chat) executor.Outcom
 	sandbox, err := engine.New(engine.Config{Modules: pkg, Script: js.New()})
 	testkit.OK(t, err)
 	defer sandbox.Close()
-	calls := hostcall.NewInMemory()
-	defer calls.Close()
+	calls := hostcalltest.New(t)
 	outcome, _, err := calls.Run(t.Context(), sandbox, &executor.Run{
 		Package: pkg.Manifest.ID,
 		Program: pkg.Programs[pkg.Manifest.Webhooks[0].Export],

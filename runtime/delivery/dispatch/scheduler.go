@@ -1,210 +1,222 @@
+// Package dispatch decides which queued delivery runs next. It knows nothing of the log, of bodies or of guests.
+//
+// Packages take turns, and so do the webhooks of a package. A package may start a run while it has fewer slots than
+// are free, and always its first. So one package gets half of the slots, and no number of packages that spin or
+// wait can keep another from running.
 package dispatch
 
 import (
-	"math"
-	"slices"
+	"context"
 	"sync"
-
-	"github.com/hookwell/hookwell/domain"
-	"github.com/hookwell/hookwell/eventstore"
+	"time"
 )
 
 const (
-	// slots bounds the runs that the executor has at once. A run takes one, and one more for each slotBytes of body.
+	// slots bounds the runs under way. A run takes one, and one more for each slotBytes of its body.
 	slots     = 1024
 	slotBytes = 64 << 10
-	// lookahead is how many of a webhook's tickets are listed in memory. The rest are only on disk.
-	lookahead = 64
-	// maxIdleRunners is how many goroutines stay, with their grown stacks, for the next runs.
-	maxIdleRunners = 128
+	// tick is how often the scheduler looks for jobs that have come due, and asks Config.MayStart again.
+	tick = 50 * time.Millisecond
 )
 
-// scheduler decides which ticket runs next: packages take turns, and so do the webhooks of a package.
-//
-// A package may start a run while it holds fewer slots than are free, and always its first. So one package
-// gets half of the slots, and no number of packages that spin or wait can keep another from running.
-type scheduler struct {
-	d *Dispatcher
+// Queue names the jobs of one webhook.
+type Queue struct{ Package, Webhook string }
+
+// Job is a queued delivery. It is small, since the scheduler has the whole backlog in memory.
+type Job struct {
+	// Delivery orders the jobs of a queue: the lowest that is due goes first.
+	Delivery uint64
+	// Due is when the job may start, in Unix milliseconds.
+	Due   int64
+	Bytes uint32
+	// Awaited says that a caller is waiting for the run.
+	Awaited bool
+}
+
+// Next is what becomes of a job after a run. The zero value ends it.
+type Next struct {
+	// Again, if set, is when the job is due again.
+	Again time.Time
+}
+
+// Policy is how a queue's jobs may start.
+type Policy struct {
+	// Concurrency bounds the queue's runs under way, unless it is 0.
+	Concurrency int
+}
+
+// Config connects a Scheduler. Policy and MayStart are called with its lock held, and must not wait.
+type Config struct {
+	// Run runs a job, on a goroutine of its own. It returns soon after ctx ends.
+	Run    func(ctx context.Context, queue Queue, job Job) Next
+	Policy func(Queue) Policy
+	// MayStart reports whether a package that has so many runs under way can start another.
+	MayStart func(running int) bool
+	Now      func() time.Time
+}
+
+// Scheduler starts jobs. It is safe for concurrent use.
+type Scheduler struct {
+	config Config
+	// alive is the context of the runs, and ends at Stop.
+	alive context.Context
+	stop  context.CancelFunc
+	tasks sync.WaitGroup
 
 	mu       sync.Mutex
-	seen     uint64 // the last event that has been followed
-	queues   map[string]*queue
-	packages turns[*packageQueues] // those with work
-	used     int
-	running  int
-	callers  map[uint64]chan<- Finished // by delivery
-	drained  chan struct{}              // set while draining, until it is closed
-	draining bool
-	stopped  bool
-
-	jobs    chan job // to the idle runners; see handOver
-	idle    int
-	runners sync.WaitGroup
+	queues   map[Queue]*queue
+	packages map[string]*packageState
+	// turns has the packages that may have a job to start, next first.
+	turns     []*packageState
+	usedSlots int
+	running   int
+	awaited   int
+	draining  bool
+	// idle is set by Drain, and closed once no job is running or awaited.
+	idle    chan struct{}
+	runners runners
 }
 
-type packageQueues struct {
-	id      string
-	queues  turns[*queue]
-	running int
-	used    int
+// packageState is a package that has jobs.
+type packageState struct {
+	// turns has the queues that may have a job to start, next first.
+	turns                      []*queue
+	queues, running, usedSlots int
 }
 
-// queue is the tickets of one webhook, in the order in which they were queued.
-type queue struct {
-	domain.Target
-	pkg     *packageQueues
-	next    []place // the first of the waiting
-	listed  uint64  // the last position that has been in next
-	waiting int
-	running int
-	callers int
+// Start returns a Scheduler with no jobs.
+func Start(config Config) *Scheduler {
+	s := &Scheduler{config: config, queues: map[Queue]*queue{}, packages: map[string]*packageState{}}
+	s.alive, s.stop = context.WithCancel(context.Background())
+	s.runners.handOver = make(chan *run, maxIdleRunners)
+	s.tasks.Go(s.tickUntilStopped)
+	return s
 }
 
-// place is where a ticket is in its queue, and how many slots its run takes.
-type place struct {
-	position uint64
-	weight   int
+// Add puts a job in a queue.
+func (s *Scheduler) Add(name Queue, job Job) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	q := s.queueOf(name)
+	if job.Awaited {
+		q.awaited++
+		s.awaited++
+	}
+	q.add(job)
+	s.wake(q)
+	s.startRuns()
 }
 
-func placeOf(position uint64, bytes int) place { return place{position, 1 + bytes/slotBytes} }
-
-type job struct {
-	queue *queue
-	place
-}
-
-func newScheduler(d *Dispatcher, seen uint64) *scheduler {
-	return &scheduler{d: d, seen: seen, queues: map[string]*queue{}, callers: map[uint64]chan<- Finished{}, jobs: make(chan job, slots)}
-}
-
-func (s *scheduler) queueOf(target domain.Target) *queue {
-	q := s.queues[target.Handle]
+func (s *Scheduler) queueOf(name Queue) *queue {
+	q := s.queues[name]
 	if q == nil {
-		at := slices.IndexFunc(s.packages.all, func(p *packageQueues) bool { return p.id == target.Package })
-		if at < 0 {
-			at, s.packages.all = len(s.packages.all), append(s.packages.all, &packageQueues{id: target.Package})
+		if s.packages[name.Package] == nil {
+			s.packages[name.Package] = &packageState{}
 		}
-		q = &queue{Target: target, pkg: s.packages.all[at]}
-		s.queues[target.Handle], q.pkg.queues.all = q, append(q.pkg.queues.all, q)
+		q = newQueue(name, s.packages[name.Package])
+		s.queues[name] = q
+		q.pkg.queues++
 	}
 	return q
 }
 
-// follow notes the tickets that durable events have queued, and starts what can start.
-func (s *scheduler) follow(events []*domain.Event) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, e := range events {
-		switch data := e.Data.(type) {
-		case *domain.DeliveryReceived:
-			if data.DuplicateOf == 0 {
-				s.queueOf(data.Target).add(placeOf(e.Position, data.Bytes))
+// wake gives a queue a turn, or forgets it if it has no jobs. A queue that cannot use its turn loses it until it
+// is woken again, so that queues which wait cost the others nothing.
+func (s *Scheduler) wake(q *queue) {
+	switch {
+	case q.hasTurn:
+	case q.isEmpty():
+		delete(s.queues, q.name)
+		if q.pkg.queues--; q.pkg.queues == 0 {
+			delete(s.packages, q.name.Package)
+		}
+	case q.waiting() > 0:
+		if len(q.pkg.turns) == 0 {
+			s.turns = append(s.turns, q.pkg)
+		}
+		q.hasTurn, q.pkg.turns = true, append(q.pkg.turns, q)
+	}
+}
+
+func (s *Scheduler) tickUntilStopped() {
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+		case <-s.alive.Done():
+			return
+		}
+		s.mu.Lock()
+		for _, q := range s.queues {
+			s.wake(q)
+		}
+		s.startRuns()
+		s.mu.Unlock()
+	}
+}
+
+// startRuns goes round the packages until none can start a job.
+func (s *Scheduler) startRuns() {
+	for passed := 0; passed < len(s.turns) && s.alive.Err() == nil; {
+		pkg := s.turns[0]
+		s.turns = s.turns[1:]
+		withinShare := pkg.usedSlots == 0 || pkg.usedSlots < slots-s.usedSlots
+		if withinShare && s.config.MayStart(pkg.running) {
+			s.takeTurn(pkg)
+			passed = 0
+		} else {
+			passed++
+		}
+		if len(pkg.turns) > 0 {
+			s.turns = append(s.turns, pkg)
+		}
+	}
+	if s.idle != nil && s.running+s.awaited == 0 {
+		close(s.idle)
+		s.idle = nil
+	}
+}
+
+// takeTurn starts one of a package's jobs, if it has one that may start.
+func (s *Scheduler) takeTurn(pkg *packageState) {
+	now := s.config.Now().UnixMilli()
+	for len(pkg.turns) > 0 {
+		q := pkg.turns[0]
+		pkg.turns = pkg.turns[1:]
+		// While draining, a queue goes on only for a caller, whose job may be behind others.
+		if wanted := !s.draining || q.awaited > 0; wanted && q.mayStart(now, s.config.Policy) {
+			s.start(q, q.take())
+			if q.hasTurn = q.waiting() > 0; q.hasTurn {
+				pkg.turns = append(pkg.turns, q)
 			}
-		case *domain.DeliveryRequeued:
-			s.queueOf(data.Target).waiting++ // its size is on its ticket
+			return
 		}
-		s.seen = e.Position
+		q.hasTurn = false
 	}
-	s.startRuns()
 }
 
-func (q *queue) add(p place) {
-	if q.waiting == len(q.next) && len(q.next) < lookahead {
-		q.next, q.listed = append(q.next, p), p.position
-	}
-	q.waiting++
-}
-
-// await returns where the outcome of a sync delivery will be sent.
-func (s *scheduler) await(target domain.Target, delivery uint64) <-chan Finished {
-	finished := make(chan Finished, 1)
+// Running returns how many runs are under way.
+func (s *Scheduler) Running() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.callers[delivery] = finished
-	s.queueOf(target).callers++
-	return finished
+	return s.running
 }
 
-func (s *scheduler) startRuns() {
-	for passed := 0; passed < len(s.packages.all) && !s.stopped && !s.d.Store.Paused(); passed++ {
-		pkg := s.packages.next()
-		if (pkg.used == 0 || pkg.used < slots-s.used) && s.d.executorHasSlot(pkg.running) && s.startOne(pkg) {
-			passed = -1
-		}
-	}
-	if s.drained != nil && s.running == 0 && len(s.callers) == 0 {
-		close(s.drained)
-		s.drained = nil
-	}
-}
-
-func (s *scheduler) startOne(pkg *packageQueues) bool {
-	for range pkg.queues.all {
-		q := pkg.queues.next()
-		if q.waiting == 0 || s.draining && q.callers == 0 || q.running > 0 && q.running >= s.concurrency(q) || !s.list(q) {
-			continue
-		}
-		j := job{q, q.next[0]}
-		q.next = q.next[1:]
-		q.waiting--
-		s.count(j, 1)
-		s.handOver(j)
-		return true
-	}
-	return false
-}
-
-// concurrency follows the current declaration. A webhook that has lost its declaration runs in order.
-func (s *scheduler) concurrency(q *queue) int {
-	switch webhook := s.d.declaration(q.Target); {
-	case webhook == nil:
-		return 1
-	case webhook.Concurrency == 0:
-		return math.MaxInt
-	default:
-		return webhook.Concurrency
-	}
-}
-
-// list reads the queue's next tickets from the disk if need be, and reports whether there is one.
-func (s *scheduler) list(q *queue) bool {
-	if len(q.next) == 0 {
-		err := s.d.Store.ScanHeld(readyKey(q.Target, q.listed+1), readyKey(q.Target, s.seen+1), func(key eventstore.Key, row []byte) bool {
-			q.listed = key.LastNumber()
-			q.next = append(q.next, placeOf(q.listed, int(decodeTicket(row).Bytes)))
-			return len(q.next) < lookahead
-		})
-		if err != nil {
-			s.d.Logger.Error("cannot read the backlog", "handle", q.Handle, "error", err)
-		}
-	}
-	return len(q.next) > 0
-}
-
-func (s *scheduler) count(j job, sign int) {
-	s.running += sign
-	s.used += sign * j.weight
-	j.queue.running += sign
-	j.queue.pkg.running += sign
-	j.queue.pkg.used += sign * j.weight
-}
-
-// finish frees a job's slots and tells its caller, if it has one. finished is zero if the run was abandoned.
-func (s *scheduler) finish(j job, finished Finished) {
-	q := j.queue
-	s.count(j, -1)
-	if finished.RunFinished != nil {
-		if caller, waits := s.callers[finished.Delivery]; waits {
-			caller <- finished
-			delete(s.callers, finished.Delivery)
-			q.callers--
-		}
-	}
-	if q.waiting+q.running+q.callers == 0 {
-		delete(s.queues, q.Handle)
-		if q.pkg.queues.remove(q); len(q.pkg.queues.all) == 0 {
-			s.packages.remove(q.pkg)
-		}
-	}
+// Drain starts no more jobs but for callers who wait. The channel is closed once no job is running or awaited.
+func (s *Scheduler) Drain() <-chan struct{} {
+	idle := make(chan struct{})
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.draining, s.idle = true, idle
 	s.startRuns()
+	return idle
+}
+
+// Stop cancels the runs under way, and waits for them.
+func (s *Scheduler) Stop() {
+	s.mu.Lock() // so that no run starts after the wait has begun
+	s.stop()
+	s.mu.Unlock()
+	s.tasks.Wait()
 }

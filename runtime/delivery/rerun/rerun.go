@@ -11,7 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/hookwell/hookwell/domain"
-	"github.com/hookwell/hookwell/domain/manifest"
+	"github.com/hookwell/hookwell/runtime/delivery"
 	"github.com/hookwell/hookwell/runtime/executor"
 )
 
@@ -78,10 +78,8 @@ func (r Recorded) Run(ctx context.Context, exec executor.Runner, program domain.
 	}
 	run := &executor.Run{Package: r.Package, Program: program, Input: r.Input, Timeout: time.Duration(r.Timeout), Replay: r.Recording}
 	outcome, err := exec.Execute(ctx, run, nil)
-	if err == nil && outcome.Failure == "" && r.ResponseFormat == manifest.FormatHTTP {
-		if _, err := domain.ParseHTTPReply(outcome.Result); err != nil {
-			outcome.Result, outcome.Failure, outcome.Detail = nil, domain.FailureInvalidResult, err.Error()
-		}
+	if err == nil {
+		delivery.CheckResult(&outcome, r.ResponseFormat)
 	}
 	return outcome, err
 }

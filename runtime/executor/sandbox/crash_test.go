@@ -19,7 +19,7 @@ import (
 	"github.com/hookwell/hookwell/runtime/executor"
 	"github.com/hookwell/hookwell/runtime/executor/protocol"
 	"github.com/hookwell/hookwell/runtime/executor/wire"
-	"github.com/hookwell/hookwell/runtime/hostcall"
+	"github.com/hookwell/hookwell/runtime/hostcall/hostcalltest"
 )
 
 // gate is a host whose calls wait until it opens.
@@ -58,7 +58,7 @@ func bystanders(t *testing.T, s *Sandbox, packages ...string) (g *gate, finish f
 }
 
 func TestOnlyTheGuiltyRunFails(t *testing.T) {
-	s, calls := start(t, Config{}), hostcall.NewInMemory()
+	s, calls := start(t, Config{}), hostcalltest.New(t)
 	guilty := trick("write and crash", "")
 	g, finish := bystanders(t, s, "a", "a", "b", guilty.Package)
 	outcome, writes, err := calls.Run(t.Context(), s, guilty, nil)

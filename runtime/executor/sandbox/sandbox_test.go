@@ -16,7 +16,7 @@ import (
 	"github.com/hookwell/hookwell/runtime/executor/executortest"
 	"github.com/hookwell/hookwell/runtime/executor/sandbox/confine"
 	"github.com/hookwell/hookwell/runtime/guest/guesttest"
-	"github.com/hookwell/hookwell/runtime/hostcall"
+	"github.com/hookwell/hookwell/runtime/hostcall/hostcalltest"
 )
 
 func TestExecutor(t *testing.T) {
@@ -117,7 +117,7 @@ func TestAScriptRunsConfined(t *testing.T) {
 		}`)
 	s := start(t, Config{Modules: pkg, CacheDir: t.TempDir()})
 	run := &executor.Run{Package: "p", Program: program, Input: guesttest.Params(`{"n":1}`)}
-	if outcome, _, err := hostcall.NewInMemory().Run(t.Context(), s, run, nil); string(outcome.Result) != "[2,36,0]" {
+	if outcome, _, err := hostcalltest.New(t).Run(t.Context(), s, run, nil); string(outcome.Result) != "[2,36,0]" {
 		t.Errorf("got %s (%s), %v", outcome.Result, outcome.Detail, err)
 	}
 }

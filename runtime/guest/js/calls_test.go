@@ -18,21 +18,20 @@ import (
 	"github.com/hookwell/hookwell/runtime/executor"
 	"github.com/hookwell/hookwell/runtime/guest/engine"
 	"github.com/hookwell/hookwell/runtime/guest/js"
-	"github.com/hookwell/hookwell/runtime/hostcall"
+	"github.com/hookwell/hookwell/runtime/hostcall/hostcalltest"
 )
 
 const chatToken = "chat-token-0123456789"
 
 // outside is real storage and fetch, with one mock that a package may call and send chatToken to.
 type outside struct {
-	calls *hostcall.Calls
+	calls *hostcalltest.Calls
 	url   string
 }
 
 func newOutside(t *testing.T, mock http.HandlerFunc) outside {
-	server, calls := httptest.NewServer(mock), hostcall.NewInMemory()
+	server, calls := httptest.NewServer(mock), hostcalltest.New(t)
 	t.Cleanup(server.Close)
-	t.Cleanup(calls.Close)
 	return outside{calls, server.URL}
 }
 

@@ -1,4 +1,6 @@
-package eventstore
+// Package kv is Pebble's keys, rows and batches. Only the stores and the projections see them: all that is above
+// those uses their typed methods.
+package kv
 
 import (
 	"bytes"
@@ -10,17 +12,17 @@ type Table byte
 
 // The log, and the vault beside it. These are the data: they cannot be made again.
 const (
-	logTable     Table = 'e' // position → the event's line
-	bodyTable    Table = 'b' // delivery → its payload, under a key of its own
-	heldTable    Table = 'v' // see Tx.Hold
-	keptTable    Table = 'x' // see Tx.Keep
-	StorageTable Table = 's' // packages' storage, sealed with Vault.Seal
-	SignedTable  Table = 'g' // one row: the last checkpoint that was signed
+	LogTable      Table = 'e' // position → the event's line
+	BodyTable     Table = 'b' // delivery → its payload, under a key of its own
+	ErasableTable Table = 'v' // credentials and queue entries, under a key that is often replaced
+	KeptTable     Table = 'x' // what is kept of runs, under the key of the hour in which it expires
+	StorageTable  Table = 's' // packages' storage, under a permanent key
+	SignedTable   Table = 'g' // one row: the last checkpoint that was signed
 )
 
 // The projections. Each can be dropped and rebuilt from the log.
 const (
-	positionTable Table = 'P' // projection → the last position that it has applied
+	PositionTable Table = 'P' // projection → the last position that it has applied, and its version
 	CatalogTable  Table = 'C'
 	HistoryTable  Table = 'H'
 	LedgerTable   Table = 'L'

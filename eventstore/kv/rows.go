@@ -1,4 +1,4 @@
-package eventstore
+package kv
 
 import (
 	"bytes"
@@ -11,23 +11,20 @@ import (
 // for rows that a durable event, or a lock held until the commit, says are there.
 type Rows struct{ reader pebble.Reader }
 
-// Snapshot returns the rows as they are now. Release it soon: it holds back compactions.
-func (s *Store) Snapshot() (rows Rows, release func()) {
-	snapshot := s.db.NewSnapshot()
-	return Rows{snapshot}, func() { snapshot.Close() }
-}
+// NewRows returns the rows of a database or of a snapshot.
+func NewRows(reader pebble.Reader) Rows { return Rows{reader} }
 
 // Get returns a copy of a row's value.
 func (r Rows) Get(key Key) (value []byte, found bool, err error) {
-	found, err = r.view(key, func(borrowed []byte) error {
+	found, err = r.View(key, func(borrowed []byte) error {
 		value = bytes.Clone(borrowed)
 		return nil
 	})
 	return value, found, err
 }
 
-// view lends a row's value to use.
-func (r Rows) view(key Key, use func(value []byte) error) (found bool, err error) {
+// View lends a row's value to use.
+func (r Rows) View(key Key, use func(value []byte) error) (found bool, err error) {
 	value, closer, err := r.reader.Get(key)
 	if errors.Is(err, pebble.ErrNotFound) {
 		return false, nil
@@ -72,6 +69,9 @@ func (r Rows) scan(from, to Key, start, step func(*pebble.Iterator) bool, visit 
 // Batch collects writes that commit together.
 type Batch struct{ batch *pebble.Batch }
 
+// NewBatch wraps a batch, which its owner commits.
+func NewBatch(batch *pebble.Batch) Batch { return Batch{batch} }
+
 // Pebble's batches fail only when they are indexed, and ours are not.
 
 // Set writes a row.
@@ -86,15 +86,3 @@ func (b Batch) DeleteOnce(key Key) { _ = b.batch.SingleDelete(key, nil) }
 
 // DeleteRange removes the rows with from <= key < to.
 func (b Batch) DeleteRange(from, to Key) { _ = b.batch.DeleteRange(from, to, nil) }
-
-func (b Batch) commit(options *pebble.WriteOptions) {
-	// Pebble panics on some write errors with a lock held. If a caller recovered, all later writes would hang.
-	defer func() {
-		if cause := recover(); cause != nil {
-			die(cause)
-		}
-	}()
-	if err := b.batch.Commit(options); err != nil {
-		die(err)
-	}
-}

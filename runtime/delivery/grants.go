@@ -1,4 +1,4 @@
-package dispatch
+package delivery
 
 import "github.com/hookwell/hookwell/projections/catalog"
 

@@ -1,4 +1,4 @@
-package dispatch
+package delivery
 
 import (
 	"sync/atomic"
@@ -9,9 +9,9 @@ import (
 	"github.com/hookwell/hookwell/projections/history"
 )
 
-// throttleBeats is how many ticks pass between events that count a webhook's throttled requests,
+// throttledInterval is the time between events that count a webhook's throttled requests,
 // so that a flood writes next to nothing.
-const throttleBeats = 20
+const throttledInterval = 5 * time.Second
 
 // throttled counts the requests that got a 429, by handle. Only the writer's goroutine uses rows.
 type throttled struct {
@@ -26,11 +26,11 @@ type throttledRow struct {
 	next    domain.DeliveriesThrottled
 }
 
-func (d *Dispatcher) countThrottled(tx *eventstore.Tx, mint *domain.Mint) {
-	row := d.throttled.rows[mint.Handle]
+func (s *Service) countThrottled(tx *eventstore.Tx, mint *domain.Mint) {
+	row := s.throttled.rows[mint.Handle]
 	if row == nil {
-		row = d.lastThrottledRow(mint)
-		d.throttled.rows[mint.Handle] = row
+		row = s.lastThrottledRow(mint)
+		s.throttled.rows[mint.Handle] = row
 	}
 	if minute := tx.Now().Truncate(time.Minute); !minute.Equal(row.minute) {
 		row.log(tx)
@@ -41,14 +41,14 @@ func (d *Dispatcher) countThrottled(tx *eventstore.Tx, mint *domain.Mint) {
 	if row.next.Row == 0 {
 		row.log(tx)
 	} else {
-		d.throttled.unlogged.Store(true)
+		s.throttled.unlogged.Store(true)
 	}
 }
 
 // lastThrottledRow finds the row that was begun before a restart. Failing that, the minute gets a second row.
-func (d *Dispatcher) lastThrottledRow(mint *domain.Mint) *throttledRow {
+func (s *Service) lastThrottledRow(mint *domain.Mint) *throttledRow {
 	row := &throttledRow{account: mint.Account}
-	last, _, _ := d.Projections.History.List(history.Query{Scope: mint.Handle, Outcomes: []domain.Outcome{domain.RateLimited}, Limit: 1})
+	last, _, _ := s.Projections.History.List(history.Query{Scope: mint.Handle, Outcomes: []domain.Outcome{domain.RateLimited}, Limit: 1})
 	if len(last) > 0 {
 		row.minute = last[0].ReceivedAt.Truncate(time.Minute)
 		row.next = domain.DeliveriesThrottled{Target: mint.Target, Count: last[0].Count, Row: last[0].First.Position}
@@ -67,15 +67,26 @@ func (r *throttledRow) log(tx *eventstore.Tx) {
 	r.next.Added = 0
 }
 
+func (s *Service) logThrottledRegularly() {
+	for {
+		select {
+		case <-time.After(throttledInterval):
+			s.LogThrottled()
+		case <-s.alive.Done():
+			return
+		}
+	}
+}
+
 // LogThrottled brings history's counts of throttled requests up to date.
-func (d *Dispatcher) LogThrottled() {
-	if !d.throttled.unlogged.Load() || d.Store.Room() != nil {
+func (s *Service) LogThrottled() {
+	if !s.throttled.unlogged.Load() || s.Store.Disk.Room() != nil {
 		return
 	}
 	// A store that has closed loses only these counts.
-	_ = d.Store.Submit(func(tx *eventstore.Tx) error {
-		d.throttled.unlogged.Store(false)
-		for _, row := range d.throttled.rows {
+	_ = s.Store.Submit(func(tx *eventstore.Tx) error {
+		s.throttled.unlogged.Store(false)
+		for _, row := range s.throttled.rows {
 			row.log(tx)
 		}
 		return nil

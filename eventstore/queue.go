@@ -1,0 +1,122 @@
+package eventstore
+
+import (
+	"errors"
+	"time"
+
+	"github.com/fxamacker/cbor/v2"
+
+	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/eventstore/kv"
+)
+
+// Entry keeps a delivery queued. With the body, it is all that the delivery's next attempt needs. It is stored as
+// CBOR under these numbers, so a field may be added and none renumbered.
+type Entry struct {
+	Delivery    uint64             `cbor:"1,keyasint"`
+	Account     string             `cbor:"2,keyasint"`
+	Target      domain.Target      `cbor:"3,keyasint"`
+	Idempotency domain.Idempotency `cbor:"4,keyasint"`
+	ReceivedAt  time.Time          `cbor:"5,keyasint"`
+	// Bytes is the size of the body. BodyKey is the only copy of its key.
+	Bytes   int     `cbor:"6,keyasint"`
+	BodyKey BodyKey `cbor:"7,keyasint"`
+	// Attempt and Version are those that are queued or, if RetryAt is set, those that failed last.
+	Attempt int `cbor:"8,keyasint"`
+	Version int `cbor:"9,keyasint"`
+	// RetryAt is when the entry's backoff ends.
+	RetryAt time.Time `cbor:"10,keyasint,omitzero"`
+	// Once says that a failure was a caller's answer, so the delivery does not go again unasked.
+	Once bool `cbor:"11,keyasint,omitzero"`
+}
+
+// NewEntry returns the entry for the first attempt at the delivery that an event accepts, without a BodyKey.
+func NewEntry(received *domain.Event) *Entry {
+	d := received.Data.(*domain.DeliveryReceived)
+	return &Entry{
+		Delivery: received.Position, Account: received.Account, Target: d.Target, Idempotency: d.Idempotency,
+		ReceivedAt: received.Time, Bytes: d.Bytes, Attempt: 1, Version: d.Version,
+		Once: d.Status == 0,
+	}
+}
+
+var entryEncoding, _ = cbor.EncOptions{Time: cbor.TimeRFC3339Nano}.EncMode() // the options are valid
+
+func (e *Entry) encode() []byte {
+	encoded, _ := entryEncoding.Marshal(e) // numbers, text and times cannot fail
+	return encoded
+}
+
+func decodeEntry(encoded []byte) (*Entry, error) {
+	e := &Entry{}
+	return e, cbor.Unmarshal(encoded, e)
+}
+
+func queuedRows() kv.Key { return erasableKey("queued") }
+
+func queuedKey(pkg string, delivery uint64) kv.Key { return queuedRows().Text(pkg).Number(delivery) }
+
+// Enqueue stores a delivery that has no entry, with its body as SealBody returned it.
+func (tx *Tx) Enqueue(e *Entry, sealed []byte) {
+	tx.Rows().Set(bodyRow(e.Delivery), sealed)
+	tx.UpdateEntry(e)
+}
+
+// UpdateEntry replaces the entry of a delivery that is queued.
+func (tx *Tx) UpdateEntry(e *Entry) {
+	tx.putErasable(queuedKey(e.Target.Package, e.Delivery), e.encode())
+}
+
+// Dequeue deletes a delivery's entry and its body.
+func (tx *Tx) Dequeue(e *Entry) {
+	tx.Rows().Delete(queuedKey(e.Target.Package, e.Delivery))
+	tx.Rows().DeleteOnce(bodyRow(e.Delivery))
+}
+
+// Queue reads the deliveries that have no outcome yet.
+type Queue struct {
+	rows  kv.Rows
+	vault *Vault
+}
+
+// Entry returns the entry of one of a package's deliveries, or nil if that is not queued.
+func (q *Queue) Entry(pkg string, delivery uint64) (*Entry, error) {
+	encoded, found, err := q.vault.getErasable(queuedKey(pkg, delivery))
+	if !found || err != nil {
+		return nil, err
+	}
+	return decodeEntry(encoded)
+}
+
+// Each visits every entry, each package's oldest first. visit must not use the vault.
+func (q *Queue) Each(visit func(*Entry)) (failure error) {
+	err := q.vault.scanErasable(queuedRows(), queuedRows().End(), func(_ kv.Key, encoded []byte) bool {
+		var e *Entry
+		if e, failure = decodeEntry(encoded); failure == nil {
+			visit(e)
+		}
+		return failure == nil
+	})
+	return errors.Join(err, failure)
+}
+
+// ErrDamagedBody is in the error for a body that is missing or does not decrypt.
+var ErrDamagedBody = errors.New("the stored body is missing or damaged")
+
+// Body returns an entry's body, decrypted.
+func (q *Queue) Body(e *Entry) (plain []byte, err error) {
+	var damage error
+	found, err := q.rows.View(bodyRow(e.Delivery), func(sealed []byte) error {
+		plain, damage = e.BodyKey.aead().Open(nil, bodyNonce[:], sealed, nil)
+		return nil
+	})
+	if err == nil && (!found || damage != nil) {
+		return nil, ErrDamagedBody
+	}
+	return plain, err
+}
+
+// HasBody reports whether a delivery's body is in one view of the rows, as it is while the delivery is queued.
+func HasBody(rows kv.Rows, delivery uint64) (bool, error) {
+	return rows.View(bodyRow(delivery), func([]byte) error { return nil })
+}

@@ -1,0 +1,205 @@
+package delivery
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/valyala/bytebufferpool"
+
+	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/domain/manifest"
+	"github.com/hookwell/hookwell/eventstore"
+	"github.com/hookwell/hookwell/projections"
+)
+
+// Why a request was not admitted. Any other error means that it could not be stored.
+var (
+	// ErrGone means that the URL has stopped working since it was resolved.
+	ErrGone = errors.New("the URL does not work")
+	// ErrStale means that the package has been published again since, so the request must be judged again.
+	ErrStale = errors.New("the webhook's declaration has changed")
+)
+
+// ThrottledError refuses a request over the rate limit.
+type ThrottledError struct{ RetryAfter time.Duration }
+
+func (*ThrottledError) Error() string { return "over the rate limit" }
+
+// ConflictError refuses a sync delivery whose key is taken. Reason is domain.ReasonMismatch or ReasonInProgress.
+type ConflictError struct{ Reason string }
+
+func (e *ConflictError) Error() string { return e.Reason }
+
+// Route is a URL as ingress resolved it, from a catalog that may lag. The writer checks it again.
+type Route struct {
+	Mint       *domain.Mint
+	Generation int
+	Release    *domain.Release
+	Webhook    *manifest.Webhook
+}
+
+// Request is a verified request.
+type Request struct {
+	Route
+	Payload domain.Payload
+	// Sent is the body as it arrived.
+	Sent []byte
+	// SenderID is the sender's delivery id. Only without one does CallerKey count.
+	SenderID, CallerKey string
+	// AckStatus is the answer in ack mode.
+	AckStatus int
+}
+
+// Admission is a delivery that is durable.
+type Admission struct {
+	// A sync delivery has one of these: its run to wait for, or the position of the RunFinished that it repeats.
+	finished <-chan Finished
+	replayed uint64
+}
+
+// Accept logs a request as a delivery and, unless it repeats a key, queues it. It keeps none of the request's bytes.
+func (s *Service) Accept(request *Request) (Admission, error) {
+	handle := request.Mint.Handle
+	received := &domain.DeliveryReceived{
+		Target: request.Mint.Target, Generation: request.Generation, Version: request.Release.Version,
+		Bytes: len(request.Sent), Digest: s.Store.Vault.Digest(handle, request.Sent), Idempotency: s.idempotencyOf(request),
+	}
+	sync := request.Webhook.ResponseMode == manifest.Sync
+	if !sync {
+		received.Status = request.AckStatus
+	}
+	buffer := bytebufferpool.Get()
+	defer bytebufferpool.Put(buffer)
+	body := seal(buffer.B, request.Payload)
+	buffer.B = body.bytes
+
+	var admission Admission
+	err := s.admit(request.Route, func(tx *eventstore.Tx, state *projections.WriterState) (refusal, err error) {
+		holder, taken, err := holderOf(state, handle, received.Idempotency, tx.Now())
+		if err != nil {
+			return nil, err
+		}
+		if taken {
+			admission.replayed = holder.Finished
+			return s.repeat(tx, state, request.Route, received, holder), nil
+		}
+		if err := s.queueRoom(received.Package, sync); err != nil {
+			return nil, err
+		}
+		e, refusal := s.appendWithinRate(tx, state, request.Route, received)
+		if refusal == nil {
+			admission = s.enqueue(tx, eventstore.NewEntry(e), body, sync)
+		}
+		return refusal, nil
+	})
+	return admission, err
+}
+
+// logRoom refuses whatever would add to the log.
+func (s *Service) logRoom(state *projections.WriterState) error {
+	if s.draining.Load() {
+		return eventstore.ErrClosed
+	}
+	return cmp.Or(s.Store.Disk.Room(), state.Room())
+}
+
+// queueRoom refuses a delivery when the backlog is full and, if a caller would wait, when nothing could run it.
+func (s *Service) queueRoom(pkg string, awaited bool) error {
+	if err := s.backlog.room(pkg, s.MaxBacklog); err != nil || !awaited {
+		return err
+	}
+	return s.Executor.Capacity().Unavailable
+}
+
+func (s *Service) idempotencyOf(request *Request) domain.Idempotency {
+	digest, handle := s.Store.Vault.Digest, request.Mint.Handle
+	switch {
+	case request.SenderID != "":
+		return domain.Idempotency{Key: digest(handle+" id", []byte(request.SenderID))}
+	case request.CallerKey != "":
+		key := digest(handle+" key", []byte(request.CallerKey))
+		return domain.Idempotency{Key: key, Payload: digest(handle+" payload", request.Payload.Identity())}
+	}
+	return domain.Idempotency{}
+}
+
+func holderOf(state *projections.WriterState, handle string, idempotency domain.Idempotency, now time.Time) (domain.LedgerEntry, bool, error) {
+	if idempotency.Key == "" {
+		return domain.LedgerEntry{}, false, nil
+	}
+	return state.Holder(domain.LedgerKey{Handle: handle, Key: idempotency.Key}, now)
+}
+
+// repeat logs a delivery whose key is taken.
+func (s *Service) repeat(tx *eventstore.Tx, state *projections.WriterState, route Route, received *domain.DeliveryReceived, holder domain.LedgerEntry) (refusal error) {
+	mismatch := holder.Payload != received.Payload
+	if route.Webhook.ResponseMode == manifest.Sync {
+		if mismatch || holder.Finished == 0 {
+			return s.conflict(tx, state, route, received.Bytes, holder.Delivery, mismatch)
+		}
+		received.Status = holder.Status
+	}
+	received.DuplicateOf, received.Mismatch = holder.Delivery, mismatch
+	_, refusal = s.appendWithinRate(tx, state, route, received)
+	return refusal
+}
+
+func (s *Service) conflict(tx *eventstore.Tx, state *projections.WriterState, route Route, size int, holder uint64, mismatch bool) error {
+	reason, detail := domain.ReasonInProgress, " has this key and is still running"
+	if mismatch {
+		reason, detail = domain.ReasonMismatch, " used this key with another payload"
+	}
+	_, refusal := s.appendWithinRate(tx, state, route, &domain.DeliveryRejected{
+		Target: route.Mint.Target, Bytes: size, Status: http.StatusConflict, Reason: reason, Detail: domain.DeliveryID(holder) + detail,
+	})
+	if refusal != nil {
+		return refusal
+	}
+	return &ConflictError{reason}
+}
+
+// Record logs a request that runs nothing: a *domain.DeliveryRejected or a *domain.HandshakeAnswered.
+func (s *Service) Record(route Route, data domain.EventData) error {
+	return s.admit(route, func(tx *eventstore.Tx, state *projections.WriterState) (refusal, err error) {
+		_, refusal = s.appendWithinRate(tx, state, route, data)
+		return refusal, nil
+	})
+}
+
+// admit runs decide on the writer if the route still holds and there is room. decide returns err before it
+// has written anything; a refusal may come with an event that records it.
+func (s *Service) admit(route Route, decide func(*eventstore.Tx, *projections.WriterState) (refusal, err error)) error {
+	var refusal error
+	err := s.Projections.Submit(func(tx *eventstore.Tx, state *projections.WriterState) (err error) {
+		if mint := state.Catalog.Mints.ByID(route.Mint.Handle); mint == nil || !mint.Open(route.Generation, tx.Now()) {
+			return ErrGone
+		}
+		if state.Catalog.Packages.ByID(route.Mint.Package).Release.Version != route.Release.Version {
+			return ErrStale
+		}
+		if err := s.logRoom(state); err != nil {
+			return err
+		}
+		refusal, err = decide(tx, state)
+		return err
+	})
+	if errors.Is(err, ErrStale) {
+		// So that the caller resolves the new version.
+		_ = s.Projections.CatchUp(s.alive, s.Projections.Catalog)
+	}
+	if err != nil {
+		return err
+	}
+	return refusal
+}
+
+func (s *Service) appendWithinRate(tx *eventstore.Tx, state *projections.WriterState, route Route, data domain.EventData) (*domain.Event, error) {
+	key, _ := domain.RateSpend(data)
+	if wait := state.Rates.Wait(key, route.Webhook.RateLimitPerMinute, tx.Now()); wait > 0 {
+		s.countThrottled(tx, route.Mint)
+		return nil, &ThrottledError{wait}
+	}
+	return tx.Append(route.Mint.Account, "", data), nil
+}

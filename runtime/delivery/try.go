@@ -1,0 +1,39 @@
+package delivery
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/eventstore"
+	"github.com/hookwell/hookwell/projections"
+)
+
+// Try runs a webhook's export once for its owner, who needs no URL, and waits for the run. It is a delivery like
+// any other, but that it takes no place in the rate limit and has no idempotency key.
+func (s *Service) Try(ctx context.Context, actor string, pkg *domain.Package, webhook string, payload domain.Payload) (Finished, error) {
+	body := seal(nil, payload)
+	var admission Admission
+	err := s.Projections.Submit(func(tx *eventstore.Tx, state *projections.WriterState) error {
+		if live := state.Catalog.Packages.ByID(pkg.ID); live == nil || live.Release.Version != pkg.Release.Version {
+			return domain.Errorf(domain.CodeConflict, "%s has just been changed: try again", pkg.Release.KodyID)
+		}
+		if err := cmp.Or(s.logRoom(state), s.queueRoom(pkg.ID, true)); err != nil {
+			return err
+		}
+		target := domain.Target{Package: pkg.ID, Webhook: webhook}
+		if mint := state.Catalog.Mints.Named(pkg.ID, webhook); mint != nil {
+			target = mint.Target
+		}
+		entry := eventstore.NewEntry(tx.Append(pkg.Account, actor, &domain.DeliveryReceived{
+			Target: target, Source: domain.FromOwner, Version: pkg.Release.Version,
+			Bytes: len(payload.Body), Digest: s.Store.Vault.Digest(target.Handle, payload.Body),
+		}))
+		admission = s.enqueue(tx, entry, body, true)
+		return nil
+	})
+	if err != nil {
+		return Finished{}, err
+	}
+	return s.Wait(ctx, admission)
+}
