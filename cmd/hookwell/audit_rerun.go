@@ -20,7 +20,7 @@ type auditRerunCmd struct {
 	Webhook string `help:"Only this webhook's." env:"-"`
 	periodFlags
 	Limit int `help:"How many deliveries to select." default:"100"`
-	engineFlag
+	buildFlags
 	remote
 }
 
@@ -70,7 +70,7 @@ func (c *auditRerunCmd) each(ctx context.Context, visit func(rerun.Result) error
 	if c.Against == "" {
 		return api.Rerun.Each(ctx, client, filter, visit)
 	}
-	built, err := build.Dir(ctx, c.Against, build.Options{JSEngine: c.JSEngine})
+	built, err := build.Dir(ctx, c.Against, c.options(c.Data))
 	if err != nil {
 		return err
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/hookwell/hookwell/ingress/api"
 	"github.com/hookwell/hookwell/ingress/control"
 	"github.com/hookwell/hookwell/ingress/server"
+	"github.com/hookwell/hookwell/runtime/build"
 )
 
 //go:embed sample
@@ -63,7 +64,7 @@ func setUpDemo(ctx context.Context, client *api.Client, scratch string) (*demo, 
 	if err := errors.Join(os.CopyFS(scratch, sample), os.WriteFile(filepath.Join(dir, "go.mod"), []byte("module sample\n\ngo 1.24\n"), 0o600)); err != nil {
 		return nil, err
 	}
-	published, err := publishDir(ctx, client, dir, "")
+	published, err := publishDir(ctx, client, dir, build.Options{})
 	if err != nil {
 		return nil, err
 	}

@@ -27,7 +27,7 @@ type devCmd struct {
 	Listen string `help:"The address for senders. The default is 127.0.0.1:8787, or any port if that is taken."`
 	Origin string `help:"Where senders reach --listen, such as a tunnel's address." placeholder:"URL"`
 	grantFlags
-	engineFlag
+	buildFlags
 }
 
 // devLoop keeps a directory's package live on a scratch server.
@@ -71,7 +71,7 @@ func (c *devCmd) Run(ctx context.Context) error {
 // rebuild publishes the directory. It fails only for what no save could mend.
 func (d *devLoop) rebuild(ctx context.Context) error {
 	began, live := time.Now(), d.live.Load()
-	published, err := publishDir(ctx, d.client, d.Dir, d.JSEngine)
+	published, err := publishDir(ctx, d.client, d.Dir, d.options(d.dataDir))
 	if err != nil {
 		if ctx.Err() != nil || live == nil && errors.Is(err, jsengine.ErrMissing) {
 			return err

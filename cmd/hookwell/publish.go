@@ -12,7 +12,7 @@ import (
 
 type publishCmd struct {
 	Dir string `arg:"" help:"The directory with the package.json." type:"path"`
-	engineFlag
+	buildFlags
 	remote
 }
 
@@ -21,15 +21,15 @@ func (c *publishCmd) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	published, err := publishDir(ctx, client, c.Dir, c.JSEngine)
+	published, err := publishDir(ctx, client, c.Dir, c.options(c.Data))
 	if err != nil {
 		return err
 	}
 	return c.print(published, func() { showPublished(published) })
 }
 
-func publishDir(ctx context.Context, client *api.Client, dir, jsEngine string) (control.Published, error) {
-	built, err := build.Dir(ctx, dir, build.Options{JSEngine: jsEngine})
+func publishDir(ctx context.Context, client *api.Client, dir string, opts build.Options) (control.Published, error) {
+	built, err := build.Dir(ctx, dir, opts)
 	if err != nil {
 		return control.Published{}, err
 	}

@@ -31,7 +31,7 @@ type runCmd struct {
 	headerFlag
 	grantFlags
 	RunTimeout time.Duration `help:"The deadline of the run." default:"90s"`
-	engineFlag
+	buildFlags
 	jsonFlag
 }
 
@@ -53,7 +53,7 @@ func (c *runCmd) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	built, err := build.Dir(ctx, c.Dir, build.Options{JSEngine: c.JSEngine})
+	built, err := build.Dir(ctx, c.Dir, c.options())
 	if err != nil {
 		return err
 	}
