@@ -23,6 +23,7 @@ var schema = []eventType{
 	{"TokenCreated", 1, &TokenCreated{}},
 	{"TokenRevoked", 1, &TokenRevoked{}},
 	{"BackupRequested", 1, &BackupRequested{}},
+	{"LossAccepted", 1, &LossAccepted{}},
 
 	{"SecretSet", 1, &SecretSet{}},
 	{"SecretDeleted", 1, &SecretDeleted{}},

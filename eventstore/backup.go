@@ -17,7 +17,8 @@ import (
 
 // A backup is a gzipped tar of a data directory: FORMAT, then keys/ring, then the files of log/ and modules/.
 // It never holds the master key. The end of the gzip stream is written last and only on success, so its
-// checksum tells a whole backup from any other.
+// checksum tells a whole backup from any other. Nothing is written before the data has been read through, so a backup
+// never holds damage.
 
 // checkpointDir holds Pebble's checkpoint while a backup is written. Its tables are hard links.
 const checkpointDir = "checkpoint"
@@ -33,11 +34,20 @@ func (s *Store) Backup(to io.Writer) (err error) {
 	}
 	dir := s.options.FS.PathJoin(s.options.Dir, checkpointDir)
 	defer func() { err = errors.Join(err, s.options.FS.RemoveAll(dir)) }()
+	known := s.progress()
 	ring, err := s.checkpoint(dir)
 	if err != nil {
 		return err
 	}
-	return writeBackup(to, s.options, ring, dir)
+	checkpoint, err := openChecked(s.options, dir, known)
+	if err == nil {
+		err = errors.Join(checkpoint.backUp(to, ring, dir), checkpoint.Close())
+	}
+	if errors.Is(err, ErrDamaged) {
+		s.options.Logger.Error("a backup was refused", "error", err)
+		return domain.Errorf(domain.CodeConflict, "%v", err) // The operator is told the cause.
+	}
+	return err
 }
 
 // checkpoint returns the key ring that opens the checkpoint's rows.
@@ -57,16 +67,16 @@ func BackupStopped(to io.Writer, o Options) error {
 	if err := checkExisting(o); err != nil {
 		return err
 	}
-	lock, err := lockLog(o)
+	stopped, err := openStopped(o)
 	if err != nil {
 		return err
 	}
-	defer lock.Close()
+	defer stopped.Close()
 	ring, err := readFile(o.FS, o.keyPath(keyRingFile))
 	if err != nil {
 		return err
 	}
-	return writeBackup(to, o, ring, o.FS.PathJoin(o.Dir, pebbleDir))
+	return stopped.backUp(to, ring, o.FS.PathJoin(o.Dir, pebbleDir))
 }
 
 // MasterKeyPath returns where a data directory keeps its master key, unless that is held outside it.
@@ -79,6 +89,18 @@ func MasterKeyPath(dir string) string {
 type backupWriter struct {
 	*tar.Writer
 	Options
+}
+
+// backUp writes a backup of a database that is open read-only in logDir.
+func (b *Bare) backUp(to io.Writer, ring []byte, logDir string) error {
+	o := b.options
+	if _, _, err := checkRing(ring, o.Dir); err != nil {
+		return err
+	}
+	if err := b.readThrough(logDir); err != nil {
+		return err
+	}
+	return writeBackup(to, o, ring, logDir)
 }
 
 func writeBackup(to io.Writer, o Options, ring []byte, logDir string) error {

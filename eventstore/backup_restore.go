@@ -28,7 +28,6 @@ const (
 var (
 	ErrNotBackup     = errors.New("this is not a Hookwell backup")
 	ErrDamagedBackup = errors.New("the backup is cut short or damaged")
-	ErrWrongKey      = errors.New("the master key is not the one that the backup was made with")
 )
 
 var backupEntry = regexp.MustCompile(`^(` + pebbleDir + `|` + modulesDir + `)/[0-9A-Za-z][0-9A-Za-z._-]*$`)
@@ -54,6 +53,9 @@ func Restore(from io.Reader, o Options, keepKey bool) (last *domain.Event, err e
 		return nil, fmt.Errorf("%s is not empty: restore into a new directory, with --data DIR", o.Dir)
 	}
 	r, err := openBackup(from, o)
+	if err == nil {
+		_, err = unsealRing(r.ring, newSealer(o.MasterKey), "the backup")
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +65,7 @@ func Restore(from io.Reader, o Options, keepKey bool) (last *domain.Event, err e
 	if last, err = r.restore(keepKey); err == nil {
 		return last, nil
 	}
-	for _, name := range []string{pebbleDir, modulesDir, keysDir, formatFile, ballastFile, restoringFile} {
+	for _, name := range []string{pebbleDir, modulesDir, keysDir, formatFile, ballastFile, positionFile, restoringFile} {
 		err = errors.Join(err, o.FS.RemoveAll(o.FS.PathJoin(o.Dir, name)))
 	}
 	if !existed {
@@ -79,7 +81,7 @@ type backupReader struct {
 	format, ring []byte
 }
 
-// openBackup reads as far as it takes to refuse a newer format or a wrong key.
+// openBackup reads as far as it takes to refuse a newer format, and to have the key ring.
 func openBackup(from io.Reader, o Options) (*backupReader, error) {
 	unzipped, err := gzip.NewReader(from)
 	if err != nil {
@@ -94,9 +96,6 @@ func openBackup(from io.Reader, o Options) (*backupReader, error) {
 	}
 	if r.ring, err = r.head(path.Join(keysDir, keyRingFile)); err != nil {
 		return nil, err
-	}
-	if _, err := newSealer(o.MasterKey).open(r.ring, nil); err != nil {
-		return nil, ErrWrongKey
 	}
 	return r, nil
 }
@@ -136,9 +135,16 @@ func (r *backupReader) restore(keepKey bool) (*domain.Event, error) {
 		err = writeFile(r.FS, r.keyPath(masterKeyFile), fmt.Appendf(nil, "%x\n", r.MasterKey))
 	}
 	if err == nil {
-		err = errors.Join(r.extract(), syncDir(r.FS, at(pebbleDir)), syncDir(r.FS, at(modulesDir)))
+		err = errors.Join(r.eachFile(r.extract), syncDir(r.FS, at(pebbleDir)), syncDir(r.FS, at(modulesDir)))
 	}
 	if err != nil {
+		return nil, err
+	}
+	restored, err := openStopped(r.Options)
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(restored.readThrough(at(pebbleDir)), restored.Close()); err != nil {
 		return nil, err
 	}
 	store, err := open(r.Options)
@@ -152,7 +158,16 @@ func (r *backupReader) restore(keepKey bool) (*domain.Event, error) {
 	return last, errors.Join(r.FS.Remove(at(restoringFile)), syncDir(r.FS, r.Dir))
 }
 
-func (r *backupReader) extract() error {
+// CheckBackup reads a backup to its end, and sees that it is as it was written. It needs no key.
+func CheckBackup(from io.Reader) error {
+	r, err := openBackup(from, Options{})
+	if err != nil {
+		return err
+	}
+	return r.eachFile(func(string, io.Reader) error { return nil })
+}
+
+func (r *backupReader) eachFile(visit func(name string, content io.Reader) error) error {
 	for {
 		header, err := r.entries.Next()
 		switch {
@@ -164,13 +179,17 @@ func (r *backupReader) extract() error {
 		case header.Typeflag != tar.TypeReg || !backupEntry.MatchString(header.Name):
 			return damaged(fmt.Errorf("%.80q has no place in a data directory", header.Name))
 		}
-		file, err := r.FS.Create(r.FS.PathJoin(r.Dir, header.Name), vfs.WriteCategoryUnspecified)
-		if err != nil {
-			return err
-		}
-		_, err = io.Copy(file, backupErrors{r.entries})
-		if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+		if err := visit(header.Name, backupErrors{r.entries}); err != nil {
 			return err
 		}
 	}
+}
+
+func (r *backupReader) extract(name string, content io.Reader) error {
+	file, err := r.FS.Create(r.FS.PathJoin(r.Dir, name), vfs.WriteCategoryUnspecified)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, content)
+	return errors.Join(err, file.Sync(), file.Close())
 }

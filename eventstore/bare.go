@@ -35,14 +35,15 @@ func openBare(o Options, dir string, options *pebble.Options) (*Bare, error) {
 	return b, nil
 }
 
-// OpenReadOnly opens a data directory that no server is using. It needs no key, and changes no data.
+// OpenReadOnly opens a data directory that no server is using, unless its log has lost events. It needs no key, and
+// changes no data.
 func OpenReadOnly(dir string) (*Bare, error) {
 	o := Options{Dir: dir}
 	o.fillDefaults()
 	if err := checkExisting(o); err != nil {
 		return nil, err
 	}
-	return openBare(o, o.FS.PathJoin(dir, pebbleDir), &pebble.Options{ReadOnly: true, CacheSize: 8 << 20})
+	return openStopped(o)
 }
 
 // OpenScratch opens an empty store under dir, for projections to be rebuilt in. One at a time may use a dir.

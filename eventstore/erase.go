@@ -33,8 +33,8 @@ func (s *Store) eraseRegularly() {
 	}
 }
 
-// Erase destroys the keys of every erasable row that has been dropped and every kept row that has expired.
-// The store calls it three times an hour.
+// Erase destroys the keys of every erasable row that has been dropped and every kept row that has expired, by
+// the clock and by the store's belief. The store calls it three times an hour.
 //
 // A key is saved before a row uses it, and destroyed only when no row that is still wanted does,
 // so a crash at any point loses nothing.
@@ -43,7 +43,10 @@ func (s *Store) Erase() error {
 	v.upkeep.Lock()
 	defer v.upkeep.Unlock()
 
-	ring := v.ring
+	now, ring := s.Now(), v.ring
+	if ring.Clock = s.clock.observe(now); ring.Clock.Time.Before(now) {
+		now = ring.Clock.Time
+	}
 	ring.Generation++
 	ring.Erasable = maps.Clone(ring.Erasable)
 	ring.Erasable[ring.Generation] = newKey()
@@ -54,10 +57,10 @@ func (s *Store) Erase() error {
 		return err
 	}
 
-	hour, key := v.hours.key(hourOf(s.Now()))
+	hour, key := v.hours.key(hourOf(now))
 	if hour != ring.Hour {
 		err := s.Submit(func(tx *Tx) error {
-			tx.Rows().DeleteRange(kv.KeptTable.Key(), hourKey(hourOf(tx.Now())))
+			tx.Rows().DeleteRange(kv.KeptTable.Key(), hourKey(hourOf(now)))
 			return nil
 		})
 		if err != nil {

@@ -78,6 +78,7 @@ func TestWhatIsKeptExpiresAndItsKeyIsDestroyed(t *testing.T) {
 	})
 	readable := func(at time.Duration, kind KeptKind) bool {
 		offset.Store(int64(at))
+		s.clock.set(belief{Time: s.Now()})
 		testkit.OK(t, s.Erase())
 		value, found, err := s.Vault.Kept(run, kind)
 		testkit.OK(t, err)

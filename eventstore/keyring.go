@@ -1,13 +1,17 @@
 package eventstore
 
 import (
+	"bytes"
 	"crypto/cipher"
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"golang.org/x/crypto/chacha20poly1305"
@@ -31,6 +35,8 @@ type keyRing struct {
 	// of the one before, so stepping forward forgets the past and keeps all the future.
 	Hour    uint32 `json:"hour"`
 	HourKey []byte `json:"hour_key"`
+	// Clock says how far Hour may step.
+	Clock belief `json:"clock"`
 }
 
 func newKey() []byte {
@@ -67,13 +73,62 @@ func openKeyRing(o Options, emptyLog bool) (ring keyRing, master sealer, err err
 	master = newSealer(key)
 	if fresh {
 		ring = keyRing{Root: newKey(), Erasable: map[uint32][]byte{0: newKey()}, Hour: hourOf(o.Now()), HourKey: newKey()}
+		ring.Clock.Time = o.Now().UTC()
 		return ring, master, ring.save(o, master)
 	}
-	text, err := master.open(sealed, nil)
-	if err != nil {
-		return ring, master, fmt.Errorf("the master key is not the one that %s was made with", o.Dir)
+	text, err := unsealRing(sealed, master, o.Dir)
+	if err == nil {
+		err = json.Unmarshal(text, &ring)
 	}
-	return ring, master, json.Unmarshal(text, &ring)
+	if ring.Clock.Time.IsZero() { // Format 1 had none.
+		ring.Clock.Time = time.Unix(int64(ring.Hour)*3600, 0).UTC()
+	}
+	return ring, master, err
+}
+
+// The ring's file is ringHeader, the sealed ring, and the SHA-256 of that, which tells damage from a wrong key. In
+// format 1 it is the sealed ring alone.
+const (
+	ringHeader = "hookwell key ring\n"
+	// minRingBytes is less than any ring has.
+	minRingBytes = 128
+)
+
+// ErrWrongKey is the error for a key ring that is whole, and was sealed with another key.
+var ErrWrongKey = errors.New("the master key is not the one")
+
+// checkRing returns the sealed ring of a file, and whether the file has a checksum. It needs no key.
+func checkRing(file []byte, of string) (sealed []byte, checked bool, err error) {
+	damaged := fmt.Errorf("%w: the key ring of %s, %s/%s, fails its checksum, and nothing opens without it",
+		ErrDamaged, of, keysDir, keyRingFile)
+	if len(file) < minRingBytes {
+		return nil, false, damaged
+	}
+	sealed, stated := file[len(ringHeader):len(file)-sha256.Size], file[len(file)-sha256.Size:]
+	sum := sha256.Sum256(sealed)
+	switch hasHeader, hasSum := bytes.HasPrefix(file, []byte(ringHeader)), bytes.Equal(stated, sum[:]); {
+	case hasHeader && hasSum:
+		return sealed, true, nil
+	case hasHeader || hasSum:
+		return nil, false, damaged
+	}
+	return file, false, nil
+}
+
+// unsealRing opens the ring's file of a directory or a backup.
+func unsealRing(file []byte, master sealer, of string) ([]byte, error) {
+	sealed, checked, err := checkRing(file, of)
+	if err != nil {
+		return nil, fmt.Errorf("%w: restore a backup that is whole", err)
+	}
+	text, err := master.open(sealed, nil)
+	switch {
+	case err == nil:
+		return text, nil
+	case checked:
+		return nil, fmt.Errorf("%w that %s was made with", ErrWrongKey, of)
+	}
+	return nil, fmt.Errorf("%w that %s was made with, or its key ring is damaged", ErrWrongKey, of)
 }
 
 func masterKey(o Options, create bool) ([]byte, error) {
@@ -100,7 +155,9 @@ func (r keyRing) save(o Options, master sealer) error {
 	if err != nil {
 		return err
 	}
-	return writeFile(o.FS, o.keyPath(keyRingFile), master.seal(nil, text, nil))
+	sealed := master.seal(nil, text, nil)
+	sum := sha256.Sum256(sealed)
+	return writeFile(o.FS, o.keyPath(keyRingFile), slices.Concat([]byte(ringHeader), sealed, sum[:]))
 }
 
 // sealer is XChaCha20-Poly1305, whose random nonces are safe for any number of messages.

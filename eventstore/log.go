@@ -25,6 +25,8 @@ type Log struct {
 
 	mu   sync.RWMutex
 	tail [tailSize]*domain.Event // by position modulo tailSize
+	// stepsBack are few: one for each time that the clock was put right.
+	stepsBack []stepBack
 }
 
 func eventKey(position uint64) kv.Key { return kv.LogTable.Key().Number(position) }
@@ -32,7 +34,9 @@ func eventKey(position uint64) kv.Key { return kv.LogTable.Key().Number(position
 func openLog(rows kv.Rows, logger *slog.Logger) (*Log, error) {
 	l := &Log{rows: rows, logger: logger}
 	last, err := LastPosition(rows)
-	l.durable.Advance(last)
+	if l.durable.Advance(last); err == nil {
+		l.stepsBack, err = readStepsBack(rows)
+	}
 	return l, err
 }
 
@@ -141,7 +145,7 @@ func (l *Log) PositionAt(at time.Time) (position uint64, err error) {
 			err = readErr
 			return true
 		}
-		return !e.Time.Before(at)
+		return !l.isBefore(e, at)
 	})
 	return uint64(index) + 1, err
 }

@@ -52,8 +52,13 @@ func (m *Modules) Get(hash string) ([]byte, error) {
 	return m.stored(hash)
 }
 
+func isModuleHash(name string) bool {
+	raw, err := hex.DecodeString(name)
+	return err == nil && len(raw) == sha256.Size
+}
+
 func (m *Modules) stored(hash string) ([]byte, error) {
-	if raw, err := hex.DecodeString(hash); err != nil || len(raw) != sha256.Size {
+	if !isModuleHash(hash) {
 		return nil, fmt.Errorf("%.70q is not a module's hash", hash)
 	}
 	content, err := readFile(m.disk, m.disk.PathJoin(m.dir, hash))
@@ -61,7 +66,7 @@ func (m *Modules) stored(hash string) ([]byte, error) {
 		return nil, err
 	}
 	if domain.ModuleHash(content) != hash {
-		return nil, fmt.Errorf("module %s is damaged: publish its package again", hash)
+		return nil, fmt.Errorf("%w: module %s has changed: publish its package again", ErrDamaged, hash)
 	}
 	return content, nil
 }

@@ -57,12 +57,6 @@ func openPebble(o Options, disk *Disk) (*pebble.DB, error) {
 	return db, explainInUse(err, o)
 }
 
-// lockLog keeps any server from the data directory, without opening it.
-func lockLog(o Options) (*pebble.Lock, error) {
-	lock, err := pebble.LockDirectory(o.FS.PathJoin(o.Dir, pebbleDir), o.FS)
-	return lock, explainInUse(err, o)
-}
-
 func explainInUse(err error, o Options) error {
 	if errors.Is(err, syscall.EAGAIN) {
 		return fmt.Errorf("%w %s", ErrInUse, o.Dir)

@@ -41,8 +41,10 @@ type Options struct {
 	MasterKey []byte
 	// DiskReserve is the free space, in bytes, below which Room refuses. The default suits the disk's size.
 	DiskReserve uint64
-	Now         func() time.Time
-	Logger      *slog.Logger
+	// AcceptLoss opens a damaged directory as far as it is whole, and records that in the log.
+	AcceptLoss bool
+	Now        func() time.Time
+	Logger     *slog.Logger
 }
 
 // Store is an open data directory. Each of its parts reads one kind of thing, and Submit writes any of them.
@@ -56,9 +58,11 @@ type Store struct {
 	// Rows is for the projections.
 	Rows kv.Rows
 
-	options Options
-	db      *pebble.DB
-	writer  writer
+	options  Options
+	db       *pebble.DB
+	writer   writer
+	position positionNote
+	clock    clock
 
 	backingUp, scratching sync.Mutex
 
@@ -96,6 +100,10 @@ func open(options Options) (*Store, error) {
 	if err := checkFormat(options.FS, options.Dir); err != nil {
 		return nil, err
 	}
+	loss, err := checkBeforeOpening(options)
+	if err != nil {
+		return nil, err
+	}
 	disk, err := openDisk(options)
 	if err != nil {
 		return nil, err
@@ -105,7 +113,7 @@ func open(options Options) (*Store, error) {
 		return nil, err
 	}
 	s := &Store{Rows: kv.NewRows(db), options: options, db: db, Disk: disk, stop: make(chan struct{})}
-	if err := s.start(); err != nil {
+	if err := s.start(loss); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
 	return s, nil
@@ -123,7 +131,7 @@ func (o *Options) fillDefaults() {
 	}
 }
 
-func (s *Store) start() (err error) {
+func (s *Store) start(loss *domain.LossAccepted) (err error) {
 	if s.Log, err = openLog(s.Rows, s.options.Logger); err != nil {
 		return err
 	}
@@ -136,21 +144,35 @@ func (s *Store) start() (err error) {
 	if s.Vault, err = openVault(s.options, s.Rows, last.Position == 0); err != nil {
 		return err
 	}
+	s.clock.set(s.Vault.ring.Clock)
+	upkeep, err := storedUpkeep(s.Rows)
+	if err != nil {
+		return err
+	}
+	s.position.upkeep.Store(upkeep)
 	s.Queue, s.Storage = &Queue{s.Rows, s.Vault}, &Storage{s.Rows, s.Vault}
 	if s.Modules, err = openModules(s.options); err != nil {
 		return err
 	}
-	// A crash may have left this of a backup.
-	if err := s.options.FS.RemoveAll(s.options.FS.PathJoin(s.options.Dir, checkpointDir)); err != nil {
+	// A crash may have left these, of a backup and of the position's note.
+	disk, dir := s.options.FS, s.options.Dir
+	if err := errors.Join(disk.RemoveAll(disk.PathJoin(dir, checkpointDir)), removePartials(disk, dir)); err != nil {
 		return err
 	}
 	s.Disk.watch()
 	s.startWriter(last)
+	if loss != nil {
+		if err := errors.Join(s.recordLoss(loss), s.notePosition()); err != nil {
+			s.stopWriter()
+			return err
+		}
+	}
 	if err := s.migrate(); err != nil {
 		s.stopWriter()
 		return fmt.Errorf("cannot upgrade the data to format %d: %w", Format, err)
 	}
 	s.background.Go(func() { s.every(diskInterval, s.Disk.watch) })
+	s.background.Go(func() { s.every(positionInterval, s.notePositionOrLog) })
 	s.background.Go(s.reclaimWhileLow)
 	s.background.Go(s.eraseRegularly)
 	return nil
@@ -164,6 +186,7 @@ func (s *Store) Close() error {
 	close(s.stop)
 	s.background.Wait()
 	s.stopWriter()
+	s.notePositionOrLog()
 	return s.db.Close()
 }
 

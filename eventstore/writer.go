@@ -39,10 +39,12 @@ type command struct {
 
 // Tx is the writer's open batch. It is valid only inside the function given to Submit.
 type Tx struct {
-	batch     *pebble.Batch
-	store     *Store
-	now       time.Time
-	position  uint64
+	batch    *pebble.Batch
+	store    *Store
+	now      time.Time
+	position uint64
+	// latest is the time of the last event.
+	latest    time.Time
 	events    []*domain.Event
 	observe   func(*domain.Event)
 	onDurable []func()
@@ -63,7 +65,10 @@ func (tx *Tx) Append(account, actor string, data domain.EventData) *domain.Event
 	if err != nil {
 		panic(fmt.Sprintf("cannot encode %T: %v", data, err))
 	}
-	tx.position++
+	if e.Time.Before(tx.latest) {
+		tx.noteStepBack(e)
+	}
+	tx.position, tx.latest = e.Position, e.Time
 	tx.Rows().Set(eventKey(e.Position), e.Line)
 	tx.events = append(tx.events, e)
 	tx.observe(e)
@@ -96,7 +101,7 @@ func (s *Store) startWriter(last *domain.Event) {
 	s.writer.commands, s.writer.ended = make(chan *command, maxWaiting), make(chan struct{})
 	tx := &Tx{
 		batch: s.db.NewBatch(pebble.WithMaxRetainedSizeBytes(2 * maxBatchBytes)),
-		store: s, now: last.Time, position: last.Position, observe: func(*domain.Event) {},
+		store: s, now: last.Time, latest: last.Time, position: last.Position, observe: func(*domain.Event) {},
 	}
 	go func() {
 		defer close(s.writer.ended)
@@ -114,7 +119,11 @@ func (s *Store) startWriter(last *domain.Event) {
 }
 
 func (s *Store) decideWaiting(tx *Tx, next *command, taken []*command) []*command {
-	if now := s.Now().UTC().Truncate(time.Millisecond); now.After(tx.now) || tx.now.Sub(now) > maxClockHold {
+	now := s.Now()
+	if tx.position == 0 {
+		s.clock.set(belief{Time: now.UTC()}) // An empty log gives no reason to doubt the clock.
+	}
+	if now = s.clock.forEvents(now).UTC().Truncate(time.Millisecond); now.After(tx.now) || tx.now.Sub(now) > maxClockHold {
 		tx.now = now
 	}
 	for {
@@ -133,7 +142,14 @@ func (s *Store) decideWaiting(tx *Tx, next *command, taken []*command) []*comman
 // Commit makes the batch durable. A command calls it only to read what earlier commands of its batch wrote.
 func (tx *Tx) Commit() {
 	if !tx.batch.Empty() {
+		upkeep := &tx.store.position.upkeep
+		count := upkeep.Load()
+		if len(tx.events) == 0 {
+			count++
+			tx.Rows().Set(upkeepKey, kv.Key(nil).Number(count))
+		}
 		commitOrDie(tx.batch, pebble.Sync)
+		upkeep.Store(count)
 		tx.batch.Reset()
 	}
 	if len(tx.events) > 0 {

@@ -89,6 +89,6 @@ func (w *WriterState) Holder(key domain.LedgerKey, now time.Time) (domain.Ledger
 	if recent, found := w.unprojected[key]; found {
 		return recent.LedgerEntry, recent.Holds(now), nil
 	}
-	entry, err := w.ledger.Entry(key, now)
+	entry, err := w.ledger.Entry(key)
 	return entry, entry.Holds(now), err
 }

@@ -85,7 +85,7 @@ func (c *auditExportCmd) Run(ctx context.Context) error {
 		_, err := io.Copy(os.Stdout, export)
 		return err
 	}
-	size, err := writePrivately(c.File, func(file io.Writer) error {
+	size, err := writePrivately(c.File, func(file *os.File) error {
 		bar := newProgress("Exporting", -1, progressbar.OptionShowBytes(true))
 		defer bar.close()
 		_, err := io.Copy(io.MultiWriter(file, bar), export)

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
+	"math"
 	"os"
 	"path/filepath"
 
@@ -61,14 +63,20 @@ func (c *backupCmd) toFile(ctx context.Context) (report backupReport, err error)
 		return report, fmt.Errorf("%s exists: choose another name, or replace it with --force", c.File)
 	}
 	report.File = c.File
-	if report.Bytes, err = writePrivately(c.File, func(to io.Writer) error { return c.write(ctx, to) }); err != nil {
+	report.Bytes, err = writePrivately(c.File, func(file *os.File) error {
+		if err := c.write(ctx, file); err != nil {
+			return err
+		}
+		return eventstore.CheckBackup(untilDone{ctx: ctx, from: io.NewSectionReader(file, 0, math.MaxInt64)})
+	})
+	if err != nil {
 		return report, err
 	}
 	if c.WithoutKey || !c.keyIsInside() {
 		return report, nil
 	}
 	report.KeyFile = c.File + keySuffix
-	_, err = writePrivately(report.KeyFile, func(to io.Writer) error {
+	_, err = writePrivately(report.KeyFile, func(to *os.File) error {
 		key, err := os.ReadFile(eventstore.MasterKeyPath(c.Data))
 		if err == nil {
 			_, err = to.Write(key)
@@ -99,7 +107,8 @@ func (c *backupCmd) keyAdvice(keyFile string) string {
 // write reads the data directory itself if no server has it, and otherwise asks the server.
 func (c *backupCmd) write(ctx context.Context, to io.Writer) error {
 	if c.URL == "" {
-		err := eventstore.BackupStopped(untilDone{ctx: ctx, to: to}, eventstore.Options{Dir: c.Data})
+		from := eventstore.Options{Dir: c.Data, Logger: newLogger(slog.LevelWarn)}
+		err := eventstore.BackupStopped(untilDone{ctx: ctx, to: to}, from)
 		if !errors.Is(err, eventstore.ErrInUse) {
 			return err
 		}
@@ -118,7 +127,7 @@ func (c *backupCmd) write(ctx context.Context, to io.Writer) error {
 }
 
 // writePrivately makes a file that only its owner can read. The file appears only when it is whole and durable.
-func writePrivately(path string, write func(io.Writer) error) (size int64, err error) {
+func writePrivately(path string, write func(*os.File) error) (size int64, err error) {
 	dir, err := os.Open(filepath.Dir(path))
 	if err != nil {
 		return 0, err
@@ -129,7 +138,7 @@ func writePrivately(path string, write func(io.Writer) error) (size int64, err e
 		return 0, err
 	}
 	defer func() { err = errors.Join(err, file.Cleanup()) }()
-	if err = write(file); err == nil {
+	if err = write(file.File); err == nil {
 		size, err = file.Seek(0, io.SeekCurrent)
 	}
 	if err != nil {

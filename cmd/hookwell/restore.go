@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"os"
 	"time"
 
@@ -36,7 +37,8 @@ func (c *restoreCmd) Run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	last, err := eventstore.Restore(untilDone{ctx: ctx, from: file}, eventstore.Options{Dir: c.Data, MasterKey: key}, c.MasterKeyFile == "")
+	into := eventstore.Options{Dir: c.Data, MasterKey: key, Logger: newLogger(slog.LevelWarn)}
+	last, err := eventstore.Restore(untilDone{ctx: ctx, from: file}, into, c.MasterKeyFile == "")
 	if errors.Is(err, context.Canceled) {
 		err = errors.New("interrupted")
 	}

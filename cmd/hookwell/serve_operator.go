@@ -28,6 +28,9 @@ type operatorFlags struct {
 	MaxBacklog   int      `group:"Limits" help:"The number of queued deliveries at which new ones get 503." default:"1000000"`
 	MemoryBudget byteSize `group:"Limits" help:"The memory of all runs together." default:"1GiB"`
 
+	// No variable sets this, since one that was left in place would accept the next loss too.
+	AcceptLoss bool `help:"If the log has lost events, go on from what is whole, and record the loss." env:"-"`
+
 	masterKeyFlag
 	logFlags
 }
@@ -50,7 +53,7 @@ func (f *operatorFlags) configure(config server.Config) (_ server.Config, err er
 	config.TLS = server.TLSFiles{Cert: f.TLSCert, Key: f.TLSKey}
 	config.AdminTLS = server.TLSFiles{Cert: f.AdminTLSCert, Key: f.AdminTLSKey}
 	config.BehindProxy, config.MaxBacklog, config.MemoryBudget = f.BehindProxy, f.MaxBacklog, int(f.MemoryBudget)
-	config.Store.DiskReserve = uint64(f.DiskReserve)
+	config.Store.DiskReserve, config.Store.AcceptLoss = uint64(f.DiskReserve), f.AcceptLoss
 	if config.Store.MasterKey, err = f.masterKey(); err != nil || f.MasterKeyFile == "" {
 		return config, err
 	}

@@ -18,6 +18,7 @@ const (
 	KeptTable     Table = 'x' // what is kept of runs, under the key of the hour in which it expires
 	StorageTable  Table = 's' // packages' storage, under a permanent key
 	SignedTable   Table = 'g' // one row: the last checkpoint that was signed
+	WriterTable   Table = 'w' // the count of commits without events, and where the events' times step back
 )
 
 // The projections. Each can be dropped and rebuilt from the log.

@@ -2,7 +2,9 @@ package kv
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
+	"fmt"
 
 	"github.com/cockroachdb/pebble/v2"
 )
@@ -58,12 +60,22 @@ func (r Rows) scan(from, to Key, start, step func(*pebble.Iterator) bool, visit 
 		return err
 	}
 	for more := start(rows); more; more = step(rows) {
-		value, err := rows.ValueAndErr()
-		if err != nil || !visit(rows.Key(), value) {
+		var value []byte
+		if value, err = valueOf(rows); err != nil || !visit(rows.Key(), value) {
 			break
 		}
 	}
-	return rows.Close() // reports any error of the scan
+	return cmp.Or(rows.Close(), err) // Close reports any error of the scan.
+}
+
+// valueOf is ValueAndErr. Pebble panics as it reports a file of large values whose footer is damaged.
+func valueOf(rows *pebble.Iterator) (value []byte, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("a .blob file cannot be read (%v)", cause)
+		}
+	}()
+	return rows.ValueAndErr()
 }
 
 // Batch collects writes that commit together.

@@ -73,6 +73,7 @@ func makeGolden(t *testing.T, dir string) {
 		c.Origin, c.Store.Now = goldenOrigin, func() time.Time { return g.Now }
 		c.GitHub = github.Config{API: hub.URL, ClientID: "id", ClientSecret: "secret"}
 	})
+	loseAnEvent(t, s)
 	g.manage(s)
 	g.publish(t, s)
 	g.apply(s)
@@ -96,6 +97,17 @@ func makeGolden(t *testing.T, dir string) {
 	text, err := json.Marshal(g, json.Deterministic(true), jsontext.WithIndent(" "))
 	testkit.OK(t, errors.Join(err, os.MkdirAll(dir, 0o755),
 		os.WriteFile(filepath.Join(dir, "backup.tar.gz"), backup, 0o644), os.WriteFile(filepath.Join(dir, "expected.json"), append(text, '\n'), 0o644)))
+}
+
+// loseAnEvent cuts the end off the write-ahead log, and has the server accept that.
+func loseAnEvent(t *testing.T, s *servertest.Server) {
+	s.Restart()
+	servertest.Do(s, api.AddUser, control.UserRef{Name: "lost"})
+	s.Stop()
+	logs, err := filepath.Glob(filepath.Join(s.Config.Store.Dir, "log", "*.log"))
+	testkit.OK(t, errors.Join(err, os.Truncate(logs[len(logs)-1], 0)))
+	s.Config.Store.AcceptLoss = true
+	s.Resume()
 }
 
 func (g *golden) manage(s *servertest.Server) {

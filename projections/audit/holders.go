@@ -48,7 +48,7 @@ func (k *keyHolders) holder(handle, digest string, now time.Time) (entry domain.
 	}
 	entry, found := k.recent[key]
 	if !found {
-		entry, err = k.ledger.Entry(key, now)
+		entry, err = k.ledger.Entry(key)
 	}
 	if !entry.Holds(now) {
 		return domain.LedgerEntry{}, err

@@ -29,6 +29,8 @@ func Summary(e *domain.Event, pkg string) string {
 		return "Removed the account " + d.Name
 	case *domain.BackupRequested:
 		return "Asked for a backup"
+	case *domain.LossAccepted:
+		return fmt.Sprintf("Went on from event %d of a damaged log, which had %d", e.Position-1, d.LastKnown)
 	case *domain.PasswordSet:
 		return "Set the password"
 	case *domain.TokenCreated:

@@ -1,7 +1,8 @@
 // Package ledger projects which delivery holds each idempotency key.
 //
-// Rows are grouped into periods as long as their retention, so a key is in this period or the last, and
-// an older period is dropped with one write.
+// Rows are grouped into periods that are at least as long as their retention, so a key is in this period or the
+// last, and an older period is dropped with one write. Periods are counted and not read off the calendar, so that
+// events with a wrong time neither drop one nor land where no look-up finds them.
 package ledger
 
 import (
@@ -12,11 +13,7 @@ import (
 )
 
 // Ledger is the projection.
-type Ledger struct {
-	rows kv.Rows
-	// pruned is the period in which old rows were last dropped. Dropping them again changes nothing.
-	pruned uint64
-}
+type Ledger struct{ rows kv.Rows }
 
 // New returns the projection.
 func New(rows kv.Rows) *Ledger { return &Ledger{rows: rows} }
@@ -25,56 +22,109 @@ func New(rows kv.Rows) *Ledger { return &Ledger{rows: rows} }
 func (*Ledger) Name() string { return "ledger" }
 
 // Version implements eventstore.Projection.
-func (*Ledger) Version() uint64 { return 1 }
+func (*Ledger) Version() uint64 { return 2 }
 
 // Table implements eventstore.Projection.
 func (*Ledger) Table() kv.Table { return kv.LedgerTable }
 
-func periodOf(t time.Time) uint64 {
-	return uint64(t.Unix()) / uint64(domain.LedgerRetention/time.Second)
+// Periods take turns in two places, so a look-up need not know which period it is.
+func periodKey(number uint64) kv.Key { return kv.LedgerTable.Key().Bytes('a' + byte(number%2)) }
+
+func rowKey(number uint64, key domain.LedgerKey) kv.Key {
+	return periodKey(number).Text(key.Handle, key.Key)
 }
 
-func periodKey(period uint64) kv.Key { return kv.LedgerTable.Key().Number(period) }
+var currentKey = kv.LedgerTable.Key().Bytes('p')
 
-func rowKey(period uint64, key domain.LedgerKey) kv.Key {
-	return periodKey(period).Text(key.Handle, key.Key)
+// maxStep is the most time that is taken to have passed between two events, since the clock may have jumped again.
+const maxStep = domain.ClockProbation / 3
+
+// period is the one that rows are written to. Its times are Unix milliseconds, and zero if there is none.
+type period struct {
+	number, began uint64
+	// latest is the last event's time, while that is past the period's end. The log has stayed there for overdue.
+	latest, overdue uint64
+}
+
+// at returns the period of an event.
+func (p period) at(t time.Time) period {
+	now := uint64(t.UnixMilli())
+	switch {
+	case p.began == 0:
+		return period{began: now}
+	case now < p.began+uint64(domain.LedgerRetention.Milliseconds()):
+		return period{number: p.number, began: p.began}
+	case p.latest == 0 || now < p.latest:
+		return period{number: p.number, began: p.began, latest: now}
+	}
+	p.overdue, p.latest = p.overdue+min(now-p.latest, uint64(maxStep.Milliseconds())), now
+	if p.overdue > uint64(domain.ClockProbation.Milliseconds()) {
+		return period{number: p.number + 1, began: now}
+	}
+	return p
+}
+
+func (l *Ledger) current() (p period, err error) {
+	_, err = l.rows.View(currentKey, func(value []byte) error {
+		rest := kv.Key(value)
+		for _, field := range []*uint64{&p.number, &p.began, &p.latest, &p.overdue} {
+			*field, rest = rest.CutNumber()
+		}
+		return nil
+	})
+	return p, err
 }
 
 // Apply implements eventstore.Projection.
 func (l *Ledger) Apply(batch kv.Batch, events []*domain.Event) error {
+	stored, err := l.current()
+	if err != nil {
+		return err
+	}
+	p := stored
 	for _, e := range events {
 		key, entry, changes := domain.LedgerChange(e)
 		if !changes {
 			continue
 		}
-		period := periodOf(e.Time)
-		if period != l.pruned {
-			batch.DeleteRange(periodKey(0), periodKey(period-1))
-			l.pruned = period
+		before := p.number
+		if p = p.at(e.Time); p.number != before {
+			batch.DeleteRange(periodKey(p.number), periodKey(p.number).End())
 		}
 		// A freed key is written too, to hide its entry of the period before.
-		value := kv.Key(nil).Number(entry.Delivery, entry.Finished, uint64(entry.Status), uint64(e.Time.UnixMilli()))
-		batch.Set(rowKey(period, key), append(value, entry.Payload...))
+		value := kv.Key(nil).Number(p.number, entry.Delivery, entry.Finished, uint64(entry.Status))
+		batch.Set(rowKey(p.number, key), append(value.Number(uint64(e.Time.UnixMilli())), entry.Payload...))
+	}
+	if p != stored {
+		batch.Set(currentKey, kv.Key(nil).Number(p.number, p.began, p.latest, p.overdue))
 	}
 	return nil
 }
 
 // Entry returns what the ledger last recorded under a key.
-func (l *Ledger) Entry(key domain.LedgerKey, now time.Time) (domain.LedgerEntry, error) {
-	for _, period := range [...]uint64{periodOf(now), periodOf(now) - 1} {
-		value, found, err := l.rows.Get(rowKey(period, key))
+func (l *Ledger) Entry(key domain.LedgerKey) (entry domain.LedgerEntry, err error) {
+	var newest uint64
+	for place := range uint64(2) {
+		_, err := l.rows.View(rowKey(place, key), func(value []byte) error {
+			if number, rest := kv.Key(value).CutNumber(); number >= newest {
+				newest, entry = number, decode(rest)
+			}
+			return nil
+		})
 		if err != nil {
 			return domain.LedgerEntry{}, err
 		}
-		if found {
-			delivery, rest := kv.Key(value).CutNumber()
-			finished, rest := rest.CutNumber()
-			status, rest := rest.CutNumber()
-			changed, payload := rest.CutNumber()
-			return domain.LedgerEntry{
-				Delivery: delivery, Payload: string(payload), Finished: finished, Status: int(status), Changed: time.UnixMilli(int64(changed)),
-			}, nil
-		}
 	}
-	return domain.LedgerEntry{}, nil
+	return entry, nil
+}
+
+func decode(value kv.Key) domain.LedgerEntry {
+	delivery, rest := value.CutNumber()
+	finished, rest := rest.CutNumber()
+	status, rest := rest.CutNumber()
+	changed, payload := rest.CutNumber()
+	return domain.LedgerEntry{
+		Delivery: delivery, Payload: string(payload), Finished: finished, Status: int(status),
+		Changed: time.UnixMilli(int64(changed)),
+	}
 }
