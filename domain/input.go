@@ -5,8 +5,10 @@ import (
 	"encoding/base64"
 	"unicode/utf8"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
+
+	"github.com/hookwell/hookwell/domain/content"
 )
 
 // Input is what an export is called with, in parts, so that the body is neither escaped nor parsed
@@ -31,6 +33,15 @@ func (in Input) JSONText() []byte {
 	return in.Body
 }
 
+// Text returns the text of request.body, and whether that is the body's exact bytes. It is not when they are not
+// UTF-8, or when request.charset says that they were decoded.
+func (in Input) Text() (text []byte, exact bool) {
+	if len(in.JSON) > 0 && gjson.GetBytes(in.Head, "request.charset").Exists() {
+		return in.JSON, false
+	}
+	return in.Body, utf8.Valid(in.Body)
+}
+
 // Argument returns the export's whole argument as JSON, as the plain contract gives it on stdin.
 func (in Input) Argument() []byte {
 	if in.Params {
@@ -39,9 +50,10 @@ func (in Input) Argument() []byte {
 	out := make([]byte, 0, len(in.Head)+len(in.Body)*9/4+64)
 	out = append(out, bytes.TrimSuffix(in.Head, []byte("}}"))...)
 	out = append(out, `,"body":`...)
+	text, exact := in.Text()
 	// The only error is invalid UTF-8, which has by then been written as U+FFFD.
-	out, _ = jsontext.AppendQuote(out, in.Body)
-	if !utf8.Valid(in.Body) {
+	out, _ = jsontext.AppendQuote(out, text)
+	if !exact {
 		out = append(out, `,"bodyBase64":"`...)
 		out = append(base64.StdEncoding.AppendEncode(out, in.Body), '"')
 	}
@@ -55,9 +67,7 @@ func (in Input) Argument() []byte {
 }
 
 // IsJSON reports whether text is one JSON value, as JavaScript's JSON.parse would judge it.
-func IsJSON(text []byte) bool {
-	return utf8.Valid(text) && jsontext.Value(text).IsValid(AnyJSON)
-}
+func IsJSON(text []byte) bool { return content.IsJSON(text) }
 
-// AnyJSON lets through what senders and exports really produce: repeated names and escaped lone surrogates.
-var AnyJSON = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+// AnyJSON lets through what senders and exports really produce.
+var AnyJSON = content.AnyJSON

@@ -1,6 +1,7 @@
 package domain
 
 import (
+	"cmp"
 	"crypto/subtle"
 	"time"
 )
@@ -52,6 +53,10 @@ func (m *Mint) GenerationOf(digest string) int {
 	}
 	return 0
 }
+
+// SecretName returns the name under which a secret that the manifest gives is stored. The webhook's own, which has no
+// name there, is under its handle.
+func (m *Mint) SecretName(declared string) string { return cmp.Or(declared, m.Handle) }
 
 // Open reports whether the URL of that generation takes requests.
 func (m *Mint) Open(generation int, now time.Time) bool {

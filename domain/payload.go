@@ -4,21 +4,14 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
-	"io"
-	"mime"
-	"mime/multipart"
-	"net/url"
-	"strings"
+	"net/http"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
+
+	"github.com/hookwell/hookwell/domain/content"
 )
-
-// maxFormParts bounds the parts of a multipart body that are read for request.form.
-const maxFormParts = 1000
-
-var byteOrderMark = []byte("\ufeff")
 
 // Payload is what is kept of a request, encrypted, until its run ends. See Input for the parts.
 type Payload struct {
@@ -30,70 +23,51 @@ type Payload struct {
 }
 
 type requestHead struct {
-	Method      string            `json:"method"`
-	ContentType *string           `json:"contentType"`
-	Headers     map[string]string `json:"headers"`
-	Query       map[string]string `json:"query"`
-	Form        map[string]string `json:"form,omitzero"`
+	Method      string              `json:"method"`
+	ContentType *string             `json:"contentType"`
+	Charset     string              `json:"charset,omitzero"`
+	Headers     map[string]string   `json:"headers"`
+	Query       map[string]string   `json:"query"`
+	QueryAll    map[string][]string `json:"queryAll"`
+	Form        map[string]string   `json:"form,omitzero"`
+	FormAll     map[string][]string `json:"formAll,omitzero"`
+	Files       []content.File      `json:"files,omitzero"`
 }
 
-// NewPayload describes a POST. headers are those that the export may see, with lower-case names.
-func NewPayload(headers map[string]string, rawQuery string, body []byte) Payload {
-	p := Payload{Body: body}
-	head := requestHead{Method: "POST", Headers: headers, Query: formFields(rawQuery)}
+// PayloadOf describes a request whose body could be read. headers are those that the export may see, with lower-case
+// names.
+func PayloadOf(method string, headers map[string]string, query content.Fields, body *content.Body) Payload {
+	p := Payload{Body: body.Raw}
+	if body.HasOwnJSON() {
+		p.JSON = body.JSON
+	}
+	head := requestHead{Method: method, Headers: headers, Charset: body.Charset}
 	if contentType, given := headers["content-type"]; given {
-		head.ContentType, head.Form = &contentType, formOf(contentType, body)
+		head.ContentType = &contentType
 	}
-	if text, marked := bytes.CutPrefix(body, byteOrderMark); marked {
-		p.JSON = text
-	} else if payload, sent := head.Form["payload"]; sent {
-		p.JSON = []byte(payload)
+	head.Query, head.QueryAll = query.ByName()
+	if head.Form, head.FormAll = body.Form.ByName(); body.FormType != "" && head.Form == nil {
+		head.Form, head.FormAll = map[string]string{}, map[string][]string{}
 	}
-	p.Request, _ = json.Marshal(&head, StoredJSON) // strings alone cannot fail
+	if body.FormType == content.Multipart {
+		head.Files = append([]content.File{}, body.Files...)
+	}
+	p.Request, _ = json.Marshal(&head, StoredJSON) // strings and bytes cannot fail
 	return p
 }
 
-func formOf(contentType string, body []byte) map[string]string {
-	if !strings.Contains(strings.ToLower(contentType), "form") {
-		return nil
-	}
-	switch mediaType, params, _ := mime.ParseMediaType(contentType); {
-	case mediaType == "multipart/form-data":
-		return multipartFields(multipart.NewReader(bytes.NewReader(body), params["boundary"]))
-	// curl labels JSON as a form unless it is told otherwise.
-	case mediaType == "application/x-www-form-urlencoded" && !IsJSON(body):
-		return formFields(string(body))
-	}
-	return nil
+// NewPayload describes a POST that is known to be well-formed.
+func NewPayload(headers map[string]string, rawQuery string, body []byte) Payload {
+	read := content.Read(headers["content-type"], body)
+	return PayloadOf(http.MethodPost, headers, content.Query(rawQuery), &read)
 }
 
-// formFields gives each name its last value. What cannot be decoded is left out.
-func formFields(encoded string) map[string]string {
-	if encoded == "" {
-		return nil
+// text returns the body in UTF-8, without a byte order mark.
+func (p Payload) text() []byte {
+	if len(p.JSON) > 0 && gjson.GetBytes(p.Request, "charset").Exists() {
+		return p.JSON
 	}
-	values, _ := url.ParseQuery(encoded)
-	fields := make(map[string]string, len(values))
-	for name, all := range values {
-		fields[strings.ToValidUTF8(name, "\ufffd")] = all[len(all)-1]
-	}
-	return fields
-}
-
-// multipartFields reads the parts that are not files.
-func multipartFields(parts *multipart.Reader) map[string]string {
-	fields := map[string]string{}
-	for range maxFormParts {
-		part, err := parts.NextPart()
-		if err != nil {
-			break
-		}
-		if part.FormName() != "" && part.FileName() == "" {
-			value, _ := io.ReadAll(part)
-			fields[strings.ToValidUTF8(part.FormName(), "\ufffd")] = string(value)
-		}
-	}
-	return fields
+	return bytes.TrimPrefix(p.Body, []byte("\ufeff"))
 }
 
 // ErrNotParams is the error of AsParams.
@@ -101,7 +75,7 @@ var ErrNotParams = errors.New("the body is not a JSON object")
 
 // AsParams returns the payload for inputMode params, and the body's idempotencyKey if it has one.
 func (p Payload) AsParams() (params Payload, idempotencyKey string, err error) {
-	body := bytes.TrimSpace(bytes.TrimPrefix(p.Body, byteOrderMark))
+	body := bytes.TrimSpace(p.text())
 	if len(body) == 0 || body[0] != '{' || !IsJSON(body) {
 		return p, "", ErrNotParams
 	}
@@ -114,9 +88,13 @@ func (p Payload) AsParams() (params Payload, idempotencyKey string, err error) {
 	return Payload{Request: p.Request, Body: body, Params: true}, idempotencyKey, nil
 }
 
-// Identity returns what a caller's key is bound to: the body as a JSON value, or else its bytes.
+// Identity returns what a caller's key is bound to: the body as a JSON value, or else its bytes. A GET says all in its
+// query, so there it is that.
 func (p Payload) Identity() []byte {
-	value := jsontext.Value(bytes.Clone(bytes.TrimPrefix(p.Body, byteOrderMark)))
+	if len(p.Body) == 0 && gjson.GetBytes(p.Request, "method").Str == http.MethodGet {
+		return []byte(gjson.GetBytes(p.Request, "queryAll").Raw)
+	}
+	value := jsontext.Value(bytes.Clone(p.text()))
 	if value.Canonicalize(jsontext.CanonicalizeRawInts(false)) != nil {
 		return p.Body
 	}

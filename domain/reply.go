@@ -4,12 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/net/http/httpguts"
+
+	"github.com/hookwell/hookwell/domain/sender"
 )
 
 // The limits of an HTTPReply's headers.
@@ -63,21 +64,9 @@ func (r HTTPReply) addHeaders(headers map[string]string) error {
 		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
 			return fmt.Errorf("the result's header %.60q is not a valid HTTP header", name)
 		}
-		if name = strings.ToLower(name); !reservedReplyHeader(name) {
+		if name = strings.ToLower(name); !sender.ReservedHeader(name) {
 			r.Header[name] = value
 		}
 	}
 	return nil
-}
-
-// reservedReplyHeader reports whether a header is dropped from a reply because it speaks for the connection
-// or for the whole origin, which every package shares, or gives orders to a proxy in front.
-func reservedReplyHeader(name string) bool {
-	return strings.HasPrefix(name, "x-accel-") || strings.HasPrefix(name, "proxy-") || slices.Contains([]string{
-		"set-cookie", "set-cookie2", "clear-site-data", "strict-transport-security", "alt-svc", "nel", "report-to",
-		"reporting-endpoints", "service-worker-allowed", "refresh", "link", "www-authenticate",
-		"cache-control", "content-security-policy", "x-content-type-options", "idempotent-replayed",
-		"connection", "keep-alive", "content-length", "content-encoding", "transfer-encoding", "trailer", "upgrade",
-		"x-sendfile", "x-lighttpd-send-file",
-	}, name)
 }

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/domain/manifest"
 	"github.com/hookwell/hookwell/ingress/control"
 )
 
@@ -54,7 +54,7 @@ func readBody(ctx context.Context, path string) ([]byte, error) {
 		}
 		defer file.Close()
 	}
-	return readUpTo(ctx, file, "the body", domain.MaxBodyBytes)
+	return readUpTo(ctx, file, "the body", manifest.LargestBodyBytes)
 }
 
 func readUpTo(ctx context.Context, from io.Reader, what string, limit int) ([]byte, error) {

@@ -71,7 +71,7 @@ func (c *webhookArgs) printURL(ctx context.Context, w control.WebhookInfo) error
 		return err
 	}
 	return c.print(revealed, func() {
-		say("%s", revealed.URL)
+		showRevealed(revealed)
 		if w.PreviousURLActiveUntil != nil {
 			note("Previous URL active until %s, or until a delivery is accepted on this one.", cell(w.PreviousURLActiveUntil))
 		}
@@ -97,7 +97,15 @@ func (c *webhookMintCmd) Run(ctx context.Context) error {
 type webhookRevealCmd struct{ webhookArgs }
 
 func (c *webhookRevealCmd) Run(ctx context.Context) error {
-	return ask(ctx, &c.remote, api.RevealWebhook, c.ref(), func(revealed control.Revealed) { say("%s", revealed.URL) })
+	return ask(ctx, &c.remote, api.RevealWebhook, c.ref(), showRevealed)
+}
+
+// showRevealed keeps standard output for the URL alone, which scripts read.
+func showRevealed(revealed control.Revealed) {
+	say("%s", revealed.URL)
+	if revealed.Secret != "" {
+		note("The secret to give the sender: %s", revealed.Secret)
+	}
 }
 
 type webhookRotateCmd struct {

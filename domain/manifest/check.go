@@ -15,6 +15,14 @@ func (f *Faults) check(path string, r *rule, value gjson.Result) any {
 	switch {
 	case r.kind == "":
 		return nil
+	case r.kind == kindCondition:
+		form, list, flag := conditionForms()
+		if value.IsArray() {
+			form = list
+		} else if value.IsBool() {
+			form = flag
+		}
+		return f.check(path, form, value)
 	case r.kind == kindObject && value.IsObject():
 		return f.checkObject(path, r, value)
 	case r.kind == kindArray && value.IsArray():
@@ -85,6 +93,9 @@ func (f *Faults) checkArray(path string, r *rule, value gjson.Result) []any {
 		items = append(items, f.check(element(path, len(items)), r.item, item))
 		return true
 	})
+	if len(items) < r.min {
+		f.add(path, "is empty")
+	}
 	return items
 }
 
@@ -96,6 +107,11 @@ func (f *Faults) checkObject(path string, r *rule, value gjson.Result) map[strin
 		switch known := r.field(key.Str); {
 		case repeated:
 			f.add(at, "is given twice")
+		case r.values != nil && len(fields) == r.max:
+			f.add(path, "has more than %d keys", r.max)
+		case r.values != nil:
+			f.checkString(at, new(line("", "")), key.Str)
+			fields[key.Str] = f.check(at, r.values, member)
 		case known != nil:
 			fields[key.Str] = f.check(at, known, member)
 		case !r.open && len(f.List) == maxFaults:
@@ -127,7 +143,7 @@ func (r *rule) whyUnknown(key string) string {
 			"and give NAME as verification.secretName"
 	}
 	for i := range r.fields {
-		if r.fields[i].field(key) != nil && key != "header" {
+		if r.fields[i].field(key) != nil && key != "header" && key != "method" {
 			return "is not a known key here; it belongs inside " + quote(r.fields[i].key)
 		}
 	}

@@ -18,6 +18,10 @@ func faultCases() []faultCase {
 	}
 	const hmac = `"type":"hmac-sha256","header":"x-sig",`
 	replay := func(fields, key, says string) faultCase { return field(`"replay":{`+fields+`}`, "replay."+key, says) }
+	challenge := func(fields, key, says string) faultCase {
+		return field(`"challenge":{"type":"subscription-challenge",`+fields+`}`, "challenge."+key, says)
+	}
+	const echo = `"method":"GET","challenge":{"in":"query","key":"c"},`
 	export := func(file string) faultCase {
 		return faultCase{`{"name":"p","exports":{"./a":` + file + `}}`, `exports["./a"]`, "must be a path"}
 	}
@@ -79,8 +83,41 @@ func faultCases() []faultCase {
 		field(`"headers":["x-a","Authorization"]`, "headers[1]", "credential"),
 		field(`"headers":["*"]`, "headers[0]", "a header's name"),
 		field(`"headers":["X-Gitlab-Token"],"verification":{"type":"gitlab","secretName":"s"}`, "headers[0]", "credential"),
-		field(`"verification":{"type":"github"}`, "verification.secretName", "is required"),
+		field(`"verification":{"type":"stripe"}`, "verification.secretName", "is required"),
+		field(`"verification":{"type":"ed25519","header":"x"}`, "verification.secretName", "is required"),
+		field(`"verification":{"type":"jwt"}`, "verification.secretName", "or verification.jwksUrl"),
+		field(`"verification":{"type":"jwt","jwksUrl":"https://a.example/k","issuer":"i"}`, "verification.audience", "required"),
+		field(`"verification":{"type":"jwt","jwksUrl":"http://a.example/k","issuer":"i","audience":"a"}`,
+			"verification.jwksUrl", "https"),
+		field(`"verification":{"type":"google-pubsub"}`, "verification.claims", `"email"`),
+		field(`"verification":{"type":"url-secret"},"overLimit":"queue"`, "overLimit", `needs "verification"`),
+		field(`"method":"PUT"`, "method", `did you mean "methods"?`),
+		field(`"methods":[]`, "methods", "is empty"),
+		field(`"methods":["put"]`, "methods[0]", `did you mean "PUT"?`),
+		field(`"methods":["GET"],"inputMode":"params"`, "methods", "params"),
+		field(`"cors":{"origins":["https://a.example/page"]}`, "cors.origins[0]", "no path"),
+		field(`"methods":["GET"],"challenge":{"type":"subscription-challenge","method":"GET"}`, "challenge.when", "by GET too"),
+		field(`"challenge":{"type":"meta-hub","method":"GET"}`, "challenge.type", "subscription-challenge"),
 
+		challenge(`"method":"POST"`, "when", "is required"),
+		challenge(`"method":"GET","when":{"json":{"a":"b"}}`, "method", "must be POST"),
+		challenge(`"method":"GET","when":{"query":{"a":1}}`, "when.query.a", "must be a string"),
+		challenge(`"method":"GET","when":{"query":{"a":[]}}`, "when.query.a", "is empty"),
+		challenge(`"method":"GET","verified":true`, "verified", "verification"),
+		challenge(`"method":"GET","respond":{"as":"text"}`, "challenge", "is required"),
+		challenge(`"method":"GET","respond":{"as":"json","body":"{"}`, "respond.body", "not JSON"),
+		challenge(echo+`"respond":{"as":"json"}`, "respond.key", "is required"),
+		challenge(echo+`"respond":{"as":"header","key":"Set-Cookie"}`, "respond.key", "may set"),
+		challenge(echo+`"respond":{"status":204}`, "respond.status", "no body"),
+		challenge(echo+`"respond":{"as":"json-hmac","key":"k"}`, "respond.as", "hmac"),
+		challenge(echo+`"prove":{"kind":"verify-token","key":"k"}`, "prove.secretName", "is required"),
+		challenge(echo+`"prove":{"kind":"none","secretName":"s"}`, "prove.secretName", "leave it out"),
+		challenge(echo+`"prove":{"kind":"request-hmac","secretName":"s","signatureHeader":"x","signedPayload":"timestamp.body"}`,
+			"prove.signedPayload", "timestampHeader"),
+
+		verification(`"type":"url-secret"`, "secretName", "no secret"),
+		verification(`"type":"basic","header":"x"`, "header", "leave it out"),
+		verification(`"type":"github","issuer":"x"`, "issuer", "only for a JWT"),
 		verification(`"header":"x"`, "type", "is required"),
 		verification(`"type":"GitHub"`, "type", `did you mean "github"?`),
 		verification(`"type":"lemonsqueezy"`, "type", `did you mean "lemon-squeezy"?`),

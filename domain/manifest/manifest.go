@@ -71,6 +71,9 @@ type Webhook struct {
 	Headers            []string             `json:"headers,omitempty"`
 	Verification       *sender.Verification `json:"verification,omitzero"`
 	Replay             *sender.Replay       `json:"replay,omitzero"`
+	Challenge          *sender.Challenge    `json:"challenge,omitzero"`
+	Methods            []string             `json:"methods,omitempty"` // read it with Sender().Methods()
+	CORS               *CORS                `json:"cors,omitzero"`
 }
 
 // Retry says how often an ack delivery is run before it counts as failed.
@@ -115,7 +118,10 @@ func (w *Webhook) BodyLimit() int {
 func (w *Webhook) Sender() *sender.Sender { return sender.New(w.declaration()) }
 
 func (w *Webhook) declaration() sender.Declaration {
-	return sender.Declaration{Verification: w.Verification, Replay: w.Replay, Headers: w.Headers, AckStatus: w.AckStatus}
+	return sender.Declaration{
+		Verification: w.Verification, Replay: w.Replay, Challenge: w.Challenge, Methods: w.Methods, Headers: w.Headers,
+		AckStatus: w.AckStatus,
+	}
 }
 
 var (

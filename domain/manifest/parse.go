@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -113,6 +115,9 @@ func (f *Faults) finishWebhook(at string, w *Webhook, exports map[string]string)
 	}
 	if w.OverLimit == Queue && !w.Verification.Verifies() {
 		f.add(at+".overLimit", `"queue" needs "verification", or anyone with the URL could fill the queue`)
+	}
+	if w.InputMode == Params && slices.Contains(w.Methods, http.MethodGet) {
+		f.add(at+".methods", `cannot have GET with "inputMode": "params", which reads the body`)
 	}
 	declaration := w.declaration()
 	for _, problem := range declaration.Check() {

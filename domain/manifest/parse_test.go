@@ -50,6 +50,17 @@ const everything = `{
         "name": "defaults", "export": "./ask", "retry": {"maxAttempts": 1},
         "verification": {"type": "hmac-sha1", "secretName": "s", "header": "x-sig"},
         "replay": {"timestampField": "/at", "timestampFormat": "iso-8601", "deliveryIdHeader": "X-Id"}
+      },
+      {
+        "name": "probed", "export": "./ask", "methods": ["PUT", "GET"], "cors": {"origins": ["https://a.example"]},
+        "verification": {
+          "type": "jwt", "jwksUrl": "https://a.example/keys", "issuer": "i", "audience": "a", "claims": {"sub": "me"}
+        },
+        "challenge": {
+          "type": "subscription-challenge", "method": "POST", "challenge": {"in": "json", "key": "c"},
+          "when": {"json": {"a": "b", "/c/d": ["e", "f"]}, "header": {"x-a": true}, "query": {}}, "verified": true,
+          "prove": {"kind": "hmac", "secretName": "s"}, "respond": {"as": "json-hmac", "key": "k", "echoKey": "e"}
+        }
       }
     ]
   }
@@ -234,7 +245,7 @@ func FuzzParse(f *testing.F) {
 			if m.Exports[w.Export] == "" {
 				t.Errorf("%q has no file", w.Export)
 			}
-			if w.Verification != nil && w.Sender().SecretName() == "" {
+			if w.Verification != nil && w.Sender().SecretName() != w.Verification.SecretName {
 				t.Errorf("%+v parsed, but does not compile", w.Verification)
 			}
 		}

@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"regexp"
-	"slices"
 
 	"github.com/hookwell/hookwell/domain/sender"
 )
@@ -15,7 +14,7 @@ type rule struct {
 	required bool
 	fallback any // the default, for the schema
 
-	min, max int // of an integer; max is also the most characters of a string or items of an array
+	min, max int // of an integer, or of an array's items; max is also the most characters of a string
 	choices  []string
 	numbers  []int
 	pattern  *regexp.Regexp
@@ -24,7 +23,8 @@ type rule struct {
 
 	item   *rule
 	fields []rule
-	open   bool // unknown keys are ignored
+	open   bool  // unknown keys are ignored
+	values *rule // of an object whose keys are free; max is then the most that it may have
 }
 
 const (
@@ -33,6 +33,8 @@ const (
 	kindBoolean = "boolean"
 	kindArray   = "array"
 	kindObject  = "object"
+	// kindCondition is a string, a list of strings, true or false.
+	kindCondition = "condition"
 
 	defaultRateLimit      = 60
 	defaultKeepFailedDays = 30
@@ -69,6 +71,20 @@ func pointer(key, about string) rule {
 
 func prefix(key, about string) rule {
 	return text(key, about, maxText, `[ -~]*`, "printable ASCII")
+}
+
+func line(key, about string) rule {
+	return text(key, about, maxText, `[^\x00-\x1f\x7f-\x9f]+`, "one line of text")
+}
+
+func successStatus(key, about string) rule {
+	return rule{key: key, about: about, kind: kindInteger, min: 200, max: 204, numbers: []int{200, 201, 202, 204}}
+}
+
+// conditionForms are the forms of a kindCondition.
+func conditionForms() (one, list, flag *rule) {
+	one = &rule{kind: kindString, max: maxText}
+	return one, &rule{kind: kindArray, min: 1, max: 16, item: one}, &rule{kind: kindBoolean}
 }
 
 func nameOfSecret(key, about string) rule {
@@ -124,44 +140,13 @@ func webhookRule() rule {
 			integer("maxAttempts", "The most runs of one delivery, the first included. 1 means never again.", nil, 1, 100),
 			{key: "never", about: "The same as maxAttempts 1.", kind: kindBoolean, fallback: false},
 		}},
-		{
-			key: "ackStatus", about: "The status of an ack answer. The default is the preset's, or else 202.",
-			kind: kindInteger, min: 200, max: 204, numbers: []int{200, 201, 202, 204},
-		},
+		successStatus("ackStatus", "The status of an ack answer. The default is the preset's, or else 202."),
 		{key: "headers", about: "More request headers for the export.", kind: kindArray, max: 64, item: &extraHeader},
 		verificationRule(),
 		replayRule(),
-	}}
-}
-
-func verificationRule() rule {
-	return rule{key: "verification", about: "How the sender signs its requests.", kind: kindObject, fields: []rule{
-		required(choice("type", "A sender's preset, or an algorithm.", nil,
-			slices.Concat(sender.Algorithms(), sender.Presets())...)),
-		required(nameOfSecret("secretName", "The name of a stored secret; never its value.")),
-		headerName("header", "The header that holds the signature or token."),
-		pointer("field", "Where in a JSON body the signature is, for a sender that uses no header."),
-		choice("encoding", "How the signature is written.", "hex", sender.Encodings()...),
-		prefix("prefix", `The text before each signature, such as "sha256=".`),
-		{
-			key: "signedPayload", kind: kindString, max: 1024, fallback: "body",
-			about: `What is signed: "body", "timestamp.body", or a template such as "v0:{timestamp}:{body}".`,
-		},
-		choice("keyEncoding", "How the secret's text becomes the key.", nil, sender.KeyEncodings()...),
-		nameOfSecret("verifyTokenSecretName", "For meta and websub: the secret that hub.verify_token must equal."),
-	}}
-}
-
-func replayRule() rule {
-	return rule{key: "replay", about: "How old and repeated requests are recognised.", kind: kindObject, fields: []rule{
-		headerName("timestampHeader", "The header that holds the time of sending."),
-		pointer("timestampField", "Where in a JSON body the time of sending is."),
-		choice("timestampFormat", "How the time is written.", nil, sender.TimestampFormats()...),
-		prefix("timestampPrefix", `The text before a time that is one item of a list, such as "ts=".`),
-		integer("toleranceSeconds", "How far the time may be from the server's, either way.", 300, 1, 86400),
-		headerName("deliveryIdHeader", "The header that holds the sender's id for the delivery."),
-		pointer("deliveryIdField", "Where in a JSON body the sender's id for the delivery is."),
-		{key: "ignoreDeliveryId", about: "Do not use the preset's delivery id.", kind: kindBoolean, fallback: false},
+		challengeRule(),
+		methodsRule(),
+		corsRule(),
 	}}
 }
 

@@ -26,7 +26,7 @@ func (r *rule) schema() map[string]any {
 			s[keyword] = value
 		}
 	}
-	set(r.kind != "", "type", r.kind)
+	set(r.kind != "" && r.kind != kindCondition, "type", r.kind)
 	set(r.about != "", "description", r.about)
 	set(r.fallback != nil, "default", r.fallback)
 	switch r.kind {
@@ -40,9 +40,17 @@ func (r *rule) schema() map[string]any {
 	case kindInteger:
 		set(r.numbers != nil, "enum", r.numbers)
 		s["minimum"], s["maximum"] = r.min, r.max
+	case kindCondition:
+		one, list, flag := conditionForms()
+		s["anyOf"] = []any{one.schema(), list.schema(), flag.schema()}
 	case kindArray:
+		set(r.min > 0, "minItems", r.min)
 		s["items"], s["maxItems"] = r.item.schema(), r.max
 	case kindObject:
+		if r.values != nil {
+			s["additionalProperties"], s["maxProperties"] = r.values.schema(), r.max
+			break
+		}
 		properties := map[string]any{}
 		var required []string
 		for i := range r.fields {

@@ -34,6 +34,9 @@ func eachValue(path string, r *rule, visit func(path string, r *rule)) {
 	if path != "" {
 		visit(path[1:], r)
 	}
+	if r.values != nil {
+		eachValue(path+".any", r.values, visit)
+	}
 	if r.item != nil {
 		eachValue(path+".0", r.item, visit)
 	}

@@ -27,6 +27,9 @@ const (
 	ed25519Signature = "ed25519"
 	ecdsaP256        = "ecdsa-p256"
 	token            = "token"
+	basic            = "basic"
+	jsonWebToken     = "jwt"
+	urlSecret        = "url-secret" // no verification
 
 	plainText  = "text"
 	hexText    = "hex"
@@ -38,6 +41,11 @@ const (
 
 func isPublicKey(algorithm string) bool {
 	return algorithm == ed25519Signature || algorithm == ecdsaP256
+}
+
+// isCredential reports whether what a request carries would verify any other request too.
+func isCredential(algorithm string) bool {
+	return algorithm == token || algorithm == basic || algorithm == jsonWebToken
 }
 
 // A keyFormat says how a secret's text becomes a key. The zero value takes a shared secret as it is, and a public
@@ -61,6 +69,9 @@ func (f keyFormat) parse(algorithm string, secret []byte) (key, bool) {
 	}
 	if isPublicKey(algorithm) {
 		return parsePublicKey(algorithm, f.encoding, text)
+	}
+	if algorithm == basic {
+		return key{bytes: text}, len(text) > 1 && bytes.Contains(text, []byte(":"))
 	}
 	if f.encoding == "" || f.encoding == plainText {
 		return key{bytes: text}, len(text) > 0
@@ -102,6 +113,8 @@ func (f keyFormat) complaint(algorithm string) string {
 		return "is not " + f.prefix + " followed by a key in " + f.encoding
 	case isPublicKey(algorithm):
 		return "is not an " + algorithm + " public key"
+	case algorithm == basic:
+		return "is not of the form user:password"
 	case f.encoding == "" || f.encoding == plainText:
 		return "is empty"
 	}
@@ -156,7 +169,7 @@ func (m message) mac(algorithm string, secret []byte) []byte {
 // matches reports whether any one of the signatures is k's over m.
 func (k key) matches(algorithm string, m message, signatures [][]byte) bool {
 	switch algorithm {
-	case token:
+	case token, basic:
 		return sameSecret(k.bytes, signatures[0])
 	case ed25519Signature:
 		whole := slices.Concat(m.before, m.body, m.after) // Ed25519 cannot be fed in pieces

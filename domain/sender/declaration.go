@@ -2,7 +2,6 @@ package sender
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -13,7 +12,7 @@ import (
 // meaning. A preset is stored by name.
 type Verification struct {
 	Type       string `json:"type"` // one of Algorithms or Presets
-	SecretName string `json:"secretName"`
+	SecretName string `json:"secretName,omitzero"`
 
 	// These spell out a scheme, and do not go with a preset.
 	Header        string `json:"header,omitzero"`
@@ -23,12 +22,24 @@ type Verification struct {
 	SignedPayload string `json:"signedPayload,omitzero"`
 	KeyEncoding   string `json:"keyEncoding,omitzero"`
 
+	// These are for a JWT.
+	JWKSURL  string            `json:"jwksUrl,omitzero"`
+	Issuer   string            `json:"issuer,omitzero"`
+	Audience string            `json:"audience,omitzero"`
+	Claims   map[string]string `json:"claims,omitzero"`
+
 	// VerifyTokenSecretName names the secret that a GET handshake's hub.verify_token must equal.
 	VerifyTokenSecretName string `json:"verifyTokenSecretName,omitzero"`
 }
 
 // Verifies reports whether a request needs more than the URL. v may be nil, here and in the next two methods.
-func (v *Verification) Verifies() bool { return v != nil }
+func (v *Verification) Verifies() bool {
+	if v == nil {
+		return false
+	}
+	row, isPreset := presets()[v.Type]
+	return len(row.schemes) > 0 || !isPreset && v.Type != urlSecret
+}
 
 // Retries reports whether the sender sends a request again after a 429 or a 503, as any without a preset is taken to.
 func (v *Verification) Retries() bool { return v == nil || !presets()[v.Type].sendsOnce }
@@ -57,6 +68,8 @@ type Replay struct {
 type Declaration struct {
 	Verification *Verification
 	Replay       *Replay
+	Challenge    *Challenge
+	Methods      []string
 	Headers      []string
 	AckStatus    int
 }
@@ -65,11 +78,12 @@ const (
 	defaultToleranceSeconds = 300
 	payloadBody             = "body"
 	payloadTimestampBody    = "timestamp.body"
+	payloadV0TimestampBody  = "v0.timestamp.body"
 )
 
 // Algorithms lists the verification types with which a manifest spells out a scheme.
 func Algorithms() []string {
-	return []string{hmacSHA256, hmacSHA1, hmacSHA512, ed25519Signature, ecdsaP256, token}
+	return []string{hmacSHA256, hmacSHA1, hmacSHA512, ed25519Signature, ecdsaP256, token, basic, jsonWebToken, urlSecret}
 }
 
 // Presets lists the verification types that name a sender, in alphabetical order.
@@ -84,9 +98,14 @@ func KeyEncodings() []string { return []string{plainText, hexText, base64Text} }
 // TimestampFormats lists the values of replay.timestampFormat.
 func TimestampFormats() []string { return []string{unixSeconds, unixMillis, iso8601, stripeSignature} }
 
+// spellsOutSignature reports whether the type is an algorithm that signs a part of the request.
+func (v Verification) spellsOutSignature() bool {
+	return slices.Contains(Algorithms(), v.Type) && !isCredential(v.Type) && v.Type != urlSecret
+}
+
 // FillDefaults writes the defaults into the Verification and Replay that d points to.
 func (d Declaration) FillDefaults() {
-	if v := d.Verification; v != nil && v.Type != token && slices.Contains(Algorithms(), v.Type) {
+	if v := d.Verification; v != nil && v.spellsOutSignature() {
 		v.Encoding = cmp.Or(v.Encoding, hexText)
 		v.SignedPayload = cmp.Or(v.SignedPayload, payloadBody)
 	}
@@ -105,9 +124,46 @@ func (d Declaration) parts() (v Verification, r Replay) {
 	return v, r
 }
 
+// row returns the declaration's preset, or one made for the scheme that it spells out. The caller may change its
+// schemes.
+func (d Declaration) row() preset {
+	v, _ := d.parts()
+	row, isPreset := presets()[v.Type]
+	switch {
+	case isPreset:
+		row.schemes = slices.Clone(row.schemes)
+	case !d.Verification.Verifies():
+		return preset{secretFrom: fromNobody}
+	default:
+		row.schemes = []scheme{d.scheme()}
+		takesAnyText := !isPublicKey(v.Type) && v.Type != jsonWebToken && cmp.Or(v.KeyEncoding, plainText) == plainText
+		if takesAnyText {
+			row.secretFrom = fromOwner
+		}
+	}
+	if row.isJWT() {
+		if row.schemes[0].jwt = row.schemes[0].jwt.with(v); row.schemes[0].jwt.keySetURL != "" {
+			row.secretFrom = fromNobody
+		}
+	}
+	return row
+}
+
 // scheme builds the scheme that a checked declaration spells out.
 func (d Declaration) scheme() scheme {
 	v, replay := d.parts()
+	switch {
+	case v.Type == token:
+		return scheme{algorithm: token, signature: header(v.Header), prefix: v.Prefix}
+	case v.Type == basic:
+		return scheme{algorithm: basic, signature: header("authorization"), prefix: "Basic "}
+	case v.Type == jsonWebToken:
+		s := scheme{algorithm: jsonWebToken, signature: header(cmp.Or(v.Header, "authorization")), prefix: v.Prefix}
+		if s.jwt = (&jwtRules{}); s.prefix == "" && s.signature[0].name == "authorization" {
+			s.prefix = bearer
+		}
+		return s
+	}
 	s := scheme{
 		algorithm: v.Type,
 		signature: headerOrField(v.Header, v.Field),
@@ -130,6 +186,8 @@ func (v Verification) template() string {
 		return "{body}"
 	case payloadTimestampBody:
 		return "{timestamp}.{body}"
+	case payloadV0TimestampBody:
+		return "v0:{timestamp}:{body}"
 	}
 	return v.SignedPayload
 }
@@ -149,103 +207,4 @@ func (r Replay) timestamp() timestamp {
 		t.format, t.prefix = unixSeconds, "t="
 	}
 	return t
-}
-
-// Problem is a fault in a Declaration.
-type Problem struct {
-	Path    string // from the webhook, such as "verification.header"
-	Message string // a phrase that follows the path
-}
-
-type problems []Problem
-
-// when records a problem if there is one.
-func (p *problems) when(faulty bool, path, format string, args ...any) {
-	if faulty {
-		*p = append(*p, Problem{path, fmt.Sprintf(format, args...)})
-	}
-}
-
-// Check lists the fields that do not go together. The form of each single value is the manifest's to check.
-func (d Declaration) Check() []Problem {
-	var p problems
-	v, replay := d.parts()
-	row, isPreset := presets()[v.Type]
-	switch {
-	case isPreset:
-		const message = "does not go with the type %q, which fixes how requests are signed; leave it out"
-		p.when(v.Header != "", "verification.header", message, v.Type)
-		p.when(v.Prefix != "", "verification.prefix", message, v.Type)
-		p.refuseSignatureFields(v, message)
-	case slices.Contains(Algorithms(), v.Type):
-		p.checkScheme(v, replay)
-	case d.Verification != nil:
-		return []Problem{{"verification.type", "is not a type that this version of Hookwell knows"}}
-	}
-	p.when(v.VerifyTokenSecretName != "" && !row.answersGET, "verification.verifyTokenSecretName",
-		`is only for the types "meta" and "websub"`)
-	p.checkReplay(replay, slices.ContainsFunc(row.schemes, func(s scheme) bool { return s.timestamp.source != nil }))
-
-	if v.Type == token {
-		row.schemes = []scheme{d.scheme()}
-	}
-	const message = "names a header that holds a credential, which never reaches an export"
-	secret := row.secretHeaders()
-	p.when(slices.Contains(secret, strings.ToLower(replay.DeliveryIDHeader)), "replay.deliveryIdHeader", message)
-	for i, name := range d.Headers {
-		p.when(slices.Contains(secret, strings.ToLower(name)), fmt.Sprintf("headers[%d]", i), message)
-	}
-	return p
-}
-
-func (p *problems) refuseSignatureFields(v Verification, message string) {
-	p.when(v.Field != "", "verification.field", message, v.Type)
-	p.when(v.Encoding != "", "verification.encoding", message, v.Type)
-	p.when(v.SignedPayload != "", "verification.signedPayload", message, v.Type)
-	p.when(v.KeyEncoding != "", "verification.keyEncoding", message, v.Type)
-}
-
-func (p *problems) checkScheme(v Verification, replay Replay) {
-	p.when(v.Header == "" && v.Field == "", "verification.header",
-		"is required for the type %q: name the header that holds the signature or token", v.Type)
-	if v.Type == token {
-		p.refuseSignatureFields(v, "does not go with the type %q, which compares a header with the secret; leave it out")
-		return
-	}
-	p.when(v.Header != "" && v.Field != "", "verification.field", "does not go with verification.header; keep one")
-	p.when(isPublicKey(v.Type) && v.KeyEncoding == plainText, "verification.keyEncoding",
-		`must be "hex" or "base64" for a public key`)
-
-	const path = "verification.signedPayload"
-	payload, err := parseTemplate(v.template())
-	if err != nil {
-		p.when(true, path, "%v", err)
-		return
-	}
-	p.when(!payload.has(partBody) && !payload.has(partField), path,
-		`must be "body", "timestamp.body" or a template with {body} or {field:/pointer} in it`)
-	p.when(payload.has(partBody) && v.Field != "" && v.Header == "", path,
-		"must be a template without {body}, since the signature is itself in the body")
-	p.when(payload.has(partTimestamp) && !replay.hasTimestamp(), path,
-		"signs a timestamp, so it needs replay.timestampHeader (or replay.timestampField)")
-	p.when(payload.has(partID) && replay.id() == nil, path,
-		"signs {id}, so it needs replay.deliveryIdHeader (or replay.deliveryIdField)")
-}
-
-func (p *problems) checkReplay(r Replay, presetHasTimestamp bool) {
-	p.when(r.TimestampHeader != "" && r.TimestampField != "", "replay.timestampField",
-		"does not go with replay.timestampHeader; keep one")
-	p.when(r.hasTimestamp() && r.TimestampFormat == "", "replay.timestampFormat",
-		"is required with a timestamp: one of %s", strings.Join(TimestampFormats(), ", "))
-	describesTimestamp := r.TimestampFormat != "" || r.TimestampPrefix != ""
-	p.when(!r.hasTimestamp() && describesTimestamp, "replay.timestampHeader",
-		"is required with replay.timestampFormat or replay.timestampPrefix")
-	p.when(r.TimestampFormat == stripeSignature && r.TimestampPrefix != "", "replay.timestampPrefix",
-		"does not go with the format %q, which reads t=", stripeSignature)
-	p.when(r.ToleranceSeconds != 0 && !r.hasTimestamp() && !describesTimestamp && !presetHasTimestamp,
-		"replay.toleranceSeconds", "has no timestamp to check; add replay.timestampHeader and replay.timestampFormat")
-	p.when(r.DeliveryIDHeader != "" && r.DeliveryIDField != "", "replay.deliveryIdField",
-		"does not go with replay.deliveryIdHeader; keep one")
-	p.when(r.IgnoreDeliveryID && r.id() != nil, "replay.ignoreDeliveryId",
-		"does not go with a declared delivery id; keep one")
 }

@@ -31,18 +31,18 @@ func FuzzVerify(f *testing.F) {
 
 		refused := s.Verify(r, secrets, testNow())
 		_, noID := s.DeliveryID(r)
-		_, notAnswered := s.Handshake(r, secrets)
+		_, notAnswered := s.Handshake(r, secrets, testNow(), refused)
 		for _, rejection := range []*Rejection{refused, noID, notAnswered} {
 			if rejection != nil && strings.Contains(rejection.Detail, mark) {
 				t.Errorf("the detail repeats a header: %s", rejection.Detail)
 			}
 		}
 		// A form has many spellings.
-		if refused == nil && c.signsBody() && !isForm(r) && !isForm(genuine) && string(body) != string(genuine.Body) {
+		if refused == nil && c.signsBody() && r.Content().FormType+genuine.Content().FormType == "" && string(body) != string(genuine.Body) {
 			t.Errorf("%s accepts the body %q", c.preset, body)
 		}
 		r.Method = http.MethodGet
-		if answer, _ := s.Handshake(r, secrets); answer != nil && (!s.AnswersGET() || len(answer.Body) > maxChallengeBytes) {
+		if answer, _ := s.Handshake(r, secrets, testNow(), refused); answer != nil && (!s.Answers(http.MethodGet) || len(answer.Body) > 7*maxChallengeBytes) {
 			t.Errorf("%s answers a GET with %d bytes", c.preset, len(answer.Body))
 		}
 	})

@@ -3,6 +3,8 @@ package sender
 import (
 	"slices"
 	"strings"
+
+	"github.com/hookwell/hookwell/domain/content"
 )
 
 // A headerSet is the request headers that an export gets.
@@ -15,7 +17,7 @@ type headerSet struct {
 func (p *preset) secretHeaders() []string {
 	names := []string{"authorization", "proxy-authorization", "cookie"}
 	for i := range p.schemes {
-		if p.schemes[i].algorithm == token {
+		if isCredential(p.schemes[i].algorithm) {
 			names = append(names, p.schemes[i].signature.headers()...)
 		}
 	}
@@ -29,7 +31,7 @@ func (s *Sender) headersToExport(declared []string) headerSet {
 		"sentry-hook-*", "stripe-signature", "webhook-*",
 	}, declared, s.headers, s.id.headers(), s.window.source.headers())
 	for _, sc := range s.schemes {
-		patterns = slices.Concat(patterns, sc.signature.headers(), sc.timestamp.source.headers())
+		patterns = slices.Concat(patterns, sc.signature.headers(), sc.timestamp.source.headers(), sc.onlyWith.headers())
 		for _, p := range sc.payload {
 			patterns = append(patterns, p.source.headers()...)
 		}
@@ -61,4 +63,36 @@ func (s *Sender) ExportHeaders(r *Request) map[string]string {
 		}
 	}
 	return headers
+}
+
+// ExportQuery returns the query's fields, but for one in which a token is checked.
+func (s *Sender) ExportQuery(r *Request) content.Fields {
+	return slices.DeleteFunc(r.Query(), func(f content.Field) bool {
+		return slices.ContainsFunc(s.schemes, func(sc scheme) bool {
+			return sc.algorithm == token && slices.Contains(sc.signature, place{in: inQuery, name: f.Name})
+		})
+	})
+}
+
+// TokenInBody returns the secret as a JSON string in the body has it, quotes and all, for a sender that puts it there.
+// The caller masks it.
+func (s *Sender) TokenInBody(r *Request) string {
+	for i := range s.schemes {
+		if sc := &s.schemes[i]; sc.algorithm == token && sc.signature[0].in == inJSON {
+			return jsonValue(r.Content().JSON, sc.signature[0].path).Raw
+		}
+	}
+	return ""
+}
+
+// ReservedHeader reports whether a header may not be set by a package's answer because it speaks for the connection
+// or for the whole origin, which every package shares, or gives orders to a proxy in front.
+func ReservedHeader(name string) bool {
+	return strings.HasPrefix(name, "x-accel-") || strings.HasPrefix(name, "proxy-") || slices.Contains([]string{
+		"set-cookie", "set-cookie2", "clear-site-data", "strict-transport-security", "alt-svc", "nel", "report-to",
+		"reporting-endpoints", "service-worker-allowed", "refresh", "link", "www-authenticate",
+		"cache-control", "content-security-policy", "x-content-type-options", "idempotent-replayed",
+		"connection", "keep-alive", "content-length", "content-encoding", "transfer-encoding", "trailer", "upgrade",
+		"x-sendfile", "x-lighttpd-send-file",
+	}, name)
 }

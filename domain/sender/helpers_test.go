@@ -50,7 +50,7 @@ func secretsOf(values ...string) Secrets {
 
 func declare(t testing.TB, d Declaration) *Sender {
 	t.Helper()
-	if d.Verification != nil {
+	if d.row().secretFrom != fromNobody {
 		d.Verification.SecretName = "theSecret"
 	}
 	if problems := d.Check(); len(problems) > 0 {

@@ -1,13 +1,16 @@
 package sender
 
 import (
+	"bytes"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"net/http"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/buildkite/go-buildkite/v4"
 	"github.com/slack-go/slack"
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 	stripewebhook "github.com/stripe/stripe-go/v85/webhook"
@@ -22,6 +25,7 @@ type library struct {
 	verify       func(body []byte, h http.Header, secret string) error
 	sign         func(body []byte, secret string, at time.Time) headers // nil if it cannot
 	allowsFuture bool                                                   // which Hookwell never does
+	isLax        bool                                                   // it checks neither the time nor the names in the header
 }
 
 func libraries(t *testing.T) []library {
@@ -52,6 +56,12 @@ func libraries(t *testing.T) []library {
 			return verifier.Ensure()
 		},
 	}, {
+		preset: "buildkite", isLax: true,
+		verify: func(body []byte, h http.Header, secret string) error {
+			_, err := buildkite.ValidatePayload(&http.Request{Header: h, Body: io.NopCloser(bytes.NewReader(body))}, []byte(secret))
+			return err
+		},
+	}, {
 		preset: "standard-webhooks",
 		verify: func(body []byte, h http.Header, secret string) error { return standard(secret).Verify(body, h) },
 		sign: func(body []byte, secret string, at time.Time) headers {
@@ -72,11 +82,17 @@ func TestLibrariesAgree(t *testing.T) {
 				_, _ = source.Read(seed[:])
 				return GenerateSecret(seed)
 			}
+			position := func(length int) int {
+				if lib.isLax {
+					return length - 1 - random.IntN(60) // in the signature itself
+				}
+				return random.IntN(length)
+			}
 			s, verdicts := named(t, lib.preset), map[bool]int{}
 			signatureHeader := s.schemes[0].signature[0].name
 			for range 2000 {
 				secret, age := newSecret(), []int{0, 0, 0, 200, -200, 400, 90000, -400}[random.IntN(8)]
-				if age < -300 && lib.allowsFuture {
+				if age < -300 && lib.allowsFuture || max(age, -age) > 300 && lib.isLax {
 					continue
 				}
 				at := time.Now().Add(-time.Duration(age) * time.Second)
@@ -95,9 +111,9 @@ func TestLibrariesAgree(t *testing.T) {
 				case 2:
 					delete(r.Header, s.schemes[0].timestamp.source[0].name)
 				case 3:
-					r.Header[signatureHeader] = value[:random.IntN(len(value)-1)]
+					r.Header[signatureHeader] = value[:position(len(value)-1)]
 				case 4:
-					i := random.IntN(len(value))
+					i := position(len(value))
 					r.Header[signatureHeader] = value[:i] + string(rune(value[i]^1)) + value[i+1:]
 				}
 				h := http.Header{}

@@ -1,13 +1,15 @@
 package sender
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"maps"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/hookwell/hookwell/domain/content"
 )
 
 // A quirk is the code for a sender that signs something other than the URL and body as they arrive.
@@ -18,16 +20,16 @@ type quirk struct {
 	prepare func(*Request)
 }
 
-// giteaViews: of a form, Gitea signs the decoded payload alone. Any other field would be unsigned text that
-// reaches the export, so there may be none.
+// giteaViews: of a form or a GET's query, Gitea signs the decoded payload alone. Any other field of a form would be
+// unsigned text that reaches the export, so there may be none.
 func giteaViews(r Request) ([]Request, *Rejection) {
-	if isForm(&r) {
-		encoded, found := bytes.CutPrefix(r.Body, []byte("payload="))
-		payload, err := url.QueryUnescape(string(encoded))
-		if !found || err != nil || bytes.Contains(encoded, []byte("&")) {
+	if body := r.Content(); body.FormType != "" {
+		if body.FormType != content.URLEncoded || len(body.Form) != 1 || body.Form[0].Name != "payload" {
 			return nil, reject(NoMatchingSignature, "a form from Gitea has one field, payload, and this one does not")
 		}
-		r.Body = []byte(payload)
+		r.Body = body.JSON
+	} else if r.Method == http.MethodGet && len(r.Body) == 0 {
+		r.Body = []byte(queryField("payload").read(&r))
 	}
 	return []Request{r}, nil
 }
@@ -46,17 +48,14 @@ const twilioBodyDigest = "bodySHA256"
 // twilioViews: Twilio signs a form's sorted fields, and any other body through a digest in the URL. It is not
 // consistent about the URL's port, so its SDKs try with and without.
 func twilioViews(r Request) ([]Request, *Rejection) {
-	switch digest := query(r.URL).Get(twilioBodyDigest); {
+	switch digest := queryField(twilioBodyDigest).read(&r); {
 	case digest != "":
 		if !strings.EqualFold(digest, hexSHA256(r.Body)) {
 			return nil, reject(NoMatchingSignature, "the body does not match the URL's %s", twilioBodyDigest)
 		}
 		r.Body = nil
-	case isForm(&r):
-		form, err := url.ParseQuery(string(r.Body))
-		if err != nil {
-			return nil, reject(NoMatchingSignature, "the body is not a well-formed form")
-		}
+	case r.Content().FormType == content.URLEncoded:
+		_, form := r.Content().Form.ByName()
 		r.Body = nil
 		for _, name := range slices.Sorted(maps.Keys(form)) {
 			slices.Sort(form[name])
@@ -74,7 +73,7 @@ func twilioViews(r Request) ([]Request, *Rejection) {
 }
 
 func twilioPrepare(r *Request) {
-	if isForm(r) || query(r.URL).Has(twilioBodyDigest) {
+	if len(r.Body) == 0 || r.Content().FormType == content.URLEncoded || queryField(twilioBodyDigest).read(r) != "" {
 		return
 	}
 	joiner := "?"
@@ -97,12 +96,6 @@ func togglePort(rawURL string) string {
 		host = u.Host + ":80"
 	}
 	return strings.Replace(rawURL, "//"+u.Host, "//"+host, 1)
-}
-
-func query(rawURL string) url.Values {
-	_, raw, _ := strings.Cut(rawURL, "?")
-	values, _ := url.ParseQuery(raw) // a malformed pair does not hide the others
-	return values
 }
 
 func hexSHA256(data []byte) string {

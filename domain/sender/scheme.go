@@ -2,6 +2,7 @@ package sender
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 	"time"
 )
@@ -24,6 +25,25 @@ type scheme struct {
 	timestamp timestamp
 	signedID  source // what {id} stands for
 	quirk     quirk
+	jwt       *jwtRules
+
+	// listed says that each place of signature may hold one, and not only the first that has any.
+	listed bool
+	// batch is a list in the body whose first item has the signature.
+	batch source
+	// onlyWith limits the scheme to requests that have a value there, with onlyWithText in it.
+	onlyWith     source
+	onlyWithText string
+	// refusesTokens is set beside a handshake that signs tokens.
+	refusesTokens bool
+}
+
+func (s *scheme) appliesTo(r *Request) bool {
+	if s.onlyWith == nil {
+		return true
+	}
+	value := s.onlyWith.read(r)
+	return value != "" && strings.Contains(strings.ToUpper(value), s.onlyWithText)
 }
 
 // progress is how far a scheme got with a request. When all of a sender's schemes refuse it, the one that got
@@ -40,8 +60,14 @@ const (
 // verify returns the secret that signed r, or a rejection, or neither when r has no place for this scheme's signature.
 func (s *scheme) verify(r *Request, secrets [][]byte, now *time.Time) ([]byte, *Rejection, progress) {
 	list := s.signature.read(r)
-	if list == "" {
+	if s.listed {
+		list = s.signature.readAll(r)
+	}
+	switch {
+	case list == "" || !s.appliesTo(r):
 		return nil, nil, foundNothing
+	case s.jwt != nil:
+		return nil, s.verifyJWT(r, list, secrets, now), foundFault
 	}
 	stamp, rejection := s.timestamp.check(r, now)
 	if rejection != nil {
@@ -52,6 +78,10 @@ func (s *scheme) verify(r *Request, secrets [][]byte, now *time.Time) ([]byte, *
 	if rejection != nil {
 		return nil, rejection, foundFault
 	}
+	if s.refusesTokens && slices.ContainsFunc(messages, message.isToken) {
+		return nil, reject(NoMatchingSignature, "what is signed is a bare token, which the webhook's challenge would "+
+			"sign for anyone"), foundFault
+	}
 	var few [4][]byte
 	signatures := s.signatures(few[:0], list)
 	anyKey := false
@@ -60,16 +90,18 @@ func (s *scheme) verify(r *Request, secrets [][]byte, now *time.Time) ([]byte, *
 		anyKey = anyKey || ok
 		for _, m := range messages {
 			if ok && len(signatures) > 0 && k.matches(s.algorithm, m, signatures) {
-				return secret, nil, foundFault
+				return secret, s.checkRest(r, list), foundFault
 			}
 		}
 	}
 	name := s.signature[0].name
 	switch {
 	case !anyKey:
-		return nil, &Rejection{InvalidSecret, s.key.complaint(s.algorithm)}, foundBadSecret
+		return nil, reject(InvalidSecret, "%s", s.key.complaint(s.algorithm)), foundBadSecret
 	case s.algorithm == token:
 		return nil, reject(NoMatchingSignature, "the token in %s is not the secret", name), foundFault
+	case s.algorithm == basic:
+		return nil, reject(NoMatchingSignature, "the user and password in %s are not the secret", name), foundFault
 	case len(signatures) == 0:
 		return nil, reject(NoMatchingSignature, "%s holds no signature of the form %s<%s>", name, s.prefix, s.encoding),
 			foundNoSignature
@@ -84,12 +116,33 @@ func (s *scheme) verify(r *Request, secrets [][]byte, now *time.Time) ([]byte, *
 		"or the request was changed on its way", name), foundFault
 }
 
+// checkRest checks, of a request whose signature matches, that the body has nothing to stand in for what is signed.
+func (s *scheme) checkRest(r *Request, signature string) (rejection *Rejection) {
+	if s.batch != nil {
+		rejection = s.checkBatch(r, signature)
+	}
+	if rejection == nil && !s.payload.has(partBody) {
+		rejection = s.payload.checkSignedFields(r)
+	}
+	return rejection
+}
+
+// cutPrefix takes the prefix from a credential. In Authorization it names a scheme, whose letter case is free.
+func (s *scheme) cutPrefix(value string) (string, bool) {
+	if s.signature[0].name == "authorization" && len(value) >= len(s.prefix) &&
+		strings.EqualFold(value[:len(s.prefix)], s.prefix) {
+		return strings.TrimLeft(value[len(s.prefix):], " "), true
+	}
+	return strings.CutPrefix(value, s.prefix)
+}
+
 // messages appends the strings that the sender may have signed, the likeliest first.
 func (s *scheme) messages(into []message, r *Request, stamp string) ([]message, *Rejection) {
 	if s.quirk.views == nil {
 		m, rejection := s.payload.expand(r, stamp, s.signedID)
 		return append(into, m), rejection
 	}
+	r.Content() // so that the views, which are copies, share one reading
 	views, rejection := s.quirk.views(*r)
 	for i := 0; i < len(views) && rejection == nil; i++ {
 		var m message
@@ -101,8 +154,11 @@ func (s *scheme) messages(into []message, r *Request, stamp string) ([]message, 
 
 // signatures appends the well-formed signatures of a list, decoded.
 func (s *scheme) signatures(into [][]byte, list string) [][]byte {
-	if s.algorithm == token {
-		if value, ok := strings.CutPrefix(list, s.prefix); ok {
+	if isCredential(s.algorithm) {
+		switch value, ok := s.cutPrefix(list); {
+		case ok && s.algorithm == basic:
+			into = append(into, decode(base64Text, value))
+		case ok:
 			into = append(into, []byte(value))
 		}
 		return into

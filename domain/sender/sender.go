@@ -7,30 +7,26 @@ package sender
 
 import (
 	"cmp"
-	"encoding/base64"
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
+	"strconv"
 	"time"
 )
 
-// Request is a request as its sender made it.
-type Request struct {
-	Method string
-	URL    string            // the public URL as the sender saw it, with its raw query
-	Header map[string]string // lower-case names, repeats joined with ", "
-	Body   []byte
-}
-
 // Secrets returns the current value of a secret, then a previous one that is still valid; none if it is not set.
 type Secrets func(name string) [][]byte
+
+// OwnSecret stands, as a name given to Secrets, for the secret of a webhook whose manifest names none. Minting makes
+// that secret, or a handshake brings it.
+const OwnSecret = ""
 
 // Rejection says why a request was refused. It is logged for ever, so it never holds a header value, body text,
 // secret or expected signature.
 type Rejection struct {
 	Reason string // one of the constants below
 	Detail string // plain words for the owner
+	Status int    // 0 for the usual 401
 }
 
 // The reasons for a Rejection.
@@ -45,6 +41,8 @@ const (
 	InvalidDeliveryID       = "invalid-delivery-id"
 	InvalidChallenge        = "invalid-challenge"
 	WrongVerifyToken        = "wrong-verify-token"
+	WrongClaim              = "wrong-claim"
+	SecretAlreadySet        = "secret-already-set"
 	InvalidDeclaration      = "invalid-declaration"
 )
 
@@ -58,45 +56,70 @@ const maxDeliveryIDBytes = 1024
 // Sender is a compiled Declaration. It is immutable and safe for concurrent use.
 type Sender struct {
 	preset
-	secretName      string
-	verifyTokenName string
-	window          timestamp // one that the manifest declares and no scheme already checks
-	idRequired      bool
-	exported        headerSet
-	broken          *Rejection // set when the declaration cannot be compiled: everything is refused
+	secretName string
+	methods    []string
+	handshakes []handshake // the manifest's, and then the preset's
+	window     timestamp   // one that the manifest declares and no scheme already checks
+	declaredID source
+	exported   headerSet
+	broken     *Rejection // set when the declaration cannot be compiled: everything is refused
 }
 
 // New compiles a declaration. One that Check finds fault with gives a Sender that refuses every request.
 func New(d Declaration) *Sender {
+	s := &Sender{methods: d.Methods}
+	if len(s.methods) == 0 {
+		s.methods = []string{http.MethodPost}
+	}
 	if problems := d.Check(); len(problems) > 0 {
-		return &Sender{broken: reject(InvalidDeclaration, "%s %s", problems[0].Path, problems[0].Message)}
+		s.broken = reject(InvalidDeclaration, "%s %s", problems[0].Path, problems[0].Message)
+		return s
 	}
 	v, replay := d.parts()
-	s := &Sender{secretName: v.SecretName, verifyTokenName: v.VerifyTokenSecretName}
-	row, isPreset := presets()[v.Type]
-	switch {
-	case isPreset:
-		s.preset, s.window = row, replay.timestamp()
-		s.schemes = slices.Clone(row.schemes) // the tolerance may be changed below
-	case d.Verification != nil:
-		s.schemes = []scheme{d.scheme()}
-	default:
+	s.preset, s.secretName, s.declaredID = d.row(), v.SecretName, replay.id()
+	s.compileHandshakes(d.Challenge, v)
+	if !v.spellsOutSignature() {
 		s.window = replay.timestamp()
 	}
 	for i := range s.schemes {
+		sc := &s.schemes[i]
 		if replay.ToleranceSeconds != 0 {
-			s.schemes[i].timestamp.tolerance = time.Duration(replay.ToleranceSeconds) * time.Second
+			sc.timestamp.tolerance = time.Duration(replay.ToleranceSeconds) * time.Second
 		}
+		sc.refusesTokens = len(s.ChallengeSecretNames()) > 0
 	}
-	if declared := replay.id(); declared != nil {
-		s.id, s.idRequired = declared, true
-	} else if replay.IgnoreDeliveryID {
-		s.id = nil
+	s.exported = s.headersToExport(slices.Concat(d.Headers, s.declaredID.headers()))
+	if replay.IgnoreDeliveryID {
+		s.id, s.idScope = nil, nil
 	}
 	s.ackStatus = cmp.Or(d.AckStatus, s.ackStatus)
-	s.exported = s.headersToExport(slices.Concat(d.Headers, row.id.headers()))
 	return s
 }
+
+func (s *Sender) compileHandshakes(declared *Challenge, v Verification) {
+	if declared != nil {
+		s.handshakes = []handshake{declared.compile()}
+		s.handshakes[0].declared = true
+	}
+	for i := range s.challenges {
+		h := s.challenges[i].compile()
+		switch {
+		case h.proof.SecretName != optionalVerifyToken:
+			h.proof.SecretName = v.SecretName
+		case v.VerifyTokenSecretName != "":
+			h.proof.SecretName = v.VerifyTokenSecretName
+		default:
+			h.token = nil
+		}
+		s.handshakes = append(s.handshakes, h)
+	}
+}
+
+// Methods lists the methods of deliveries.
+func (s *Sender) Methods() []string { return s.methods }
+
+// Takes reports whether a request with this method can be a delivery.
+func (s *Sender) Takes(method string) bool { return slices.Contains(s.methods, method) }
 
 // Verify checks the signature and the timestamp window, and returns nil for a request that passes.
 func (s *Sender) Verify(r *Request, secrets Secrets, now time.Time) *Rejection {
@@ -114,9 +137,9 @@ func (s *Sender) Verify(r *Request, secrets Secrets, now time.Time) *Rejection {
 
 // signedWith returns the secret under which any one scheme accepts r. A nil now skips the window.
 func (s *Sender) signedWith(r *Request, secrets Secrets, now *time.Time) ([]byte, *Rejection) {
-	values := secrets(s.secretName)
-	if len(values) == 0 {
-		return nil, secretNotSet(s.secretName)
+	values, rejection := s.SecretValues(secrets)
+	if rejection != nil {
+		return nil, rejection
 	}
 	var best *Rejection
 	furthest := foundNothing
@@ -130,6 +153,8 @@ func (s *Sender) signedWith(r *Request, secrets Secrets, now *time.Time) ([]byte
 		}
 	}
 	switch {
+	case best == nil && r.isRead && r.Content().Err != nil:
+		return nil, reject(MissingHeaders, "no signature was found: %v", r.Content().Err)
 	case best == nil:
 		var places source
 		for i := range s.schemes {
@@ -137,22 +162,23 @@ func (s *Sender) signedWith(r *Request, secrets Secrets, now *time.Time) ([]byte
 		}
 		return nil, places.missing(MissingHeaders)
 	case best.Reason == InvalidSecret:
-		return nil, reject(InvalidSecret, "the secret %s %s", s.secretName, best.Detail)
+		return nil, reject(InvalidSecret, "%s %s", theSecret(s.secretName), best.Detail)
 	}
 	return nil, best
 }
 
-func secretNotSet(name string) *Rejection {
-	return reject(MissingSecret, "the secret %s is not set; run: hookwell secret set %s", name, name)
-}
-
-// DeliveryID returns the sender's id for the delivery, or "" when it has none. An id that the manifest declares
-// must be there; a preset's is used when it is.
+// DeliveryID returns the sender's id for the delivery, or "" when it has none. A request may lack the id that the
+// manifest declares only if it has the preset's, which is used when it is there.
 func (s *Sender) DeliveryID(r *Request) (id string, rejection *Rejection) {
-	id = s.id.read(r)
+	if id = s.declaredID.read(r); id == "" {
+		id = s.id.read(r)
+		if scope := s.idScope.read(r); scope != "" && id != "" {
+			id = strconv.Quote(scope) + id
+		}
+	}
 	switch {
-	case id == "" && s.idRequired:
-		return "", s.id.missing(MissingDeliveryID)
+	case id == "" && s.declaredID != nil:
+		return "", s.declaredID.missing(MissingDeliveryID)
 	case len(id) > maxDeliveryIDBytes:
 		return "", reject(InvalidDeliveryID, "the delivery id is longer than %d bytes", maxDeliveryIDBytes)
 	}
@@ -162,15 +188,8 @@ func (s *Sender) DeliveryID(r *Request) (id string, rejection *Rejection) {
 // AckStatus is the status of an ack answer: 200, 201, 202 or 204. A 204 must go out with no body.
 func (s *Sender) AckStatus() int { return cmp.Or(s.ackStatus, http.StatusAccepted) }
 
-// SecretName names the secret that verifies requests, or is "" when they are not signed.
-func (s *Sender) SecretName() string { return s.secretName }
+// AcksEmpty reports whether an ack answer must have no body, whatever its status.
+func (s *Sender) AcksEmpty() bool { return s.acksEmpty }
 
-// GenerateSecret makes a secret that is valid for standard-webhooks, and as plain text for other senders.
-//
-// Telegram allows only letters, digits, _ and -, and some senders' forms take only a short secret. So the key has the
-// specification's least length, 24 bytes, which needs no padding, and letters replace base64's two other characters.
-// About 190 random bits remain.
-func GenerateSecret(random [32]byte) string {
-	text := base64.StdEncoding.EncodeToString(random[:24])
-	return secretKeyPrefix + strings.NewReplacer("+", "p", "/", "s").Replace(text)
-}
+// WantsBasic reports whether a 401 must ask for basic authentication. Some clients send none until they are asked.
+func (s *Sender) WantsBasic() bool { return len(s.schemes) > 0 && s.schemes[0].algorithm == basic }

@@ -1,6 +1,7 @@
 package sender
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 	"testing"
@@ -21,8 +22,9 @@ func TestSignForEveryPreset(t *testing.T) {
 			}
 			continue
 		}
-		testkit.OK(t, s.Sign(r, []byte(generated), "42", testNow()))
-		expect(t, c.preset, s.Verify(r, secretsOf(generated), testNow()), "")
+		secret := cmp.Or(c.key, generated)
+		testkit.OK(t, s.Sign(r, []byte(secret), "42", testNow()))
+		expect(t, c.preset, s.Verify(r, secretsOf(secret), testNow()), "")
 		if id, _ := s.DeliveryID(r); (id == "42") != (s.id != nil) {
 			t.Errorf("%s: the id is %q", c.preset, id)
 		}
@@ -50,6 +52,24 @@ func TestSignWritesWhatTheSenderWould(t *testing.T) {
 		}
 		if got != c.want {
 			t.Errorf("%s: got %s, want %s", c.preset, got, c.want)
+		}
+	}
+}
+
+func TestSignFollowsTheBodysForm(t *testing.T) {
+	const multipart = "--b\r\nContent-Disposition: form-data; name=a\r\n\r\n1\r\n--b--\r\n"
+	for _, c := range []struct{ preset, secret, contentType, body, wantInBody string }{
+		{"mailgun", testSecret, formType, "a=1", "a=1&token=id&timestamp=" + testUnix + "&signature="},
+		{"mailgun", testSecret, "multipart/form-data; boundary=b", multipart, `name="signature"`},
+		{"linear", testSecret, jsonType, "\ufeff{}", "webhookTimestamp"},
+		{"adyen", adyenKey, jsonType, `{"notificationItems":[{"NotificationRequestItem":{"eventCode":"E"}}]}`, "hmacSignature"},
+		{"microsoft-graph", testSecret, jsonType, `{"value":[{"a":1},{"a":2}]}`, `{"a":2,"clientState"`},
+	} {
+		s, r := named(t, c.preset), post(c.body, headers{"content-type": c.contentType})
+		testkit.OK(t, s.Sign(r, []byte(c.secret), "id", testNow()))
+		expect(t, c.preset, s.Verify(r, secretsOf(c.secret), testNow()), "")
+		if !strings.Contains(string(r.Body), c.wantInBody) {
+			t.Errorf("%s: the body became %q", c.preset, r.Body)
 		}
 	}
 }

@@ -3,7 +3,6 @@ package sender
 import (
 	"bytes"
 	"iter"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -13,17 +12,18 @@ import (
 // A place is one spot in a request that can hold a value.
 type place struct {
 	in     where
-	name   string // a lower-case header name, a JSON Pointer, or a form field's name
+	name   string // a lower-case header name, a JSON Pointer, or the name of a form's or a query's field
 	path   string // the JSON Pointer as gjson and sjson spell it
 	number bool   // the sender writes a JSON number there
 }
 
-type where int
+type where string
 
 const (
-	inHeader where = iota
-	inJSON
-	inForm
+	inHeader where = "header"
+	inJSON   where = "json"
+	inForm   where = "form"
+	inQuery  where = "query"
 )
 
 // A source is the places that a value may be in. The first that holds one decides, for every reader: a request
@@ -39,12 +39,22 @@ func header(names ...string) source {
 }
 
 func field(pointer string) source {
-	steps := strings.Split(strings.TrimPrefix(pointer, "/"), "/")
+	steps := pointerSteps(pointer)
 	for i, step := range steps {
-		steps[i] = gjson.Escape(strings.ReplaceAll(strings.ReplaceAll(step, "~1", "/"), "~0", "~"))
+		steps[i] = gjson.Escape(step)
 	}
 	return source{{in: inJSON, name: pointer, path: strings.Join(steps, ".")}}
 }
+
+func pointerSteps(pointer string) []string {
+	steps := strings.Split(strings.TrimPrefix(pointer, "/"), "/")
+	for i, step := range steps {
+		steps[i] = strings.ReplaceAll(strings.ReplaceAll(step, "~1", "/"), "~0", "~")
+	}
+	return steps
+}
+
+func queryField(name string) source { return source{{in: inQuery, name: name}} }
 
 func numberField(pointer string) source {
 	s := field(pointer)
@@ -74,18 +84,42 @@ func (s source) read(r *Request) string {
 	return ""
 }
 
+// readAll returns the values of all the places, as a list.
+func (s source) readAll(r *Request) string {
+	var values []string
+	for i := range s {
+		if value := s[i].read(r); value != "" {
+			values = append(values, value)
+		}
+	}
+	return strings.Join(values, " ")
+}
+
+// read returns a string, or a number with its digits untouched. Any other JSON value is "".
 func (p *place) read(r *Request) string {
+	if p.in == inJSON {
+		return jsonText(r.Content().JSON, p.path)
+	}
+	value, _ := p.lookUp(r)
+	return value
+}
+
+// lookUp tells an empty value from none. A JSON value that is not a string comes as it was written.
+func (p *place) lookUp(r *Request) (value string, found bool) {
 	switch p.in {
 	case inJSON:
-		return jsonText(r.Body, p.path)
-	case inForm:
-		if !isForm(r) {
-			return ""
+		result := jsonValue(r.Content().JSON, p.path)
+		if result.Type == gjson.String {
+			return result.Str, true
 		}
-		form, _ := url.ParseQuery(string(r.Body)) // a malformed pair elsewhere does not hide this one
-		return form.Get(p.name)
+		return result.Raw, result.Type != gjson.Null
+	case inForm:
+		return r.Content().Form.Last(p.name)
+	case inQuery:
+		return r.Query().Last(p.name)
 	}
-	return strings.TrimSpace(r.Header[p.name])
+	value, found = r.Header[p.name]
+	return strings.TrimSpace(value), found
 }
 
 func (s source) headers() []string {
@@ -101,7 +135,9 @@ func (s source) headers() []string {
 func (s source) missing(reason string) *Rejection {
 	var names []string
 	for _, p := range s {
-		name := [...]string{inHeader: "header ", inJSON: "body field ", inForm: "form field "}[p.in] + p.name
+		name := map[where]string{
+			inHeader: "header ", inJSON: "body field ", inForm: "form field ", inQuery: "query field ",
+		}[p.in] + p.name
 		if !slices.Contains(names, name) {
 			names = append(names, name)
 		}
@@ -125,11 +161,6 @@ func jsonText(body []byte, path string) string {
 		return value.Raw
 	}
 	return value.Str
-}
-
-func isForm(r *Request) bool {
-	mediaType, _, _ := strings.Cut(r.Header["content-type"], ";")
-	return strings.EqualFold(strings.TrimSpace(mediaType), "application/x-www-form-urlencoded")
 }
 
 // separators part the items of a list such as "t=1,v1=ab", "ts=1;h1=ab" or "v1,YQ== v1,Yg==". None of them occurs in

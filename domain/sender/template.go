@@ -14,14 +14,20 @@ const (
 	PointerPattern = `(/([^/~\x00-\x1f\x7f]|~[01])+)+`
 )
 
+var (
+	isHeaderName = regexp.MustCompile("^" + HeaderPattern + "$").MatchString
+	isPointer    = regexp.MustCompile("^" + PointerPattern + "$").MatchString
+)
+
 // A template describes a signed string: text, with {body}, {timestamp}, {id}, {method}, {url}, {header:name} and
-// {field:/pointer} standing for parts of the request.
+// {field:/pointer} standing for parts of the request. {field?:/pointer} is empty where the field is absent.
 type template []part
 
 type part struct {
-	kind   partKind
-	text   []byte // of partText
-	source source // of partHeader and partField
+	kind     partKind
+	text     []byte // of partText
+	source   source // of partHeader and partField
+	optional bool
 }
 
 type partKind int
@@ -74,15 +80,14 @@ func parsePlaceholder(name string) (part, error) {
 	if i := slices.Index(plain[:], name); i > 0 {
 		return part{kind: partKind(i)}, nil
 	}
-	is := func(pattern, text string) bool { return regexp.MustCompile("^" + pattern + "$").MatchString(text) }
 	switch kind, argument, _ := strings.Cut(name, ":"); {
-	case kind == "header" && is(HeaderPattern, argument):
+	case kind == "header" && isHeaderName(argument):
 		return part{kind: partHeader, source: header(argument)}, nil
-	case kind == "field" && is(PointerPattern, argument):
-		return part{kind: partField, source: field(argument)}, nil
+	case (kind == "field" || kind == "field?") && isPointer(argument):
+		return part{kind: partField, source: field(argument), optional: kind == "field?"}, nil
 	}
 	return part{}, fmt.Errorf("has the unknown placeholder %q; there are {body}, {timestamp}, {id}, {method}, {url}, "+
-		"{header:name} and {field:/pointer}", name)
+		"{header:name}, {field:/pointer} and {field?:/pointer}", name)
 }
 
 // signs parses a preset's template.
@@ -96,6 +101,13 @@ func signs(text string) template {
 
 func (t template) has(kind partKind) bool {
 	return slices.ContainsFunc(t, func(p part) bool { return p.kind == kind })
+}
+
+// canBeToken reports whether the signed string could be one that a handshake signs too.
+func (t template) canBeToken() bool {
+	return !slices.ContainsFunc(t, func(p part) bool {
+		return p.kind == partURL || p.kind == partText && !message{body: p.text}.isToken()
+	})
 }
 
 // A message is a signed string in three pieces, so that the body is never copied.
@@ -126,7 +138,7 @@ func (t template) expand(r *Request, stamp string, id source) (message, *Rejecti
 				from = id
 			}
 			value := from.read(r)
-			if value == "" {
+			if value == "" && !p.optional {
 				return m, from.missing(MissingHeaders)
 			}
 			text = append(text, value...)

@@ -142,9 +142,9 @@ func TestOverrides(t *testing.T) {
 	}{
 		{Replay{IgnoreDeliveryID: true}, "", ""},
 		{Replay{DeliveryIDHeader: "X-Id"}, "mine", ""},
-		{Replay{DeliveryIDHeader: "x-absent"}, "", MissingDeliveryID},
-		{Replay{DeliveryIDField: "/*"}, "", MissingDeliveryID}, // not a wildcard
-		{Replay{DeliveryIDField: "/@this"}, "", MissingDeliveryID},
+		{Replay{DeliveryIDHeader: "x-absent"}, "b1", ""},
+		{Replay{DeliveryIDField: "/n*"}, "b1", ""}, // not a wildcard
+		{Replay{DeliveryIDField: "/@this"}, "b1", ""},
 	} {
 		id, rejection := stripe(c.replay).DeliveryID(r)
 		expect(t, c.id, rejection, c.reason)

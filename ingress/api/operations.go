@@ -1,6 +1,9 @@
 package api
 
-import "github.com/hookwell/hookwell/ingress/control"
+import (
+	"github.com/hookwell/hookwell/domain/manifest"
+	"github.com/hookwell/hookwell/ingress/control"
+)
 
 // The operations of the API. One is served by being listed in Operations.
 var (
@@ -25,7 +28,7 @@ var (
 	RotateWebhook  = operation("webhook.rotate", webhooks, (*control.WebhookService).Rotate)
 	EnableWebhook  = operation("webhook.enable", webhooks, (*control.WebhookService).Enable)
 	DisableWebhook = operation("webhook.disable", webhooks, (*control.WebhookService).Disable)
-	Send           = operation("webhook.send", webhooks, (*control.WebhookService).Send)
+	Send           = operation("webhook.send", webhooks, (*control.WebhookService).Send).limitedTo(2 * manifest.LargestBodyBytes)
 
 	ApplyWebhook          = operation("webhook.apply", integrations, (*control.IntegrationService).Apply)
 	ListIntegrations      = operation("integration.list", integrations, (*control.IntegrationService).List)

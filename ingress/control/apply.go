@@ -11,6 +11,7 @@ import (
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/domain/scrub"
+	"github.com/hookwell/hookwell/domain/sender"
 	"github.com/hookwell/hookwell/ingress/github"
 )
 
@@ -144,17 +145,21 @@ func (c *IntegrationService) notApproved(secret *domain.Secret) error {
 //
 // An agent chooses its name, here or in a manifest, so that alone must not send a secret out. An agent may send
 // one whose value an agent gave, one that the owner approved for GitHub, and one that the owner's own version of
-// the package has GitHub sign with.
+// the package has GitHub sign with. The webhook's own secret is good for nothing else, so it goes wherever the URL does.
 func (c *IntegrationService) hookSecret(caller Caller, d declared, asked string) (name, value string, err error) {
 	verifies := ""
-	if github.Satisfies(d.webhook.Sender()) {
-		verifies = d.webhook.Sender().SecretName()
+	if signer := d.webhook.Sender(); github.Satisfies(signer) && d.webhook.Verification.Verifies() {
+		verifies = d.mint.SecretName(signer.SecretName())
 	}
 	if name = cmp.Or(asked, verifies); name == "" {
 		return "", "", nil
 	}
 	if verifies != "" && name != verifies {
 		return "", "", domain.Invalid("%s is verified with the secret %s, so GitHub cannot sign with another: leave hookSecretName out", d.webhook.Name, verifies)
+	}
+	if name == d.mint.SecretName(sender.OwnSecret) && name == verifies {
+		plain, err := c.senderSecret(caller, d)
+		return name, string(plain), err
 	}
 	secret, plain, err := c.secretValue(caller, name)
 	if err != nil {

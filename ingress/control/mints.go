@@ -32,13 +32,15 @@ func (c *WebhookService) changeWebhook(ctx context.Context, caller Caller, ref W
 	return info, err
 }
 
-// Mint issues a webhook's handle and URL. If it has them, nothing changes.
+// Mint issues a webhook's handle and URL. If it has them, they stay. It also makes the webhook's own secret, if that is
+// needed and missing.
 func (c *WebhookService) Mint(ctx context.Context, caller Caller, in WebhookRef) (WebhookInfo, error) {
 	return c.changeWebhook(ctx, caller, in, findWebhook, func(w change, d declared) {
 		if d.mint == nil {
 			target := domain.Target{Package: d.pkg.ID, Webhook: d.webhook.Name, Handle: newID("whh")}
 			w.record(&domain.WebhookMinted{Target: target, Digest: c.newURL(w, target.Handle)})
 		}
+		w.mintSecret(d)
 	})
 }
 
@@ -81,6 +83,8 @@ func (c *WebhookService) Disable(ctx context.Context, caller Caller, in WebhookR
 type Revealed struct {
 	Handle string `json:"handle"`
 	URL    string `json:"url"`
+	// Secret is the webhook's own, for a manifest that names none or a sender whose handshake brought it.
+	Secret string `json:"secret,omitempty"`
 }
 
 // Reveal is the only operation that returns a URL. It records that it has.
@@ -91,13 +95,18 @@ func (c *WebhookService) Reveal(ctx context.Context, caller Caller, in WebhookRe
 	var revealed declared
 	_, err := c.changeWebhook(ctx, caller, in, findMinted, func(w change, d declared) {
 		w.record(&domain.URLRevealed{Target: d.mint.Target})
+		w.mintSecret(d)
 		revealed = d
 	})
 	if err != nil {
 		return Revealed{}, err
 	}
 	address, err := c.addressOf(caller, revealed)
-	return Revealed{revealed.mint.Handle, c.config.Origin.URL(address)}, err
+	if err != nil {
+		return Revealed{}, err
+	}
+	secret, err := c.ownSecret(caller, revealed)
+	return Revealed{revealed.mint.Handle, c.config.Origin.URL(address), secret}, err
 }
 
 // addressOf returns the parts of a minted webhook's current URL, for the server's own use.

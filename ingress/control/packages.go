@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/domain/sender"
 	"github.com/hookwell/hookwell/eventstore"
 )
 
@@ -171,6 +172,9 @@ func (c *PackageService) Remove(ctx context.Context, caller Caller, in PackageRe
 func (c *core) removePackage(w change, pkg *domain.Package) {
 	for _, mint := range w.Mints.Of(pkg.ID) {
 		w.DeleteCredential(eventstore.URLSecret(mint.Handle))
+		if own := w.Secrets.Named(pkg.Account, mint.SecretName(sender.OwnSecret)); own != nil {
+			w.deleteSecret(own)
+		}
 	}
 	c.config.Calls.Drop(w.Tx, pkg.ID)
 	w.Append(pkg.Account, w.caller.Actor, &domain.PackageRemoved{Package: pkg.ID})

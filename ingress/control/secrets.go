@@ -21,7 +21,7 @@ const (
 // SecretService manages secrets, and where they may go.
 type SecretService struct{ *core }
 
-// SecretInfo describes a secret. Value is set only by GenerateSecret: no operation reads one back.
+// SecretInfo describes a secret. Value is set only by GenerateSecret: no operation reads back one that was set.
 type SecretInfo struct {
 	Name               string     `json:"name"`
 	Value              string     `json:"value,omitempty"`

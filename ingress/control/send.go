@@ -54,12 +54,12 @@ func (c *WebhookService) Send(ctx context.Context, caller Caller, in Sample) (An
 }
 
 func (c *WebhookService) sign(caller Caller, in Sample) (*sender.Request, error) {
-	if len(in.Body) > domain.MaxBodyBytes {
-		return nil, domain.Invalid("the body has %d bytes, and a delivery may have %d", len(in.Body), domain.MaxBodyBytes)
-	}
 	d, err := read(c.core, func(catalog *domain.Catalog) (declared, error) { return findMinted(catalog, caller, in.WebhookRef) })
 	if err != nil {
 		return nil, err
+	}
+	if limit := d.webhook.BodyLimit(); len(in.Body) > limit {
+		return nil, domain.Invalid("the body has %d bytes, and a delivery to %s may have %d", len(in.Body), d.webhook.Name, limit)
 	}
 	if !d.mint.Enabled {
 		return nil, domain.Errorf(domain.CodeConflict, "%s is disabled: run `hookwell webhook enable %s %[1]s`", d.webhook.Name, d.pkg.Release.KodyID)
@@ -69,15 +69,19 @@ func (c *WebhookService) sign(caller Caller, in Sample) (*sender.Request, error)
 		return nil, err
 	}
 	signer := d.webhook.Sender()
-	var secret []byte
-	if name := signer.SecretName(); name != "" {
-		if _, secret, err = c.secretValue(caller, name); err != nil {
-			return nil, err
-		}
+	secret, err := c.senderSecret(caller, d)
+	if err != nil {
+		return nil, err
 	}
 	request := &sender.Request{
 		Method: http.MethodPost, URL: c.config.Origin.URL(address), Body: in.Body,
 		Header: map[string]string{"content-type": "application/json", "user-agent": "hookwell-send"},
+	}
+	if !signer.Takes(request.Method) {
+		request.Method = signer.Methods()[0]
+	}
+	if request.Method == http.MethodGet {
+		request.Body = nil
 	}
 	for name, value := range in.Headers {
 		request.Header[strings.ToLower(name)] = value

@@ -44,6 +44,8 @@ type WebhookInfo struct {
 	RetainDays         int                  `json:"retain_days"`
 	Verification       *sender.Verification `json:"verification"`
 	Replay             *sender.Replay       `json:"replay"`
+	Challenge          *sender.Challenge    `json:"challenge,omitzero"`
+	Methods            []string             `json:"methods,omitempty"`
 	Minted             bool                 `json:"minted"`
 	// MissingSecret names the signing secret, if it is not set.
 	MissingSecret string `json:"missing_secret,omitempty"`
@@ -81,14 +83,17 @@ func (c *core) webhookInfo(catalog *domain.Catalog, pkg *domain.Package, w *mani
 		MintInfo:    MintInfo{PackageID: pkg.ID, PackageKodyID: pkg.Release.KodyID, Name: w.Name, URLHost: c.config.Origin.Host()},
 		PackageName: pkg.Release.Name, ExportName: w.Export, Description: w.Description, ResponseMode: w.ResponseMode,
 		InputMode: w.InputMode, RateLimitPerMinute: w.RateLimitPerMinute, RetainDays: w.RetainDays, Verification: w.Verification, Replay: w.Replay,
+		Challenge: w.Challenge, Methods: w.Methods,
 	}
 	if mint := catalog.Mints.Named(pkg.ID, w.Name); mint != nil {
 		info.Minted, info.Handle, info.Enabled = true, new(mint.Handle), mint.Enabled
 		info.CreatedAt, info.RotatedAt = ifSet(mint.CreatedAt), ifSet(mint.RotatedAt)
 		info.PreviousURLActiveUntil = ifAfter(mint.PreviousUntil, c.config.Store.Now())
 	}
-	if w.Verification != nil && catalog.Secrets.Named(pkg.Account, w.Verification.SecretName) == nil {
-		info.MissingSecret = w.Verification.SecretName
+	if v := w.Verification; v.Verifies() && v.SecretName != "" && catalog.Secrets.Named(pkg.Account, v.SecretName) == nil {
+		if !w.Sender().LearnsSecret() {
+			info.MissingSecret = v.SecretName
+		}
 	}
 	return info
 }

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"context"
 	"net"
 	"sync/atomic"
 	"time"
@@ -12,9 +13,9 @@ type Conn struct {
 	listener *Listener
 	closed   chan struct{}
 
-	// since is when the connection was accepted or last written to. bodySince is when it got a large body's
-	// slot, or zero. Both are on the listener's clock.
-	since, bodySince          atomic.Int64
+	// since is when the connection was accepted or last written to. bodyDue is when its large body should have
+	// arrived, or zero. Both are on the listener's clock.
+	since, bodyDue            atomic.Int64
 	reading, writing, working atomic.Bool
 }
 
@@ -50,40 +51,46 @@ func (c *Conn) Close() error {
 	return c.Conn.Close()
 }
 
-// BeginLargeBody waits until there is memory for a large body. Unless it fails, EndLargeBody must follow.
-func (c *Conn) BeginLargeBody() error {
-	l := c.listener
-	select {
-	case l.bodies <- struct{}{}:
-	default:
-		if err := c.queueForLargeBody(); err != nil {
+func mebibytes(size int) int64 { return (int64(size) + 1<<20 - 1) >> 20 }
+
+// BeginLargeBody waits until there is memory for a body of that size. Unless it fails, EndLargeBody must follow.
+func (c *Conn) BeginLargeBody(size int) error {
+	l, share := c.listener, mebibytes(size)
+	if !l.bodies.TryAcquire(share) {
+		if err := c.queueForLargeBody(share); err != nil {
 			return err
 		}
 	}
-	c.bodySince.Store(l.now())
+	c.bodyDue.Store(l.now() + int64(bodyGrace) + (share-1)*int64(gracePerMebibyte))
 	return nil
 }
 
-func (c *Conn) queueForLargeBody() error {
+// queueForLargeBody waits its turn, in order of arrival, so that small bodies cannot starve a large one.
+func (c *Conn) queueForLargeBody(share int64) error {
 	// A connection in this queue can be shed, or the queue could take them all.
 	c.reading.Store(true)
 	defer c.reading.Store(false)
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	acquired := make(chan error, 1)
+	go func() { acquired <- c.listener.bodies.Acquire(ctx, share) }()
 	for l := c.listener; ; {
 		if last, now := l.evicted.Load(), l.now(); now-last > int64(recheck) && l.evicted.CompareAndSwap(last, now) {
 			l.shedSlowBodies()
 		}
 		select {
-		case l.bodies <- struct{}{}:
-			return nil
+		case err := <-acquired:
+			return err
 		case <-c.closed:
-			return net.ErrClosed
+			cancel()
+			return <-acquired // nil if its turn had just come, and then reading fails
 		case <-time.After(grace):
 		}
 	}
 }
 
-// EndLargeBody says that the body has been read, or never will be.
-func (c *Conn) EndLargeBody() {
-	c.bodySince.Store(0)
-	<-c.listener.bodies
+// EndLargeBody gives back the memory of a body of that size.
+func (c *Conn) EndLargeBody(size int) {
+	c.bodyDue.Store(0)
+	c.listener.bodies.Release(mebibytes(size))
 }

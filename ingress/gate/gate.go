@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 )
 
 const (
@@ -20,9 +22,11 @@ const (
 	// recheck is how often a full listener looks for a connection to close.
 	recheck = 20 * time.Millisecond
 
-	// largeBodies is how many large bodies are read at once. While others wait their turn, each has bodyGrace.
-	largeBodies = 256
-	bodyGrace   = 3 * time.Second
+	// bodyMebibytes bounds the large bodies that are held at once, each rounded up to a whole MiB. While others wait
+	// their turn, a body has bodyGrace to arrive, and gracePerMebibyte more for each MiB past its first.
+	bodyMebibytes    = 256
+	bodyGrace        = 3 * time.Second
+	gracePerMebibyte = 300 * time.Millisecond
 )
 
 // Share returns most, or that part of the process's file descriptors if it is less.
@@ -46,8 +50,8 @@ type Listener struct {
 	conns map[*Conn]struct{}
 	shed  atomic.Uint64
 
-	bodies  chan struct{} // a slot for each large body that is being read
-	evicted atomic.Int64  // when slow bodies were last looked for
+	bodies  *semaphore.Weighted // of bodyMebibytes
+	evicted atomic.Int64        // when slow bodies were last looked for
 }
 
 // Listen listens on a TCP address, and holds up to limit connections.
@@ -58,7 +62,7 @@ func Listen(address string, limit int) (*Listener, error) {
 	}
 	l := &Listener{
 		tcp: listener.(*net.TCPListener), limit: limit, opened: time.Now(), closed: make(chan struct{}),
-		conns: map[*Conn]struct{}{}, bodies: make(chan struct{}, largeBodies),
+		conns: map[*Conn]struct{}{}, bodies: semaphore.NewWeighted(bodyMebibytes),
 	}
 	l.close = sync.OnceValue(func() error {
 		close(l.closed)
@@ -133,13 +137,13 @@ func (l *Listener) shedSlowest() bool {
 	return slowest != nil
 }
 
-// shedSlowBodies closes the connections that have had a large body's slot for too long.
+// shedSlowBodies closes the connections that have taken too long over a large body.
 func (l *Listener) shedSlowBodies() {
 	var slow []*Conn
-	oldest := l.now() - int64(bodyGrace)
+	now := l.now()
 	l.mu.Lock()
 	for conn := range l.conns {
-		if since := conn.bodySince.Load(); since != 0 && since < oldest && conn.waitsForPeer() {
+		if due := conn.bodyDue.Load(); due != 0 && due < now && conn.waitsForPeer() {
 			slow = append(slow, conn)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/gofiber/fiber/v2"
 
 	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/domain/content"
 	"github.com/hookwell/hookwell/domain/manifest"
 	"github.com/hookwell/hookwell/runtime/delivery"
 )
@@ -29,10 +30,11 @@ var jsonHeader = map[string]string{"content-type": "application/json"}
 // Every refusal that ingress gives. None says more about the request than its sender must know.
 var (
 	notFound         = refusal(http.StatusNotFound, "not_found", "Not found.")
-	methodNotAllowed = refusal(http.StatusMethodNotAllowed, "method_not_allowed", "Webhooks take POST.").with("allow", http.MethodPost)
+	methodNotAllowed = methodsOnly(http.MethodPost)
 	badRequest       = refusal(http.StatusBadRequest, "bad_request", "The request could not be read.")
 	headersTooLarge  = refusal(http.StatusRequestHeaderFieldsTooLarge, "headers_too_large", "The URL and headers are over 16 KiB.")
-	payloadTooLarge  = refusal(http.StatusRequestEntityTooLarge, "payload_too_large", "The body is over 1,048,576 bytes.")
+	originNotAllowed = refusal(http.StatusForbidden, "origin_not_allowed", "This origin may not call the webhook.")
+	invalidChallenge = refusal(http.StatusBadRequest, "invalid_challenge", "The challenge is not as this webhook expects.")
 	invalidSignature = refusal(http.StatusUnauthorized, "invalid_signature", "The request could not be verified.")
 	invalidEncoding  = refusal(http.StatusBadRequest, "invalid_encoding", "The body is not valid gzip.")
 	invalidParams    = refusal(http.StatusBadRequest, "invalid_params", "The body must be a JSON object.")
@@ -45,6 +47,22 @@ var (
 		domain.ReasonInProgress: refusal(http.StatusConflict, domain.ReasonInProgress, "A delivery with this key is still running."),
 	}
 )
+
+// payloadTooLarge is the code of a refusal that names the webhook's own limit.
+const payloadTooLarge = "payload_too_large"
+
+func methodsOnly(allowed string) answer {
+	return refusal(http.StatusMethodNotAllowed, "method_not_allowed", "Webhooks take "+allowed+".").with("allow", allowed)
+}
+
+func unreadableBody(err *content.Error) answer {
+	status := map[string]int{
+		content.FormTooLarge:       http.StatusRequestEntityTooLarge,
+		content.InvalidMultipart:   http.StatusBadRequest,
+		content.UnsupportedCharset: http.StatusUnsupportedMediaType,
+	}[err.Reason]
+	return refusal(status, err.Reason, "The body cannot be read: "+err.Detail+".")
+}
 
 var okBody = []byte(`{"ok":true}`)
 

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -96,7 +97,7 @@ func TestOnlyPOSTIsAllowedWhetherOrNotTheURLExists(t *testing.T) {
 			}
 		}
 	}
-	wantHistory(t, hook)
+	wantHistory(t, hook, slices.Repeat([]string{"rejected:method_not_allowed"}, 6)...)
 	wantStatus(t, send(t, "GET", s.Origin.String()+"/healthz", nil), 200)
 }
 

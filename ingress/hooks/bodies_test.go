@@ -40,15 +40,16 @@ func TestBodiesArriveUnchanged(t *testing.T) {
 		contentType, body, json string
 		form                    map[string]string
 	}{
-		"large integer":    {"application/json", `{"id": 8202522731445525542, "x": 1.10}`, `{"id": 8202522731445525542, "x": 1.10}`, nil},
-		"JSON as text":     {"text/plain", `["<é>"]`, `["<é>"]`, nil},
-		"JSON as a form":   {form, `{"a":"b=c"}`, `{"a":"b=c"}`, nil},
-		"byte order mark":  {"application/json", "\ufeff{}", "{}", nil},
-		"empty":            {"", "", "null", nil},
-		"not UTF-8":        {"application/octet-stream", "\xff\xfe\x00a", "null", nil},
-		"form":             {form, "b=1+2&a=%26", "null", map[string]string{"a": "&", "b": "1 2"}},
-		"GitHub's form":    {form, "payload=" + url.QueryEscape(`{"a":1}`), `{"a":1}`, map[string]string{"payload": `{"a":1}`}},
-		"broken multipart": {multipart, "--c\r\n", "null", map[string]string{}},
+		"large integer":   {"application/json", `{"id": 8202522731445525542, "x": 1.10}`, `{"id": 8202522731445525542, "x": 1.10}`, nil},
+		"JSON as text":    {"text/plain", `["<é>"]`, `["<é>"]`, nil},
+		"JSON as a form":  {form, `{"a":"b=c"}`, `{"a":"b=c"}`, nil},
+		"byte order mark": {"application/json", "\ufeff{}", "{}", nil},
+		"empty":           {"", "", "null", nil},
+		"not UTF-8":       {"application/octet-stream", "\xff\xfd\x00a", "null", nil},
+		"form":            {form, "b=1+2&a=%26", "null", map[string]string{"a": "&", "b": "1 2"}},
+		"GitHub's form":   {form, "payload=" + url.QueryEscape(`{"a":1}`), `{"a":1}`, map[string]string{"payload": `{"a":1}`}},
+		"stray ; and %":   {form, "a=x;y&b=100%&z=1", "null", map[string]string{"a": "x;y", "b": "100%", "z": "1"}},
+		"windows-1252":    {form + "; charset=windows-1252", "name=J%F6rg", "null", map[string]string{"name": "Jörg"}},
 		"multipart": {multipart, "--b\r\nContent-Disposition: form-data; name=\"z\"\r\n\r\n1\r\n--b\r\nContent-Disposition: form-data; name=\"f\"; filename=\"f\"\r\n\r\n2\r\n--b--\r\n",
 			"null", map[string]string{"z": "1"}},
 	} {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/domain/content"
 	"github.com/hookwell/hookwell/ingress/api"
 	"github.com/hookwell/hookwell/ingress/control"
 	"github.com/hookwell/hookwell/ingress/server/servertest"
@@ -29,13 +30,15 @@ type input struct {
 		Attempt                                     int
 	}
 	Request struct {
-		Method      string
-		ContentType *string
-		Headers     map[string]string
-		Query, Form map[string]string
-		Body        string
-		BodyBase64  []byte
-		JSON        json.RawMessage
+		Method            string
+		ContentType       *string
+		Headers           map[string]string
+		Query, Form       map[string]string
+		QueryAll, FormAll map[string][]string
+		Files             []content.File
+		Body              string
+		BodyBase64        []byte
+		JSON              json.RawMessage
 	}
 }
 

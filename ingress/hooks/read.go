@@ -3,70 +3,122 @@ package hooks
 import (
 	"bytes"
 	"compress/gzip"
-	"errors"
+	"context"
 	"io"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/valyala/bytebufferpool"
 
-	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/domain/sender"
 )
 
-// smallBody is the size of body that every connection may be reading at once.
-const smallBody = 32 << 10
+const (
+	// smallBody is the size of body that every connection may hold at once. A larger one waits for its share of the
+	// server's memory, and keeps that until it is stored.
+	smallBody = 32 << 10
+	// inflatedBytes bounds what all requests hold of large inflated bodies. It is apart from the gate's bound on
+	// bodies as sent, since requests that waited twice on one bound could all wait for each other.
+	inflatedBytes = 128 << 20
+)
 
-var errTooLarge = errors.New("the body is too large")
+// body is a request's body, and the memory that it holds.
+type body struct {
+	buffer   *bytebufferpool.ByteBuffer
+	bodyRead bool
+	bodyErr  error
+	// sentShare and inflatedShare are the bytes that it has taken of each bound.
+	sentShare, inflatedShare int
+}
 
-// readOnce reads a POST's headers and body, unless it has already.
+// tooLargeError says that a body is over its webhook's limit.
+type tooLargeError struct{ limit int }
+
+func (e *tooLargeError) Error() string {
+	digits := strconv.Itoa(e.limit)
+	for i := len(digits) - 3; i > 0; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return "over " + digits + " bytes"
+}
+
+func (e *tooLargeError) answer() answer {
+	return refusal(http.StatusRequestEntityTooLarge, payloadTooLarge, "The body is "+e.Error()+".")
+}
+
+// readOnce reads the headers and the body, unless it has already.
 func (r *request) readOnce() {
 	if r.buffer == nil {
 		r.buffer = bytebufferpool.Get()
-		r.bodyErr = r.readBody()
+		r.bodyErr = r.readBody(r.route.Webhook.BodyLimit())
 		r.bodyRead = r.bodyErr == nil
-		r.sent.Method, r.sent.Header, r.sent.Body = http.MethodPost, r.headers(), r.buffer.B
+		r.sent.Header, r.sent.Body = r.headers(), r.buffer.B
 	}
 }
 
-func (r *request) readBody() (err error) {
+func (r *request) readBody(limit int) (err error) {
 	stream, length := r.c.Context().RequestBodyStream(), r.c.Request().Header.ContentLength()
 	switch {
 	case stream == nil:
 		return nil
-	case length > domain.MaxBodyBytes:
-		return errTooLarge
-	}
-	if conn := connOf(r.c); conn != nil && (length < 0 || length > smallBody) {
-		if err := conn.BeginLargeBody(); err != nil {
+	case length > limit:
+		return &tooLargeError{limit}
+	case length < 0:
+		return readLimited(r.buffer, stream, limit, r.reserve)
+	case length > smallBody:
+		if err := r.reserve(length); err != nil {
 			return err
 		}
-		defer conn.EndLargeBody()
-	}
-	if length < 0 {
-		return readLimited(r.buffer, stream)
 	}
 	r.buffer.B = slices.Grow(r.buffer.B, length)[:length]
 	_, err = io.ReadFull(stream, r.buffer.B)
 	return err
 }
 
-func readLimited(into io.ReaderFrom, from io.Reader) error {
-	size, err := into.ReadFrom(io.LimitReader(from, domain.MaxBodyBytes+1))
-	if size > domain.MaxBodyBytes {
-		return errTooLarge
+func (r *request) reserve(size int) (err error) {
+	if conn := connOf(r.c); conn != nil {
+		if err = conn.BeginLargeBody(size); err == nil {
+			r.sentShare = size
+		}
 	}
 	return err
 }
 
-func inflate(compressed []byte) ([]byte, error) {
-	reader, err := gzip.NewReader(bytes.NewReader(compressed))
+// readLimited reads a body whose length is not known. Once that is seen to be large, it reserves the whole limit.
+func readLimited(into *bytebufferpool.ByteBuffer, from io.Reader, limit int, reserve func(int) error) error {
+	size, err := into.ReadFrom(io.LimitReader(from, int64(min(limit, smallBody))+1))
+	if err == nil && size > smallBody {
+		if err = reserve(limit); err == nil {
+			_, err = into.ReadFrom(io.LimitReader(from, int64(limit-into.Len())+1))
+		}
+	}
+	if into.Len() > limit {
+		return &tooLargeError{limit}
+	}
+	return err
+}
+
+func (r *request) inflate() ([]byte, error) {
+	reader, err := gzip.NewReader(bytes.NewReader(r.sent.Body))
 	if err != nil {
 		return nil, err
 	}
-	var inflated bytes.Buffer
-	err = readLimited(&inflated, reader)
-	return inflated.Bytes(), err
+	r.releaseInflated() // of an earlier try, under a declaration that has since been replaced
+	var inflated bytebufferpool.ByteBuffer
+	err = readLimited(&inflated, reader, r.route.Webhook.BodyLimit(), func(size int) error {
+		r.inflatedShare = size
+		return r.inflating.Acquire(context.Background(), int64(size)) // its holders never wait for a peer
+	})
+	return inflated.B, err
+}
+
+func (r *request) releaseInflated() {
+	if r.inflatedShare > 0 {
+		r.inflating.Release(int64(r.inflatedShare))
+		r.inflatedShare = 0
+	}
 }
 
 func (r *request) headers() map[string]string {
@@ -86,6 +138,11 @@ func (r *request) headers() map[string]string {
 func (r *request) release() {
 	if r.buffer != nil {
 		bytebufferpool.Put(r.buffer)
-		r.buffer, r.sent.Body = nil, nil
+		r.buffer, r.sent = nil, sender.Request{}
 	}
+	if r.sentShare > 0 {
+		connOf(r.c).EndLargeBody(r.sentShare)
+		r.sentShare = 0
+	}
+	r.releaseInflated()
 }

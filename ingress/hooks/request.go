@@ -1,20 +1,15 @@
 package hooks
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"net/http"
-	"strings"
 
 	"github.com/gofiber/fiber/v2"
-	"github.com/valyala/bytebufferpool"
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/domain/manifest"
-	"github.com/hookwell/hookwell/domain/scrub"
 	"github.com/hookwell/hookwell/domain/sender"
 	"github.com/hookwell/hookwell/runtime/delivery"
 )
@@ -30,31 +25,31 @@ type request struct {
 	sender  *sender.Sender
 	sent    sender.Request
 
-	buffer   *bytebufferpool.ByteBuffer
-	bodyRead bool
-	bodyErr  error
+	body
 	// secretErr is set when a signing secret could not be read, which is no fault of the sender's.
 	secretErr error
 }
 
 func (r *request) answer() answer {
-	method, target := r.c.Method(), requestTarget(r.c)
 	var isMintURL bool
-	r.address, r.sent.URL, isMintURL = r.Origin.Resolve(target)
+	r.sent.Method = r.c.Method()
+	r.address, r.sent.URL, isMintURL = r.Origin.Resolve(requestTarget(r.c))
 	for {
 		found, respond := isMintURL && r.resolve(), r.deliver
 		switch {
-		case method == http.MethodGet && found && r.sender.AnswersGET():
-			respond = r.answerChallenge
-		case method != http.MethodPost:
-			return methodNotAllowed
-		case !found:
+		case !found && r.sent.Method == http.MethodPost:
 			return notFound
-		default:
+		case !found:
+			return methodNotAllowed
+		case r.isPreflight():
+			respond = r.answerPreflight
+		case r.sender.Takes(r.sent.Method), r.sender.Answers(r.sent.Method):
 			r.readOnce()
+		default:
+			respond = r.refuseMethod
 		}
 		if a, err := r.whileOpen(respond); !errors.Is(err, delivery.ErrStale) {
-			return r.answerOr(a, err)
+			return r.withCORS(r.answerOr(a, err))
 		}
 	}
 }
@@ -96,12 +91,17 @@ func (r *request) resolve() bool {
 	if r.route.Webhook = r.route.Release.Webhook(r.address.Webhook); r.route.Webhook == nil {
 		return false
 	}
-	var compiled bool
-	if r.sender, compiled = r.senders.Get(r.route.Webhook); !compiled {
-		r.sender = r.route.Webhook.Sender()
-		r.senders.Add(r.route.Webhook, r.sender)
-	}
+	r.sender = r.senderOf(r.route.Webhook)
 	return true
+}
+
+func (s *Server) senderOf(webhook *manifest.Webhook) *sender.Sender {
+	compiled, kept := s.senders.Get(webhook)
+	if !kept {
+		compiled = webhook.Sender()
+		s.senders.Add(webhook, compiled)
+	}
+	return compiled
 }
 
 // answerOr maps what the delivery service refuses to HTTP.
@@ -126,50 +126,43 @@ func (r *request) answerOr(a answer, err error) answer {
 	return unavailable
 }
 
-func (r *request) answerChallenge() (answer, error) {
-	r.sent.Method, r.sent.Header = http.MethodGet, r.headers()
-	if a, isHandshake, err := r.handshake(&r.sent, false); isHandshake {
-		return a, err
-	}
-	return methodNotAllowed, nil
-}
-
-func (r *request) handshake(plain *sender.Request, signed bool) (a answer, isHandshake bool, err error) {
-	reply, rejection := r.sender.Handshake(plain, r.secrets)
-	switch {
-	case rejection != nil:
-		a, err = r.reject(invalidSignature, rejection.Reason, rejection.Detail)
-	case reply != nil:
-		a = answer{status: reply.Status, header: map[string]string{"content-type": reply.ContentType}, body: reply.Body}
-		err = r.Deliveries.Record(r.route, &domain.HandshakeAnswered{Target: r.route.Mint.Target, Bytes: len(r.sent.Body), Status: reply.Status, Signed: signed})
-	}
-	return a, reply != nil || rejection != nil, err
-}
-
+// deliver answers a request that is a delivery or a handshake.
 func (r *request) deliver() (answer, error) {
-	switch err := r.bodyErr; {
-	case errors.Is(err, errTooLarge):
-		return r.reject(payloadTooLarge, payloadTooLarge.code, "the body is over 1,048,576 bytes")
-	case err != nil:
+	if tooLarge, is := errors.AsType[*tooLargeError](r.bodyErr); is {
+		return r.reject(tooLarge.answer(), payloadTooLarge, "the body is "+tooLarge.Error())
+	} else if r.bodyErr != nil {
 		return badRequest, nil
 	}
-	plain, rejection, err := r.verify()
-	switch {
-	case errors.Is(err, errTooLarge):
-		return r.reject(payloadTooLarge, payloadTooLarge.code, "the body inflates to over 1,048,576 bytes")
-	case rejection != nil:
-		return r.reject(invalidSignature, rejection.Reason, rejection.Detail)
-	case err != nil:
+	plain, unverified, err := r.verify()
+	if tooLarge, is := errors.AsType[*tooLargeError](err); is {
+		return r.reject(tooLarge.answer(), payloadTooLarge, "the body inflates to "+tooLarge.Error())
+	} else if err != nil && unverified == nil {
 		return r.reject(invalidEncoding, invalidEncoding.code, "the Content-Encoding is gzip, and the body is not")
 	}
-	if a, isHandshake, err := r.handshake(plain, true); isHandshake {
-		return a, err
+	switch reply, rejection := r.sender.Handshake(plain, r.secrets, r.Store.Now(), unverified); {
+	case rejection != nil:
+		return r.refuse(rejection)
+	case reply != nil:
+		return r.answerHandshake(reply)
+	case !r.sender.Takes(plain.Method):
+		return r.refuseMethod()
+	case unverified != nil:
+		return r.refuse(unverified)
+	}
+	return r.deliverVerified(plain)
+}
+
+func (r *request) deliverVerified(plain *sender.Request) (_ answer, err error) {
+	if unreadable := plain.Content().Err; unreadable != nil {
+		return r.reject(unreadableBody(unreadable), unreadable.Reason, unreadable.Detail)
+	}
+	id, rejection := r.sender.DeliveryID(plain)
+	if rejection != nil {
+		return r.refuse(rejection)
 	}
 	verified := &delivery.Request{
-		Route: r.route, Sent: r.sent.Body, Payload: r.payload(plain), CallerKey: plain.Header["idempotency-key"], AckStatus: r.sender.AckStatus(),
-	}
-	if verified.SenderID, rejection = r.sender.DeliveryID(plain); rejection != nil {
-		return r.reject(invalidSignature, rejection.Reason, rejection.Detail)
+		Route: r.route, Sent: r.sent.Body, Payload: r.payload(plain), AckStatus: r.sender.AckStatus(),
+		SenderID: id, CallerKey: plain.Header["idempotency-key"],
 	}
 	if r.route.Webhook.InputMode == manifest.Params {
 		var bodyKey string
@@ -183,7 +176,10 @@ func (r *request) deliver() (answer, error) {
 
 func (r *request) accept(verified *delivery.Request) (answer, error) {
 	admission, err := r.Deliveries.Accept(verified)
-	if err != nil || r.route.Webhook.ResponseMode == manifest.Ack {
+	switch isAck := r.route.Webhook.ResponseMode == manifest.Ack; {
+	case isAck && r.sender.AcksEmpty():
+		return answer{status: verified.AckStatus}, err
+	case isAck || err != nil:
 		return ok(verified.AckStatus), err
 	}
 	key := cmp.Or(verified.SenderID, verified.CallerKey)
@@ -195,54 +191,12 @@ func (r *request) accept(verified *delivery.Request) (answer, error) {
 	return resultOf(finished, key), nil
 }
 
-// verify checks the request as it was sent and then, if it is compressed, as inflated. It returns it inflated.
-func (r *request) verify() (*sender.Request, *sender.Rejection, error) {
-	now := r.Store.Now()
-	rejection := r.sender.Verify(&r.sent, r.secrets, now)
-	if encoding := r.sent.Header["content-encoding"]; !strings.EqualFold(encoding, "gzip") && !strings.EqualFold(encoding, "x-gzip") {
-		return &r.sent, rejection, nil
-	}
-	inflated := r.sent
-	var err error
-	if inflated.Body, err = inflate(r.sent.Body); err == nil && rejection != nil {
-		rejection = r.sender.Verify(&inflated, r.secrets, now)
-	}
-	return &inflated, rejection, err
-}
-
-// payload returns what the export may see. That is never the URL's secret, which an agent could read back from
-// a log or a result, and which GitHub, for one, quotes in its first delivery.
-func (r *request) payload(plain *sender.Request) domain.Payload {
-	secret := r.address.Secret
-	headers := r.sender.ExportHeaders(plain)
-	maps.DeleteFunc(headers, func(_, value string) bool { return strings.Contains(value, secret) })
-	_, query, _ := strings.Cut(plain.URL, "?")
-	body := plain.Body
-	if bytes.Contains(body, []byte(secret)) {
-		body = bytes.ReplaceAll(body, []byte(secret), []byte(scrub.Mask))
-	}
-	return domain.NewPayload(headers, strings.ReplaceAll(query, secret, scrub.Mask), body)
-}
-
 func (r *request) reject(a answer, reason, detail string) (answer, error) {
 	if r.secretErr != nil {
 		return answer{}, r.secretErr
 	}
 	size := max(len(r.sent.Body), r.c.Request().Header.ContentLength())
-	return a, r.Deliveries.Record(r.route, &domain.DeliveryRejected{Target: r.route.Mint.Target, Bytes: size, Status: a.status, Reason: reason, Detail: detail})
-}
-
-// secrets implements sender.Secrets.
-func (r *request) secrets(name string) (values [][]byte) {
-	secret := r.Catalog.Secret(r.route.Mint.Account, name)
-	if secret == nil {
-		return nil
-	}
-	for _, revision := range secret.ValidRevisions(r.Store.Now()) {
-		value, found, err := r.Catalog.SecretValue(revision)
-		if r.secretErr = errors.Join(r.secretErr, err); found && err == nil {
-			values = append(values, value)
-		}
-	}
-	return values
+	return a, r.Deliveries.Record(r.route, &domain.DeliveryRejected{
+		Target: r.route.Mint.Target, Bytes: size, Status: a.status, Reason: reason, Detail: detail,
+	})
 }

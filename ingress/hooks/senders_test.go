@@ -1,6 +1,7 @@
 package hooks_test
 
 import (
+	"cmp"
 	"context"
 	"crypto/ed25519"
 	"crypto/sha256"
@@ -77,7 +78,7 @@ func TestGETChallenges(t *testing.T) {
 	wantStatus(t, send(t, "GET", meta.URL+"?hub.mode=subscribe&hub.verify_token=guess&hub.challenge=1", nil), 401)
 	wantStatus(t, send(t, "GET", meta.URL, nil), 405)
 	wantStatus(t, send(t, "GET", meta.URL+"x?hub.mode=subscribe&hub.verify_token=token&hub.challenge=1", nil), 405)
-	wantHistory(t, meta, "handshake", "rejected:wrong-verify-token")
+	wantHistory(t, meta, "handshake", "rejected:wrong-verify-token", "rejected:method_not_allowed")
 
 	websub := s.NewHook(preset("websub"))
 	got := send(t, "GET", websub.URL+"?hub.mode=subscribe&hub.topic=t&hub.challenge=abc-123", nil)
@@ -107,10 +108,15 @@ func TestSlacksRetryRunsNothingTwiceButDoesRunAfterA503(t *testing.T) {
 func TestSendSignsForEveryPresetWithASharedSecret(t *testing.T) {
 	s := servertest.Start(t, func(c *server.Config) { c.Origin = "https://example.com/hooks" })
 	servertest.Do(s, api.GenerateSecret, control.NewSecret{Name: "signing"})
-	for _, name := range sender.Presets() {
-		hook := s.NewHook(preset(name))
+	servertest.Do(s, api.SetSecret, control.NewSecret{Name: "hex", Value: "00ff"})
+	for _, name := range append(sender.Presets(), "basic", "jwt") {
+		hook := s.NewHook(cmp.Or(map[string]string{
+			"adyen":         `"verification": {"type": "adyen", "secretName": "hex"}`,
+			"basic":         `"verification": {"type": "basic"}, "methods": ["GET"]`,
+			"google-pubsub": `"verification": {"type": "google-pubsub", "claims": {"email": "me@example.com"}}`,
+		}[name], preset(name)))
 		answer, err := api.Send.Call(context.Background(), s.Local, control.Sample{WebhookRef: hook.WebhookRef, Body: []byte(`{"a":1}`)})
-		if name == "discord" || name == "sendgrid" {
+		if name == "discord" || name == "sendgrid" || name == "google-pubsub" {
 			if err == nil {
 				t.Errorf("%s was signed without its private key", name)
 			}
@@ -125,7 +131,7 @@ func TestSendSignsForEveryPresetWithASharedSecret(t *testing.T) {
 func TestSendersThatSignTheURLWorkBehindAProxy(t *testing.T) {
 	s := servertest.Start(t, func(c *server.Config) { c.Origin = "https://example.com/hooks" })
 	setSecret(s, "key")
-	for _, name := range []string{"twilio", "square", "hubspot"} {
+	for _, name := range []string{"twilio", "square", "hubspot", "trello"} {
 		hook := s.NewHook(preset(name))
 		signer := sender.New(sender.Declaration{Verification: &sender.Verification{Type: name, SecretName: "signing"}})
 		for _, stripped := range []string{"https://example.com", "https://example.com/hooks"} {

@@ -16,6 +16,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/valyala/fasthttp"
 	"github.com/valyala/fasthttp/fasthttputil"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/domain/manifest"
@@ -46,6 +47,8 @@ type Config struct {
 	Deliveries *delivery.Service
 	Origin     domain.Origin
 	Logger     *slog.Logger
+	// KeepSecret stores the secret that a sender's handshake brought.
+	KeepSecret func(mint *domain.Mint, value []byte) error
 	// Answered is told of each answer but those to health checks. code is empty unless it is a refusal.
 	Answered func(status int, code string, took time.Duration)
 }
@@ -55,20 +58,22 @@ type Server struct {
 	Config
 	app *fiber.App
 	// open is read-locked by each request while it uses the store, and locked for good by Close.
-	open    sync.RWMutex
-	senders *lru.Cache[*manifest.Webhook, *sender.Sender]
+	open      sync.RWMutex
+	senders   *lru.Cache[*manifest.Webhook, *sender.Sender]
+	keySets   *keySets
+	inflating *semaphore.Weighted
 }
 
 // New returns a server that is not yet listening.
 func New(config Config) *Server {
-	s := &Server{Config: config}
+	s := &Server{Config: config, keySets: newKeySets(), inflating: semaphore.NewWeighted(inflatedBytes)}
 	s.senders, _ = lru.New[*manifest.Webhook, *sender.Sender](maxSenders) // fails only for a size below 1
 	s.app = fiber.New(fiber.Config{
 		DisableStartupMessage: true,
 		// Streaming lets the URL be checked before memory is spent on a body, and lets an oversize body be
 		// answered and recorded like any other. readBody enforces the limit.
 		StreamRequestBody: true,
-		BodyLimit:         domain.MaxBodyBytes,
+		BodyLimit:         manifest.DefaultBodyBytes,
 		// Signatures cover multipart bodies as they were sent.
 		DisablePreParseMultipartForm: true,
 		DisableDefaultContentType:    true,
@@ -97,6 +102,7 @@ func (s *Server) Serve(listener net.Listener) error { return s.app.Listener(list
 // that is still being read, so from here on such a request gets a 503 without touching the store.
 func (s *Server) Close() error {
 	s.open.Lock()
+	s.keySets.client.Close()
 	if err := s.app.ShutdownWithTimeout(closeTimeout); !errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}

@@ -165,6 +165,7 @@ func (s *Server) startIngress(ctx context.Context) error {
 	s.watchListener("ingress", plain.Listener)
 	s.hooks = hooks.New(hooks.Config{
 		Store: s.Store, Catalog: s.Projections.Catalog, Deliveries: s.Deliveries, Origin: s.Origin, Answered: s.Metrics.Answered, Logger: s.config.Logger,
+		KeepSecret: func(mint *domain.Mint, value []byte) error { return s.Control.Secrets.KeepOwn(mint, value) },
 	})
 	s.onClose(s.hooks.Close)
 	s.Control = control.New(control.Config{

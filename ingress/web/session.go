@@ -94,6 +94,8 @@ type flash struct {
 	Notice, Problem string
 	// Credential is a URL, a token or a secret's value, and Subject names whose it is.
 	Subject, Credential string
+	// Secret goes with a URL, for a webhook that has its own.
+	Secret string
 }
 
 func notice(format string, args ...any) flash { return flash{Notice: fmt.Sprintf(format, args...)} }

@@ -24,7 +24,7 @@ func (r *request) reveal(err error) error {
 	if err == nil {
 		revealed, err = r.Control.Webhooks.Reveal(r.ctx, r.caller, r.webhook())
 	}
-	return r.finish(err, r.card(), flash{Subject: r.webhook().Webhook, Credential: revealed.URL})
+	return r.finish(err, r.card(), flash{Subject: r.webhook().Webhook, Credential: revealed.URL, Secret: revealed.Secret})
 }
 
 func revealWebhook(r *request) error { return r.reveal(nil) }

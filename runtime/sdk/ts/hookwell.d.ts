@@ -18,9 +18,18 @@ declare module 'kody:runtime' {
       contentType: string | null
       /** The allowed headers, by lower-case name. */
       headers: Record<string, string>
+      /** The last value of each of the query's fields. */
       query: Record<string, string>
-      /** The fields of a form body. */
+      /** Every value of each, in order. */
+      queryAll: Record<string, string[]>
+      /** The last value of each field of a form body, URL-encoded or multipart. */
       form?: Record<string, string>
+      /** Every value of each, in order. */
+      formAll?: Record<string, string[]>
+      /** The uploads of a multipart form. */
+      files?: WebhookFile[]
+      /** The charset that the body was decoded from, where that is not UTF-8. */
+      charset?: string
       /** The body as text. It costs nothing until it is read. */
       body: string
       /** The body's exact bytes, present where they are not UTF-8. */
@@ -28,6 +37,19 @@ declare module 'kody:runtime' {
       /** The parsed body, or null if it is not JSON. It costs nothing until it is read. */
       json: Json | null
     }
+  }
+
+  /** An upload in a multipart form. */
+  export interface WebhookFile {
+    /** The name of the form's field. */
+    field: string
+    /** The file's name, as the sender gave it. */
+    name: string
+    type: string
+    size: number
+    /** Decoded when it is first read. JSON.stringify leaves it out. */
+    bytes: Uint8Array<ArrayBuffer>
+    bytesBase64: string
   }
 
   /** The result of an export whose webhook has the responseFormat "http". A Response will do too. */

@@ -15,6 +15,7 @@
 
 mod fetch;
 mod json;
+mod request;
 pub mod storage;
 mod value;
 
@@ -32,6 +33,7 @@ use guest as host;
 pub use fetch::{Fetch, Request, Response};
 pub use host::{log, now, random, sleep};
 pub use json::Json;
+pub use request::File;
 pub use value::{ToJson, Value};
 
 /// Any error. One that the handler returns fails the run, and undoes its writes to storage.
