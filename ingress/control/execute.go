@@ -55,10 +55,10 @@ func (c *PackageService) Execute(ctx context.Context, caller Caller, in Snippet,
 	ctx, cancel := executor.UntilStalled(ctx, c.config.Executor, fleet.DefaultPatience)
 	defer cancel()
 	// An account's snippets share processor time and memory as if they were one package.
-	return c.config.Executor.Execute(ctx, &executor.Run{
+	return executor.Unchecked(c.config.Executor.Execute(ctx, &executor.Run{
 		Package: caller.Account.ID, Program: built.Programs[build.SnippetExport], Timeout: min(SnippetTimeout, c.config.RunTimeout),
 		Input: domain.Input{Params: true, Body: params},
-	}, &toolHost{tools: tools})
+	}, &toolHost{tools: tools}))
 }
 
 // toolHost is the executor.Host of a snippet. It makes one call at a time.

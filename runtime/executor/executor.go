@@ -23,9 +23,10 @@ type Runner interface {
 	// A fault of the program's is a *RefusedError.
 	Check(ctx context.Context, program domain.Program) error
 
-	// Execute runs the export to its end. What the guest does wrong is in the Outcome; an error means that
-	// there is no outcome, because ctx ended or the executor was closed. A run that is cut short through no
-	// fault of its own is started again here, after host.Reset.
+	// Execute runs the export to its end. What the guest does wrong is in the Outcome. An error means that there
+	// is no outcome, and that the run may be tried again: ctx ended, the executor was closed, or the host is at
+	// fault, as when a module is missing or memory is short. A program that cannot be compiled or started is a
+	// *RefusedError. A run that is cut short through no fault of its own is started again here, after host.Reset.
 	Execute(ctx context.Context, run *Run, host Host) (Outcome, error)
 }
 
@@ -42,6 +43,14 @@ type RefusedError struct{ Reason string }
 
 func (e *RefusedError) Error() string { return e.Reason }
 
+// Unchecked wraps an Execute whose program has not passed Check, so that a refusal is the program's own failure.
+func Unchecked(outcome Outcome, err error) (Outcome, error) {
+	if _, refused := errors.AsType[*RefusedError](err); refused {
+		return Outcome{Failure: domain.FailureInvalidModule, Detail: err.Error()}, nil
+	}
+	return outcome, err
+}
+
 // The limits of a run.
 const (
 	DefaultTimeout = 90 * time.Second
@@ -57,7 +66,7 @@ type Run struct {
 	Package string
 	Program domain.Program
 	Input   domain.Input
-	// Timeout counts from when the guest starts, not from when the run was handed over.
+	// Timeout bounds the run's own time, which leaves out all that it waits for other runs.
 	Timeout time.Duration
 	// Record asks for Outcome.Recording.
 	Record bool
@@ -76,6 +85,6 @@ type Outcome struct {
 	Detail    string
 	Logs      []byte
 	Fuel      uint64
-	Duration  time.Duration
+	Duration  time.Duration // the time that counted against Run.Timeout
 	Recording []byte
 }

@@ -5,6 +5,7 @@ import "context"
 // Host answers the host calls of one run. It lives in the server.
 type Host interface {
 	// Call may be entered by several goroutines at once, and must return when ctx ends.
+	// While it waits for other runs, it says so with SetWaiting.
 	Call(ctx context.Context, call Call) Reply
 	// Reset forgets the run's writes and locks, because the run is about to start again.
 	// No call of the abandoned attempt is in flight or made later.

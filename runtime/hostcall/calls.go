@@ -2,8 +2,8 @@
 package hostcall
 
 import (
-	"cmp"
 	"context"
+	"sync/atomic"
 
 	"github.com/hookwell/hookwell/eventstore"
 	"github.com/hookwell/hookwell/runtime/executor"
@@ -18,7 +18,9 @@ type Grants = fetch.Grants
 type Calls struct {
 	fetch   *fetch.Client
 	storage *storage.Store
-	stored  *eventstore.Storage
+	// journalBytes is what the journals of all runs have borrowed.
+	journalBytes atomic.Int64
+	stored       *eventstore.Storage
 }
 
 // New returns Calls that keep the packages' storage in a store.
@@ -40,17 +42,8 @@ func (c *Calls) Close() { c.fetch.Close() }
 // Run executes run with fetch and storage. The Writes are nil unless the run succeeded and wrote: stage
 // them with the outcome, and then release them, whatever happens.
 func (c *Calls) Run(ctx context.Context, exec executor.Runner, run *executor.Run, grants Grants) (executor.Outcome, *Writes, error) {
-	h := &host{client: c.fetch, packageID: run.Package, grants: grants, store: c.storage, tx: c.storage.Begin(run.Package)}
-	outcome, err := h.attempt(ctx, exec, run)
-	// This ends: a third attempt holds the whole package.
-	for h.gaveWay.Load() || h.heldUp(outcome, run) {
-		h.fetches, h.tx, outcome = nil, h.tx.Retry(), executor.Outcome{}
-		// The wait is outside the sandbox, where it takes no memory and none of the run's time.
-		if err = cmp.Or(ctx.Err(), h.tx.LockAhead(ctx)); err != nil {
-			break
-		}
-		outcome, err = h.attempt(ctx, exec, run)
-	}
+	h := &host{calls: c, packageID: run.Package, grants: grants, tx: c.storage.Begin(run.Package)}
+	outcome, err := h.execute(ctx, exec, run)
 	changes := h.tx.Changes()
 	if err != nil || outcome.Failure != "" || len(changes) == 0 {
 		h.tx.Abort()

@@ -1,7 +1,6 @@
 package hostcall
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,7 +10,6 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/runtime/executor"
 	"github.com/hookwell/hookwell/runtime/hostcall/fetch"
 	"github.com/hookwell/hookwell/runtime/hostcall/storage"
@@ -22,8 +20,7 @@ const maxArgsBytes = 256 << 10
 
 // host is the executor.Host of one run.
 type host struct {
-	client    *fetch.Client
-	store     *storage.Store
+	calls     *Calls
 	packageID string
 	grants    Grants
 
@@ -32,56 +29,46 @@ type host struct {
 	gaveWay atomic.Bool // the attempt was abandoned to end a deadlock
 
 	mu      sync.Mutex
-	fetches *fetch.Session // nil until the first fetch
+	fetches *journal // nil until the first fetch
 }
 
-func (h *host) attempt(ctx context.Context, exec executor.Runner, run *executor.Run) (executor.Outcome, error) {
-	ctx, h.abandon = context.WithCancel(ctx)
-	defer h.abandon()
-	h.gaveWay.Store(false)
-	return exec.Execute(ctx, run, h)
-}
-
-// heldUp reports whether a run timed out after spending over a tenth of its time behind other runs' locks, as
-// the end of a backlog does when every delivery wants one key. That is no failure of its own.
-func (h *host) heldUp(outcome executor.Outcome, run *executor.Run) bool {
-	return outcome.Failure == domain.FailureTimeout && h.tx.Waited() > cmp.Or(run.Timeout, executor.DefaultTimeout)/10
+// execute takes the run to its end, and starts it again if it has to give way in a deadlock. That ends, because a
+// third attempt locks the whole package. No fetch is in flight when it returns.
+func (h *host) execute(ctx context.Context, exec executor.Runner, run *executor.Run) (executor.Outcome, error) {
+	defer func() { h.fetches.close() }()
+	for {
+		var attempt context.Context
+		attempt, h.abandon = context.WithCancel(ctx)
+		outcome, err := exec.Execute(attempt, run, h)
+		if h.abandon(); !h.gaveWay.Swap(false) {
+			return outcome, err
+		}
+		h.tx = h.tx.Retry()
+		h.fetches.restart()
+	}
 }
 
 // Reset implements executor.Host.
 func (h *host) Reset() {
-	h.fetches = nil
 	h.tx.Abort()
+	h.fetches.restart()
 }
 
 // Call implements executor.Host.
 func (h *host) Call(ctx context.Context, call executor.Call) executor.Reply {
-	meta, body, err := h.serve(ctx, call)
-	if err != nil {
-		return executor.Reply{Error: err.Error()}
-	}
-	// A response header need not be UTF-8.
-	encoded, err := json.Marshal(meta, jsontext.AllowInvalidUTF8(true))
-	if err != nil {
-		return executor.Reply{Error: err.Error()}
-	}
-	return executor.Reply{Meta: encoded, Body: body}
-}
-
-func (h *host) serve(ctx context.Context, call executor.Call) (meta any, body []byte, err error) {
 	switch call.Op {
 	case executor.OpFetch:
 		request := fetch.Request{Body: call.Body}
 		if err := decodeArgs(call, &request); err != nil {
-			return nil, nil, err
+			return executor.Reply{Error: err.Error()}
 		}
 		if h.gaveWay.Load() {
-			return nil, nil, storage.ErrDeadlock
+			return executor.Reply{Error: storage.ErrDeadlock.Error()}
 		}
-		response, err := h.session().Do(ctx, request)
-		return response, response.Body, err
+		h.tx.MarkIrreversible()
+		return h.journal().fetch(ctx, call, request)
 	case executor.OpStorageGet, executor.OpStorageSet, executor.OpStorageDelete, executor.OpStorageList:
-		meta, body, err = h.serveStorage(ctx, call)
+		meta, body, err := h.serveStorage(ctx, call)
 		if errors.Is(err, storage.ErrDeadlock) {
 			h.gaveWay.Store(true)
 			h.abandon()
@@ -89,9 +76,21 @@ func (h *host) serve(ctx context.Context, call executor.Call) (meta any, body []
 		if err != nil {
 			err = fmt.Errorf("%s: %w", call.Op, err)
 		}
-		return meta, body, err
+		return replyOf(meta, body, err)
 	}
-	return nil, nil, fmt.Errorf("there is no host call %.64q for an export", call.Op)
+	return executor.Reply{Error: fmt.Sprintf("there is no host call %.64q for an export", call.Op)}
+}
+
+func replyOf(meta any, body []byte, err error) executor.Reply {
+	var encoded []byte
+	if err == nil {
+		// A response header need not be UTF-8.
+		encoded, err = json.Marshal(meta, jsontext.AllowInvalidUTF8(true))
+	}
+	if err != nil {
+		return executor.Reply{Error: err.Error()}
+	}
+	return executor.Reply{Meta: encoded, Body: body}
 }
 
 func (h *host) serveStorage(ctx context.Context, call executor.Call) (meta any, body []byte, err error) {
@@ -126,11 +125,11 @@ func (h *host) serveStorage(ctx context.Context, call executor.Call) (meta any, 
 	return page, nil, err
 }
 
-func (h *host) session() *fetch.Session {
+func (h *host) journal() *journal {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.fetches == nil {
-		h.fetches = h.client.Session(h.packageID, h.grants)
+		h.fetches = newJournal(h.calls.fetch.Session(h.packageID, h.grants), &h.calls.journalBytes)
 	}
 	return h.fetches
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hookwell/hookwell/domain/manifest"
 	"github.com/hookwell/hookwell/runtime/build"
+	"github.com/hookwell/hookwell/runtime/executor"
 	"github.com/hookwell/hookwell/runtime/executor/sandbox"
 )
 
@@ -41,7 +42,7 @@ func (c *Candidate) Rerun(ctx context.Context, r Recorded) (Result, error) {
 		return r.Skip("the new code declares another inputMode for " + r.Webhook + ", and the delivery was kept in the old one"), nil
 	}
 	r.ResponseFormat = webhook.ResponseFormat
-	outcome, err := r.Run(ctx, c.sandbox, c.built.Programs[webhook.Export])
+	outcome, err := executor.Unchecked(r.Run(ctx, c.sandbox, c.built.Programs[webhook.Export]))
 	if err != nil {
 		return Result{}, err
 	}

@@ -53,18 +53,48 @@ func (s *suite) testLargestSizes(t *testing.T) {
 }
 
 func (s *suite) testFailures(t *testing.T) {
-	missing := s.newRun(t, errand{})
-	missing.Program.Module = strings.Repeat("0", 64)
 	for want, run := range map[domain.Failure]*executor.Run{
 		domain.FailureException:      s.newRun(t, errand{Fail: "on purpose"}),
 		domain.FailureTimeout:        s.newRun(t, errand{Spin: true, timeout: 100 * time.Millisecond}),
 		domain.FailureResultTooLarge: s.newRun(t, errand{Log: "a", Repeat: executor.MaxResultBytes}),
-		domain.FailureInvalidModule:  missing,
 	} {
 		if outcome, err := s.commit(t.Context(), run); err != nil || outcome.Failure != want || outcome.Detail == "" || outcome.Result != nil {
 			t.Errorf("got %q (%s), %v; want %s", outcome.Failure, outcome.Detail, err, want)
 		}
 	}
+}
+
+func (s *suite) testFaultsOfTheHost(t *testing.T) {
+	module, run := guesttest.Build(t, "guests/table-residue.wat"), s.newRun(t, errand{})
+	run.Program.Module = domain.ModuleHash(module)
+	outcome, err := executor.Unchecked(s.commit(t.Context(), run))
+	if err == nil || !strings.Contains(err.Error(), run.Program.Module) || outcome.Failure != "" {
+		t.Errorf("without its module, got %+v, %v", outcome, err)
+	}
+	s.modules.Put(module)
+	if outcome, err = s.commit(t.Context(), run); string(outcome.Result) != "true" {
+		t.Errorf("with its module back, got %+v, %v", outcome, err)
+	}
+
+	run.Program.Module = s.modules.Put([]byte("no longer WebAssembly"))
+	if outcome, err = s.commit(t.Context(), run); err == nil || outcome.Failure != "" {
+		t.Errorf("with a module that does not compile, got %+v, %v", outcome, err)
+	}
+	if outcome, err = executor.Unchecked(outcome, err); err != nil || outcome.Failure != domain.FailureInvalidModule {
+		t.Errorf("as a program that was never checked, got %+v, %v", outcome, err)
+	}
+}
+
+func (s *suite) testWaitingForALock(t *testing.T) {
+	const timeout = 500 * time.Millisecond
+	url, arrived, release := stall(t)
+	holder := s.begin(t.Context(), s.newRun(t, errand{Increment: "n", Fetch: []string{url}}))
+	awaitArrivals(t, arrived, 1)
+	time.AfterFunc(3*timeout, func() { close(release) })
+	if count := s.do(t, errand{Increment: "n", timeout: timeout}).Count; count != 2 {
+		t.Errorf("the count is %d", count)
+	}
+	testkit.OK(t, <-holder)
 }
 
 func (s *suite) testRunsShareNothing(t *testing.T) {
@@ -162,13 +192,11 @@ func (s *suite) testCancel(t *testing.T) {
 	s.expectUntouched(t)
 }
 
-// Each run has written, and holds its lock, when it is killed.
+// Each run has written, and holds its lock, when it is killed. Its fetch is in flight, and must not be sent again.
 func (s *suite) testKill(t *testing.T) {
 	const runs = 8
 	url, arrived, release := stall(t)
 	var all sync.WaitGroup
-	defer all.Wait()
-	defer close(release)
 	for n := range runs {
 		all.Go(func() {
 			if count := s.do(t, errand{Increment: fmt.Sprint(n), Fetch: []string{url}}).Count; count != 1 {
@@ -178,7 +206,10 @@ func (s *suite) testKill(t *testing.T) {
 	}
 	awaitArrivals(t, arrived, runs)
 	s.Kill()
-	awaitArrivals(t, arrived, 2*runs)
+	close(release)
+	if all.Wait(); len(arrived) != runs {
+		t.Errorf("%d runs sent %d fetches", runs, len(arrived))
+	}
 }
 
 func (s *suite) testClose(t *testing.T) {

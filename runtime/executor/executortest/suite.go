@@ -45,11 +45,13 @@ func Run(t *testing.T, start func(modules executor.Modules) Subject) {
 	t.Run("Outcome", s.testOutcome)
 	t.Run("LargestSizes", s.testLargestSizes)
 	t.Run("Failures", s.testFailures)
+	t.Run("FaultsOfTheHost", s.testFaultsOfTheHost)
 	t.Run("Zoo", s.testZoo)
 	t.Run("RunsShareNothing", s.testRunsShareNothing)
 	t.Run("FetchesInFlightTogether", s.testFetchesInFlightTogether)
 	t.Run("SecretsStayInTheServer", s.testSecretsStayInTheServer)
 	t.Run("ConcurrentIncrements", s.testConcurrentIncrements)
+	t.Run("WaitingForALockIsNotTheRunsTime", s.testWaitingForALock)
 	t.Run("FailedRunsLeaveNoWrite", s.testFailedRunsLeaveNoWrite)
 	t.Run("Replay", s.testReplay)
 	t.Run("Cancel", s.testCancel)
@@ -67,10 +69,10 @@ type suite struct {
 
 // errand and report are the params and the result of testdata/guests/errand.
 type errand struct {
-	Log, Increment, Fail, Padding string
-	Fetch                         []string
-	Spin                          bool
-	Repeat                        int
+	Log, Increment, Then, Fail, Padding string
+	Fetch                               []string
+	Spin                                bool
+	Repeat                              int
 
 	timeout time.Duration
 }

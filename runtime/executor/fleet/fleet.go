@@ -169,7 +169,7 @@ func (f *Fleet) do(
 				return outcome, nil
 			}
 			if !errors.Is(err, protocol.ErrLost) {
-				return outcome, cmp.Or(context.Cause(ctx), err)
+				return outcome, cmp.Or(context.Cause(ctx), s.attribute(err))
 			}
 		}
 		// This is not left to the next lease, because other runs may be waiting for this one's locks.

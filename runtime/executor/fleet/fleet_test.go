@@ -171,8 +171,8 @@ func TestLostOffersArePublishedAgain(t *testing.T) {
 	defer cancel()
 	execute := func() {
 		t.Helper()
-		outcome, err := f.Execute(ctx, &executor.Run{Program: domain.Program{Module: strings.Repeat("0", 64)}, Timeout: time.Minute}, nil)
-		if err != nil || outcome.Failure != domain.FailureInvalidModule {
+		run := &executor.Run{Program: modules.Program(t, "guests/table-residue.wat"), Input: guesttest.Params("{}")}
+		if outcome, err := f.Execute(ctx, run, nil); string(outcome.Result) != "true" {
 			t.Fatalf("got %+v, %v", outcome, err)
 		}
 	}

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"errors"
+	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/runtime/executor"
 	"github.com/hookwell/hookwell/runtime/executor/protocol"
 )
 
@@ -109,6 +111,14 @@ func (s *session) handle(header protocol.Header) error {
 		}
 	}
 	return nil
+}
+
+// attribute names the worker in an error of its own. A refusal is about the program, wherever it was tried.
+func (s *session) attribute(err error) error {
+	if _, refused := errors.AsType[*executor.RefusedError](err); refused {
+		return err
+	}
+	return fmt.Errorf("on worker %q: %w", s.describe().Name, err)
 }
 
 func (s *session) describe() WorkerInfo {

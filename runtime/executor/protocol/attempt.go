@@ -1,8 +1,8 @@
 package protocol
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -74,19 +74,22 @@ func (c *Client) Do(
 }
 
 func (c *Client) decode(last frame) (executor.Outcome, error) {
-	switch last.kind {
-	case KindRefused:
-		return executor.Outcome{}, &executor.RefusedError{Reason: string(last.payload)}
-	case KindError:
-		return executor.Outcome{}, errors.New(string(last.payload))
-	case KindOutcome:
-		outcome, err := wire.ParseOutcome(last.payload)
-		if err == nil {
-			return outcome, nil
-		}
-		c.abort(violation("%w", err))
+	if last.kind != KindOutcome {
+		return executor.Outcome{}, cmp.Or(last.err(), ErrLost)
 	}
-	return executor.Outcome{}, ErrLost
+	outcome, err := wire.ParseOutcome(last.payload)
+	if err != nil {
+		c.abort(violation("%w", err))
+		return executor.Outcome{}, ErrLost
+	}
+	return outcome, nil
+}
+
+// calling reports whether a host call is in flight.
+func (a *attempt) calling() bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.calls != nil && a.calls.weight.Load() > 0
 }
 
 func (a *attempt) finish() {
@@ -129,7 +132,7 @@ func (a *attempt) call(in *reader, request Header) error {
 		<-group.open
 		reply := executor.Reply{Error: "this run may make no host call"}
 		if a.host != nil && group.ctx.Err() == nil {
-			reply = a.host.Call(group.ctx, call)
+			reply = a.host.Call(executor.ObserveWaiting(group.ctx, a.client.waitingSignaller(request.Request)), call)
 		}
 		if group.ctx.Err() != nil {
 			return // The guest must not act on the failure of a call that was cut short.

@@ -60,12 +60,15 @@ func (c *Client) Running() int {
 	return len(c.attempts)
 }
 
-// Age notes that time has passed, and returns how far past its time limit the most overdue run is.
+// Age notes that time has passed, and returns how far past its time limit the most overdue run is. The limit
+// leaves out waiting for others, so the runs share the time, and none ages while it has a host call in flight.
 func (c *Client) Age(passed time.Duration) (overdue time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, a := range c.attempts {
-		a.age += passed
+		if !a.calling() {
+			a.age += passed / time.Duration(len(c.attempts))
+		}
 		overdue = max(overdue, a.age-a.timeout)
 	}
 	return overdue
@@ -120,7 +123,8 @@ func (c *Client) sendModule(in *reader, request Header) error {
 	c.tasks.Go(func() {
 		module, err := c.readModule(program, string(hash))
 		if request.Kind = KindAnswer; err != nil {
-			request.Kind, module = KindNoModule, []byte(err.Error())
+			why := errorFrame(err)
+			request.Kind, module = why.kind, why.payload
 		}
 		c.send(context.Background(), request, func(out []byte) []byte {
 			<-c.loading // before the other side can see the answer and ask again
@@ -128,6 +132,17 @@ func (c *Client) sendModule(in *reader, request Header) error {
 		})
 	})
 	return nil
+}
+
+// waitingSignaller passes on what a host call says with executor.SetWaiting.
+func (c *Client) waitingSignaller(request uint32) func(waiting bool) {
+	return func(waiting bool) {
+		header := Header{Kind: KindResumed, Request: request}
+		if waiting {
+			header.Kind = KindWaiting
+		}
+		c.Signal(header)
+	}
 }
 
 // add reports whether the connection is still there to carry the attempt.

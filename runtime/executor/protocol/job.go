@@ -2,7 +2,6 @@ package protocol
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 
@@ -38,17 +37,13 @@ func (j *job) do() {
 	if j.ctx.Err() != nil {
 		return
 	}
-	last := Header{Kind: KindOutcome, Run: j.id}
-	if err == nil {
-		j.service.send(j.ctx, last, func(out []byte) []byte { return wire.AppendOutcome(out, &outcome) })
+	if err != nil {
+		last := errorFrame(err)
+		j.service.send(j.ctx, Header{Kind: last.kind, Run: j.id}, verbatim(last.payload))
 		return
 	}
-	last.Kind = KindError
-	if _, refused := errors.AsType[*executor.RefusedError](err); refused {
-		last.Kind = KindRefused
-	}
-	text := err.Error()
-	j.service.send(j.ctx, last, verbatim(text[:min(len(text), wire.MaxDetailBytes)]))
+	encode := func(out []byte) []byte { return wire.AppendOutcome(out, &outcome) }
+	j.service.send(j.ctx, Header{Kind: KindOutcome, Run: j.id}, encode)
 }
 
 // Call implements executor.Host.

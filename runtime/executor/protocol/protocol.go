@@ -21,14 +21,16 @@ type Kind byte
 
 // The frames from the Client.
 const (
-	KindRun      Kind = iota + 1 // a Run
-	KindCheck                    // a Run, of which only the program counts
-	KindCancel                   // the run's outcome is no longer wanted
-	KindAnswer                   // the Reply to a call, or the module that was asked for
-	KindNoModule                 // why the module cannot be read
+	KindRun     Kind = iota + 1 // a Run
+	KindCheck                   // a Run, of which only the program counts
+	KindCancel                  // the run's outcome is no longer wanted
+	KindAnswer                  // the Reply to a call, or the module that was asked for
+	KindWaiting                 // the call waits for other runs
+	KindResumed                 // the call no longer waits for them
 )
 
-// The frames from the Service. Each run or check ends with one of the first three.
+// The frames from the Service. Each run or check ends with one of the first three. The Client also
+// sends the second and third, for a module that it cannot give.
 const (
 	KindOutcome    Kind = iota + 64 // an Outcome
 	KindRefused                     // the Reason of a RefusedError
@@ -71,6 +73,27 @@ const (
 type frame struct {
 	kind    Kind
 	payload []byte
+}
+
+// errorFrame is the frame that carries err.
+func errorFrame(err error) frame {
+	text := err.Error()
+	f := frame{KindError, []byte(text[:min(len(text), wire.MaxDetailBytes)])}
+	if _, refused := errors.AsType[*executor.RefusedError](err); refused {
+		f.kind = KindRefused
+	}
+	return f
+}
+
+// err is the inverse of errorFrame, and nil for any other frame.
+func (f frame) err() error {
+	switch f.kind {
+	case KindRefused:
+		return &executor.RefusedError{Reason: string(f.payload)}
+	case KindError:
+		return errors.New(string(f.payload))
+	}
+	return nil
 }
 
 func violation(format string, args ...any) error {

@@ -2,7 +2,6 @@ package protocol
 
 import (
 	"context"
-	"errors"
 	"io"
 	"sync"
 	"sync/atomic"
@@ -30,9 +29,15 @@ type Service struct {
 
 	mu          sync.Mutex
 	jobs        map[uint64]*job
-	modules     map[string]bool       // those of the runs that have come
-	answers     map[uint32]chan frame // by request
+	modules     map[string]bool // those of the runs that have come
+	requests    map[uint32]request
 	lastRequest uint32
+}
+
+// request is a host call or a request for a module that has not been answered.
+type request struct {
+	ctx      context.Context
+	answered chan frame
 }
 
 // NewService returns a Service, which does nothing before Serve.
@@ -40,7 +45,7 @@ func NewService() *Service {
 	s := &Service{
 		writer: newWriter(), work: make(chan *job), loading: make(chan struct{}, maxModuleRequests),
 		buffers: sync.Pool{New: func() any { return new([]byte) }},
-		jobs:    map[uint64]*job{}, modules: map[string]bool{}, answers: map[uint32]chan frame{},
+		jobs:    map[uint64]*job{}, modules: map[string]bool{}, requests: map[uint32]request{},
 	}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	return s
@@ -78,7 +83,14 @@ func (s *Service) handle(in *reader, header Header) error {
 		return s.accept(in, header)
 	case KindCancel:
 		s.drop(header.Run)
-	case KindAnswer, KindNoModule:
+	case KindWaiting, KindResumed:
+		s.mu.Lock()
+		asked, open := s.requests[header.Request]
+		s.mu.Unlock()
+		if open {
+			executor.SetWaiting(asked.ctx, header.Kind == KindWaiting)
+		}
+	case KindAnswer, KindRefused, KindError:
 		payload, err := in.payload(nil, wire.MaxMessageBytes)
 		if answer := s.takeAnswer(header.Request); answer != nil && err == nil {
 			answer <- frame{header.Kind, payload}
@@ -148,30 +160,29 @@ func (s *Service) Get(hash string) ([]byte, error) {
 }
 
 // ask sends a request and waits for the Client's answer. ctx must end with the connection.
-func (s *Service) ask(ctx context.Context, request Header, encode func([]byte) []byte) ([]byte, error) {
+func (s *Service) ask(ctx context.Context, header Header, encode func([]byte) []byte) ([]byte, error) {
 	answered := make(chan frame, 1)
 	s.mu.Lock()
 	s.lastRequest++
-	request.Request = s.lastRequest
-	s.answers[request.Request] = answered
+	header.Request = s.lastRequest
+	s.requests[header.Request] = request{ctx, answered}
 	s.mu.Unlock()
-	s.send(ctx, request, encode)
+	s.send(ctx, header, encode)
 	select {
 	case answer := <-answered:
-		if answer.kind == KindNoModule {
-			return nil, errors.New(string(answer.payload))
+		if err := answer.err(); err != nil {
+			return nil, err
 		}
 		return answer.payload, nil
 	case <-ctx.Done():
-		s.takeAnswer(request.Request)
+		s.takeAnswer(header.Request)
 		return nil, ErrLost
 	}
 }
 
-func (s *Service) takeAnswer(request uint32) chan frame {
+func (s *Service) takeAnswer(number uint32) chan frame {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	answer := s.answers[request]
-	delete(s.answers, request)
-	return answer
+	defer delete(s.requests, number)
+	return s.requests[number].answered
 }

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"errors"
+	"fmt"
 	"hash/maphash"
 	"strconv"
 	"sync"
@@ -58,7 +59,12 @@ func (s *Sandbox) Execute(ctx context.Context, run *executor.Run, host executor.
 		}
 		if level > levelAlone {
 			s.quarantine.add(run.Package)
-			s.config.Logger.Warn("a run crashed the sandbox, so its package will run apart", "package", run.Package, "cause", died.cause)
+			// A guest cannot pass its own limit of memory, so it is the machine that is short.
+			if died.killed || died.outOfMemory {
+				return executor.Outcome{}, fmt.Errorf("the machine may be short of memory: %w", died)
+			}
+			s.config.Logger.Warn("a run crashed the sandbox, so its package will run apart",
+				"package", run.Package, "cause", died.cause)
 			return executor.Outcome{Failure: domain.FailureSandboxCrashed, Detail: died.Error()}, nil
 		}
 		if host != nil && run.Replay == nil {

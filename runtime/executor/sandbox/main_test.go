@@ -67,6 +67,9 @@ func (f faulty) Execute(ctx context.Context, run *executor.Run, host executor.Ho
 		fallthrough
 	case "!crash":
 		panic("a bug in the engine")
+	case "!starve":
+		fmt.Fprintln(os.Stderr, "fatal error: runtime: out of memory")
+		os.Exit(2)
 	case "!hang":
 		_ = syscall.Close(fdToServer)
 		select {}

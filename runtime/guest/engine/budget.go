@@ -11,6 +11,9 @@ import (
 // Of the common part, a package may add no more than stays free. So one package gets half at most, and there
 // is always some left for a package that holds little. A run that is refused waits. Since all runs might then
 // wait for each other, one at a time may draw on the reserve, which is enough for any run to reach its end.
+//
+// That run may itself come to wait, for a storage lock whose holder waits for memory. Only then does a run give up
+// its memory and start again.
 const reserveBytes = executor.MaxMemoryBytes + maxStackBytes + maxPendingBytes + MaxRecordingBytes
 
 // requestMemory reports whether the run has n more bytes now. If not, u.granted says when.
@@ -22,8 +25,27 @@ func (s *scheduler) requestMemory(u *usage, n int) bool {
 	}
 	u.wanted = n
 	u.expectGrant()
-	s.memoryQueue = append(s.memoryQueue, u)
+	place := len(s.memoryQueue)
+	for u.mayHoldLocks.Load() && place > 0 && !s.memoryQueue[place-1].mayHoldLocks.Load() {
+		place--
+	}
+	s.memoryQueue = slices.Insert(s.memoryQueue, place, u)
 	return false
+}
+
+// starvedLockHolder returns nil, unless u has the reserve while a run that may hold locks waits for memory.
+// The channel is closed when that run leaves.
+func (s *scheduler) starvedLockHolder(u *usage) <-chan struct{} {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.reserveUser != u || len(s.memoryQueue) == 0 || !s.memoryQueue[0].mayHoldLocks.Load() {
+		return nil
+	}
+	holder := s.memoryQueue[0]
+	if holder.left == nil {
+		holder.left = make(chan struct{})
+	}
+	return holder.left
 }
 
 func (s *scheduler) grant(u *usage, n int) bool {

@@ -6,6 +6,7 @@ import (
 	"math"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hookwell/hookwell/domain"
@@ -53,6 +54,21 @@ type calls struct {
 	ctx           context.Context
 	cancel        context.CancelFunc
 	active        sync.WaitGroup
+	// waiting counts the active calls that wait for other runs.
+	waiting        atomic.Int32
+	waitingChanged chan struct{}
+}
+
+func (cs *calls) observeWaiting(waiting bool) {
+	if waiting {
+		cs.waiting.Add(1)
+	} else {
+		cs.waiting.Add(-1)
+	}
+	select {
+	case cs.waitingChanged <- struct{}{}:
+	default:
+	}
 }
 
 // StartCall begins a host call and returns its id, which is above zero. It copies the request.
@@ -167,8 +183,8 @@ func (r *execution) launch() {
 		return
 	}
 	if cs.answered == nil {
-		cs.answered = make(chan *call, maxActiveCalls)
-		cs.ctx, cs.cancel = context.WithCancel(r.ctx)
+		cs.answered, cs.waitingChanged = make(chan *call, maxActiveCalls), make(chan struct{}, 1)
+		cs.ctx, cs.cancel = context.WithCancel(executor.ObserveWaiting(r.ctx, cs.observeWaiting))
 	}
 	active, inOrder := 0, false
 	for _, c := range cs.pending {
@@ -182,7 +198,9 @@ func (r *execution) launch() {
 		if c.active || behind || active == maxActiveCalls {
 			continue
 		}
-		c.active = true
+		if c.active = true; c.ordered() {
+			r.usage.mayHoldLocks.Store(true)
+		}
 		active++
 		cs.active.Go(func() {
 			if cs.host == nil {

@@ -147,22 +147,27 @@ func (e *Engine) acquire(ctx context.Context, key domain.Program, pkg string) (*
 	return p, err
 }
 
-// Execute runs an export on the calling goroutine. A program that cannot be read or started is an outcome,
-// domain.FailureInvalidModule. The host is not called once Execute has returned, and is never Reset.
+// Execute runs an export on the calling goroutine. The host is not called once it has returned.
 func (e *Engine) Execute(ctx context.Context, run *executor.Run, host executor.Host) (executor.Outcome, error) {
 	e.open.RLock()
 	defer e.open.RUnlock()
 	p, err := e.acquire(ctx, run.Program, run.Package)
-	switch {
-	case err == nil:
-		defer e.programs.release(p)
-		return p.value.execute(ctx, run, host)
-	case ctx.Err() != nil:
-		return executor.Outcome{}, ctx.Err()
-	case errors.Is(err, executor.ErrClosed):
+	if err != nil {
 		return executor.Outcome{}, err
 	}
-	return executor.Outcome{Failure: domain.FailureInvalidModule, Detail: err.Error()}, nil
+	defer e.programs.release(p)
+	for {
+		outcome, err := p.value.execute(ctx, run, host)
+		gaveWay, ok := errors.AsType[deadlock](err)
+		if !ok {
+			return outcome, err
+		}
+		host.Reset()
+		select {
+		case <-gaveWay.resolved:
+		case <-ctx.Done():
+		}
+	}
 }
 
 // trim brings the loaded modules and snapshots back under their budget.

@@ -238,8 +238,8 @@ func TestAMissingModuleIsNoRefusal(t *testing.T) {
 	if err := f.Check(t.Context(), missing); err == nil || errors.As(err, new(*executor.RefusedError)) {
 		t.Errorf("Check = %v", err)
 	}
-	if got := f.run(executor.Run{Program: missing}, nil); got.Failure != domain.FailureInvalidModule {
-		t.Errorf("failure %q", got.Failure)
+	if got, err := f.Execute(t.Context(), &executor.Run{Program: missing}, nil); err == nil || got.Failure != "" {
+		t.Errorf("Execute = %+v, %v", got, err)
 	}
 }
 

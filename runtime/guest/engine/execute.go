@@ -19,7 +19,7 @@ func (e *Engine) newExecution(ctx context.Context, pkg string) *execution {
 
 // leave gives back all that the run has of the engine's.
 func (r *execution) leave() {
-	r.endTurn()
+	r.endTurn(false)
 	r.calls.stop()
 	r.engine.scheduler.leave(&r.usage)
 }
@@ -42,7 +42,7 @@ func (p *program) execute(ctx context.Context, run *executor.Run, host executor.
 		outcome.Result = r.keepResult(result)
 	})
 	if began {
-		outcome.Fuel, outcome.Duration = r.fuelUsed(), time.Since(r.began)
+		outcome.Fuel, outcome.Duration = r.fuelUsed(), r.ownTime()
 	}
 	if in := r.in; in != nil {
 		in.run = nil
@@ -62,7 +62,7 @@ func (p *program) execute(ctx context.Context, run *executor.Run, host executor.
 		outcome.Detail = fmt.Sprintf("it left out %d of the recorded run's host calls", len(rep.Events))
 	}
 	if r.world.recorder != nil {
-		outcome.Recording = r.world.recorder.encode(outcome)
+		outcome.Recording = r.world.recorder.encode(outcome, time.Since(r.began))
 	}
 	outcome.Logs = r.logs
 	return outcome, nil

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"time"
 
 	"github.com/hookwell/hookwell/domain"
@@ -34,11 +33,12 @@ type execution struct {
 	// ended is a *Fault, errExited, or the reason why there is no outcome.
 	ended error
 
-	timeout         time.Duration
-	began, deadline time.Time
-	turnBegan       time.Time // zero without a turn
-	busy            time.Duration
-	timer           *time.Timer
+	timeout time.Duration
+	began   time.Time
+	excused time.Duration // of the time since began, what was not its own
+	turn    turn
+	busy    time.Duration // in all its turns
+	timer   *time.Timer
 
 	fuel, hostFuel int64
 	chargedExtras  int
@@ -80,17 +80,6 @@ func (r *execution) guard(work func()) {
 	work()
 }
 
-// begin starts the guest's clock and gives it fuel.
-func (r *execution) begin(timeout time.Duration) {
-	r.timeout, r.began = timeout, time.Now()
-	r.deadline = r.began.Add(timeout)
-	r.in.fuel.Set(fuelPerCheck)
-}
-
-func (r *execution) timedOut() *Fault {
-	return faultf(domain.FailureTimeout, "the guest was still running after %v", r.timeout)
-}
-
 func (r *execution) fuelUsed() uint64 {
 	return uint64(r.fuel + r.hostFuel + fuelPerCheck - int64(r.in.fuel.Get()))
 }
@@ -110,94 +99,16 @@ func (r *execution) spend(fuel int64) {
 	}
 }
 
-// check ends a run that should be over, and lets others go first once its time slice is used.
-func (r *execution) check() {
-	r.chargeExtras()
-	now := time.Now()
-	if now.After(r.deadline) {
-		r.abort(r.timedOut())
-	}
-	if now.Sub(r.turnBegan) < timeSlice {
-		return
-	}
-	r.checkWanted()
-	// Guest code cannot be preempted, so the process's other goroutines get their chance here. That comes first,
-	// because Go would run the guest that is handed the turn ahead of them.
-	runtime.Gosched()
-	r.endTurn()
-	r.takeTurn()
-}
-
-func (r *execution) checkWanted() {
-	if err := r.ctx.Err(); err != nil {
-		r.abort(err)
-	}
-	if r.engine.ctx.Err() != nil {
-		r.abort(executor.ErrClosed)
-	}
-}
-
-func (r *execution) takeTurn() {
-	if !r.engine.scheduler.requestTurn(&r.usage, r.busy >= timeSlice) {
-		if _, _, err := await(r, r.usage.granted, r.deadline); err != nil {
-			if r.engine.scheduler.withdraw(&r.usage) {
-				r.turnBegan = time.Now()
-			}
-			r.abort(err)
-		}
-	}
-	r.turnBegan = time.Now()
-}
-
-func (r *execution) endTurn() {
-	if r.turnBegan.IsZero() {
-		return
-	}
-	took := time.Since(r.turnBegan)
-	r.busy, r.turnBegan = r.busy+took, time.Time{}
-	r.engine.scheduler.endTurn(&r.usage, took)
-}
-
-// await receives from a channel, until a moment that is zero for never. At the run's deadline it gives an error.
-func await[T any](r *execution, from <-chan T, until time.Time) (value T, received bool, err error) {
-	var expired <-chan time.Time
-	if !until.IsZero() {
-		if r.timer == nil {
-			r.timer = time.NewTimer(time.Until(until))
-		} else {
-			r.timer.Reset(time.Until(until))
-		}
-		defer r.timer.Stop()
-		expired = r.timer.C
-	}
-	select {
-	case value = <-from:
-		received = true
-	case <-expired:
-		if !until.Before(r.deadline) {
-			err = r.timedOut()
-		}
-	case <-r.ctx.Done():
-		err = r.ctx.Err()
-	case <-r.engine.ctx.Done():
-		err = executor.ErrClosed
-	}
-	return value, received, err
-}
-
-// charge takes n bytes from the memory budget. A wait for them is not the guest's fault, so its deadline moves.
+// charge takes n bytes from the memory budget, and waits for them if it must.
 func (r *execution) charge(n int) {
 	if n <= 0 || r.engine.scheduler.requestMemory(&r.usage, n) {
 		return
 	}
-	hadTurn, since := !r.turnBegan.IsZero(), time.Now()
-	r.endTurn()
-	if _, _, err := await(r, r.usage.granted, time.Time{}); err != nil {
+	hadTurn := !r.turn.began.IsZero()
+	r.endTurn(false)
+	if err := r.awaitGrant(); err != nil {
 		r.engine.scheduler.withdraw(&r.usage)
 		r.abort(err)
-	}
-	if !r.deadline.IsZero() {
-		r.deadline = r.deadline.Add(time.Since(since))
 	}
 	if hadTurn {
 		r.takeTurn()
@@ -238,14 +149,8 @@ func (r *execution) park(replies <-chan *call, until time.Time) *call {
 		unused = max(0, r.in.memory.size-r.in.memory.written(r.engine.pages))
 		r.engine.scheduler.returnMemory(&r.usage, unused)
 	}
-	r.endTurn()
-	if until.IsZero() || until.After(r.deadline) {
-		until = r.deadline
-	}
-	answered, _, err := await(r, replies, until)
-	if err != nil {
-		r.abort(err)
-	}
+	r.endTurn(false)
+	answered := r.awaitReply(replies, until)
 	r.charge(unused)
 	r.takeTurn()
 	return answered

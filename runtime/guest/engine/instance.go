@@ -60,7 +60,7 @@ func newInstance(m *module) (*Instance, error) {
 	in.module, err = m.runtime.InstantiateModule(ctx, m.compiled, wazero.NewModuleConfig().WithName("").WithStartFunctions())
 	if err != nil {
 		mem.unmap()
-		return nil, err
+		return nil, refusal(err)
 	}
 	in.fuel = in.module.ExportedGlobal(meter.Fuel).(api.MutableGlobal)
 	for n := range m.globals {
@@ -68,7 +68,7 @@ func newInstance(m *module) (*Instance, error) {
 	}
 	if in.guest, err = m.driver.Bind(in); err != nil {
 		in.close()
-		return nil, err
+		return nil, refusal(err)
 	}
 	return in, nil
 }

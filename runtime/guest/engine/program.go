@@ -87,7 +87,7 @@ func (e *Engine) loadProgram(key domain.Program, pkg string) (_ *program, err er
 func (p *program) instantiate(r *execution) *Instance {
 	in, err := newInstance(p.module.value)
 	if err != nil {
-		r.abort(&Fault{domain.FailureInvalidModule, err.Error()})
+		r.abort(err)
 	}
 	r.in = in
 	return in
@@ -138,8 +138,11 @@ func (p *program) resume(r *execution) {
 	r.charge(p.module.value.overhead + len(p.snapshot.image.content))
 	if r.in = p.takeIdle(); r.in == nil {
 		in := p.instantiate(r)
-		if err := in.memory.load(p.snapshot.image, p.engine.pages); err != nil || !p.snapshot.apply(in) {
-			r.abort(faultf(domain.FailureInvalidModule, "the snapshot cannot be loaded: %v", err))
+		if err := in.memory.load(p.snapshot.image, p.engine.pages); err != nil {
+			r.abort(fmt.Errorf("mapping a snapshot: %w", err))
+		}
+		if !p.snapshot.apply(in) {
+			r.abort(errors.New("an instance cannot be given the size of its snapshot"))
 		}
 	}
 	r.in.run = r

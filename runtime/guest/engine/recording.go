@@ -103,9 +103,9 @@ func (rec *recorder) wait(c *call) {
 	}
 }
 
-func (rec *recorder) encode(outcome executor.Outcome) []byte {
+func (rec *recorder) encode(outcome executor.Outcome, endedAt time.Duration) []byte {
 	if outcome.Failure == domain.FailureTimeout {
-		rec.TimedOutAt = outcome.Duration
+		rec.TimedOutAt = endedAt
 	}
 	encoded, err := cbor.Marshal(&rec.recording)
 	if err != nil {

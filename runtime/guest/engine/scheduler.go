@@ -3,6 +3,7 @@ package engine
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -21,6 +22,7 @@ const (
 type scheduler struct {
 	mu        sync.Mutex
 	shares    map[string]*share
+	solo      *usage // the run that has had the engine to itself since it came, if there is one
 	freeTurns int
 	queued    []*share      // those with a run that waits for a turn
 	floor     time.Duration // the most that a package had used when it was given a turn
@@ -28,7 +30,7 @@ type scheduler struct {
 	common      int      // the memory budget, less the reserve
 	bytes       int      // in use, of common
 	reserveUser *usage   // the one run that may use the reserve
-	memoryQueue []*usage // waiting for memory, oldest first
+	memoryQueue []*usage // waiting for memory: those that may hold locks, then the oldest
 }
 
 // share is what one package has of the engine, while it has runs there.
@@ -49,6 +51,8 @@ type usage struct {
 	granted chan struct{}
 	// These are bytes of memory: in use of the common part, waited for, and in use of the reserve.
 	bytes, wanted, reserved int
+	mayHoldLocks            atomic.Bool   // it has made a storage call
+	left                    chan struct{} // set if another run waits for this one to leave
 }
 
 func newScheduler(turns, memory int) *scheduler {
@@ -58,6 +62,9 @@ func newScheduler(turns, memory int) *scheduler {
 func (s *scheduler) join(u *usage, pkg string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.solo = nil; len(s.shares) == 0 {
+		s.solo = u
+	}
 	if u.share = s.shares[pkg]; u.share == nil {
 		u.share = &share{name: pkg}
 		s.shares[pkg] = u.share
@@ -73,6 +80,9 @@ func (s *scheduler) leave(u *usage) {
 		s.reserveUser = nil
 	}
 	s.release(u, u.bytes+u.reserved)
+	if u.left != nil {
+		close(u.left)
+	}
 	if u.share.runs--; u.share.runs == 0 {
 		delete(s.shares, u.share.name)
 	}
@@ -107,14 +117,14 @@ func (u *usage) expectGrant() {
 	}
 }
 
-// endTurn hands a turn on, after the run has had it for so long.
-func (s *scheduler) endTurn(u *usage, took time.Duration) {
+// endTurn hands a turn on, after the run has had it for so long, and reports whether the run is solo.
+func (s *scheduler) endTurn(u *usage, took time.Duration) (solo bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	u.share.used += took
 	if len(s.queued) == 0 {
 		s.freeTurns++
-		return
+		return s.solo == u
 	}
 	next := s.queued[0]
 	for _, sh := range s.queued[1:] {
@@ -130,6 +140,7 @@ func (s *scheduler) endTurn(u *usage, took time.Duration) {
 	(*queue)[0].granted <- struct{}{}
 	(*queue)[0], *queue = nil, (*queue)[1:]
 	s.unqueueIfEmpty(next)
+	return false
 }
 
 func (s *scheduler) unqueueIfEmpty(sh *share) {

@@ -23,7 +23,7 @@ const (
 	MaxInFlight    = 8 // of one run; more wait their turn
 	MaxRedirects   = 10
 	Timeout        = 60 * time.Second
-	// MaxPackageBytes bounds the bodies that the fetches of one package hold at once.
+	// MaxPackageBytes bounds the bodies that the fetches of one package have in memory at once. More wait.
 	MaxPackageBytes = 128 << 20
 
 	maxPools        = 256
@@ -31,6 +31,8 @@ const (
 	idleTimeout     = 30 * time.Second
 	connectDeadline = 10 * time.Second
 )
+
+var errTimeout = fmt.Errorf("no whole answer in %v", Timeout)
 
 // Grants is what the owner has given a package. It is asked at each request, so a change holds at once.
 type Grants interface {
@@ -46,15 +48,15 @@ type Grants interface {
 type Client struct {
 	tls *tls.Config // nil but in tests
 
-	mu    sync.Mutex
-	pools *simplelru.LRU[string, *http.Transport]
-	held  map[string]int // bytes of bodies in flight, by package
+	mu       sync.Mutex
+	pools    *simplelru.LRU[string, *http.Transport]
+	inFlight map[string]*packageBytes // by package
 }
 
 // NewClient returns a Client with no connection yet.
 func NewClient() *Client {
 	pools, _ := simplelru.NewLRU(maxPools, func(_ string, pool *http.Transport) { pool.CloseIdleConnections() })
-	return &Client{pools: pools, held: map[string]int{}}
+	return &Client{pools: pools, inFlight: map[string]*packageBytes{}}
 }
 
 // Close closes the idle connections.
@@ -91,33 +93,4 @@ func (c *Client) pool(packageID string, r route) *http.Transport {
 	}
 	c.pools.Add(key, pool)
 	return pool
-}
-
-// allowance counts the bytes of one fetch against its package's limit.
-type allowance struct {
-	client    *Client
-	packageID string
-	bytes     int
-}
-
-func (a *allowance) take(bytes int) error {
-	a.client.mu.Lock()
-	defer a.client.mu.Unlock()
-	if a.client.held[a.packageID]+bytes > MaxPackageBytes {
-		return fmt.Errorf("the package's fetches in flight hold over %d MiB", MaxPackageBytes>>20)
-	}
-	a.client.held[a.packageID] += bytes
-	a.bytes += bytes
-	return nil
-}
-
-// Write counts what passes through an io.TeeReader.
-func (a *allowance) Write(p []byte) (int, error) { return len(p), a.take(len(p)) }
-
-func (a *allowance) release() {
-	a.client.mu.Lock()
-	defer a.client.mu.Unlock()
-	if a.client.held[a.packageID] -= a.bytes; a.client.held[a.packageID] == 0 {
-		delete(a.client.held, a.packageID)
-	}
 }

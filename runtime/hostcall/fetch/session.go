@@ -37,6 +37,9 @@ func (c *Client) Session(packageID string, grants Grants) *Session {
 	}
 }
 
+// Restart gives a run that starts again all of its MaxPerRun fetches.
+func (s *Session) Restart() { s.count.Store(0) }
+
 // Do makes a request and follows its redirects. The error's text is fit for the guest.
 func (s *Session) Do(ctx context.Context, request Request) (Response, error) {
 	response, err := s.do(ctx, &request)
@@ -60,28 +63,26 @@ func (s *Session) do(ctx context.Context, request *Request) (Response, error) {
 	if err != nil {
 		return Response{}, err
 	}
-	held := &allowance{client: s.client, packageID: s.packageID}
-	defer held.release()
-	if err := held.take(len(request.Body)); err != nil {
-		return Response{}, err
-	}
 	select {
 	case s.turns <- struct{}{}:
 		defer func() { <-s.turns }()
 	case <-ctx.Done():
 		return Response{}, ctx.Err()
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, Timeout, fmt.Errorf("no whole answer in %v", Timeout))
-	defer cancel()
+	allowed := s.client.newAllowance(ctx, s.packageID)
+	defer allowed.release()
+	if err := allowed.take(len(request.Body)); err != nil {
+		return Response{}, err
+	}
 
 	for redirects := 0; ; redirects++ {
-		answer, err := s.send(ctx, request, to, redirects > 0, held)
+		answer, err := s.send(allowed.ctx, request, to, redirects > 0, allowed)
 		if err != nil {
 			return Response{}, err
 		}
 		if !isRedirect(answer) || request.Redirect == "manual" {
 			defer answer.Body.Close()
-			response, err := s.read(answer, to, held)
+			response, err := s.read(answer, to, allowed)
 			response.Redirected = redirects > 0
 			return response, err
 		}
@@ -99,7 +100,7 @@ func (s *Session) do(ctx context.Context, request *Request) (Response, error) {
 }
 
 // send makes one hop. Every rule is applied to every hop.
-func (s *Session) send(ctx context.Context, request *Request, to target, redirected bool, held *allowance) (*http.Response, error) {
+func (s *Session) send(ctx context.Context, request *Request, to target, redirected bool, allowed *allowance) (*http.Response, error) {
 	way := route{packageName: s.grants.Name(), hosts: s.grants.Hosts()}
 	if !to.in(way.hosts) {
 		return nil, denial(fmt.Sprintf("%s is not an allowed host: hookwell package allow %s %s",
@@ -114,7 +115,7 @@ func (s *Session) send(ctx context.Context, request *Request, to target, redirec
 	if err != nil {
 		return nil, err
 	}
-	if err := held.take(max(0, int(outgoing.ContentLength)-held.bytes)); err != nil {
+	if err := allowed.take(max(0, int(outgoing.ContentLength)-allowed.bytes)); err != nil {
 		return nil, err
 	}
 	if s.scrubber.Load() != nil {
@@ -127,8 +128,8 @@ func (s *Session) send(ctx context.Context, request *Request, to target, redirec
 	return s.client.pool(s.packageID, way).RoundTrip(outgoing)
 }
 
-func (s *Session) read(answer *http.Response, from target, held *allowance) (Response, error) {
-	body, err := io.ReadAll(io.TeeReader(io.LimitReader(answer.Body, MaxBodyBytes+1), held))
+func (s *Session) read(answer *http.Response, from target, allowed *allowance) (Response, error) {
+	body, err := io.ReadAll(io.TeeReader(io.LimitReader(answer.Body, MaxBodyBytes+1), allowed))
 	if err != nil {
 		return Response{}, err
 	}

@@ -16,6 +16,7 @@ import (
 	"testing"
 
 	"github.com/hookwell/hookwell/domain/testkit"
+	"github.com/hookwell/hookwell/runtime/executor"
 )
 
 // Every form of the token holds its middle, but for base64.
@@ -253,15 +254,28 @@ func TestCountAndConcurrencyAreLimited(t *testing.T) {
 	all.Wait()
 }
 
-func TestAPackagesBodiesInFlightAreLimited(t *testing.T) {
+func TestAFetchWaitsForRoomAmongItsPackagesBodies(t *testing.T) {
 	m := serve(t, echo)
 	s := trusting(t, m)
-	others := &allowance{client: s.client, packageID: "id"}
-	testkit.OK(t, others.take(MaxPackageBytes-1))
-	refused(t, s, Request{URL: m.URL}, "128 MiB")
-	must(t, s.client.Session("other", s.grants), Request{URL: m.URL})
-	others.release()
-	must(t, s, Request{URL: m.URL})
+	atLimit, overLimit := s.client.newAllowance(t.Context(), "id"), s.client.newAllowance(t.Context(), "id")
+	testkit.OK(t, atLimit.take(MaxPackageBytes))
+	must(t, s, Request{URL: m.URL}) // One at a time may pass the limit.
+	testkit.OK(t, overLimit.take(1))
+	defer overLimit.release()
+
+	waiting, done := make(chan bool, 2), make(chan error, 1)
+	go func() {
+		_, err := s.Do(executor.ObserveWaiting(t.Context(), func(now bool) { waiting <- now }), Request{URL: m.URL})
+		done <- err
+	}()
+	<-waiting
+	if must(t, s.client.Session("other", s.grants), Request{URL: m.URL}); len(done) > 0 {
+		t.Error("a second fetch passed the limit")
+	}
+	atLimit.release()
+	if testkit.OK(t, <-done); <-waiting {
+		t.Error("the fetch did not say that its wait was over")
+	}
 }
 
 func TestAFetchEndsWithItsContext(t *testing.T) {

@@ -6,6 +6,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
+
+	"github.com/hookwell/hookwell/runtime/executor"
 )
 
 // ErrDeadlock says that a transaction gave way to others that were waiting for it while it waited for
@@ -29,14 +32,17 @@ type owner struct {
 	held     []span
 	prefixes int
 	wanted   []span
-	granted  chan struct{}
+	// answer gets nil when a request that had to wait is granted, or ErrDeadlock.
+	answer chan error
+	// irreversible says that its run has done something that cannot be undone.
+	irreversible atomic.Bool
 }
 
 // locks are one package's exclusive locks, held until their transaction ends.
 //
 // An owner that holds nothing queues behind earlier requests that overlap its own, so a wide request is
 // not starved. An owner that holds something waits only for holders. So only holders can form a cycle,
-// only by making a request, and the one that would close it is refused.
+// and only by making a request. One of the cycle is then refused: if possible, one that is not irreversible.
 type locks struct {
 	mu       sync.Mutex
 	keys     map[string]*owner
@@ -68,26 +74,41 @@ func (l *locks) acquire(ctx context.Context, o *owner, spans []span) error {
 		l.mu.Unlock()
 		return nil
 	}
-	if len(o.held) > 0 && l.waitsFor(o, o, map[*owner]bool{}) {
-		o.wanted = nil
-		l.mu.Unlock()
-		return ErrDeadlock
-	}
-	o.granted = make(chan struct{})
+	o.answer = make(chan error, 1)
 	l.queue = append(l.queue, o)
+	l.breakCycles(o)
 	l.mu.Unlock()
 
+	executor.SetWaiting(ctx, true)
+	defer executor.SetWaiting(ctx, false)
 	select {
-	case <-o.granted:
-		return nil
+	case err := <-o.answer:
+		return err
 	case <-ctx.Done():
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		o.wanted = nil
-		l.queue = slices.DeleteFunc(l.queue, func(other *owner) bool { return other == o })
-		l.wake()
+		l.withdraw(o)
 		return ctx.Err()
 	}
+}
+
+// breakCycles refuses requests until o, which has just made one, no longer waits for itself.
+func (l *locks) breakCycles(o *owner) {
+	for len(o.held) > 0 {
+		cycle := l.path(o, o, map[*owner]bool{})
+		if cycle == nil {
+			return
+		}
+		victim := cycle[max(0, slices.IndexFunc(cycle, func(member *owner) bool { return !member.irreversible.Load() }))]
+		victim.answer <- ErrDeadlock
+		l.withdraw(victim)
+	}
+}
+
+func (l *locks) withdraw(o *owner) {
+	o.wanted = nil
+	l.queue = slices.DeleteFunc(l.queue, func(other *owner) bool { return other == o })
+	l.wake()
 }
 
 func (l *locks) release(o *owner) {
@@ -125,7 +146,7 @@ func (l *locks) wake() {
 	for _, o := range l.queue {
 		if l.free(o, waiting) {
 			l.grant(o)
-			close(o.granted)
+			o.answer <- nil
 		} else {
 			waiting = append(waiting, o)
 		}
@@ -168,11 +189,22 @@ func (l *locks) anyBlocker(o *owner, test func(*owner) bool) bool {
 	return false
 }
 
-// waitsFor reports whether from waits for goal, directly or through others.
-func (l *locks) waitsFor(from, goal *owner, seen map[*owner]bool) bool {
+// path returns the owners, beginning with from, of which each waits for the next and the last waits for goal.
+// It is nil if from does not wait for goal.
+func (l *locks) path(from, goal *owner, seen map[*owner]bool) []*owner {
 	if seen[from] {
-		return false
+		return nil
 	}
 	seen[from] = true
-	return l.anyBlocker(from, func(holder *owner) bool { return holder == goal || l.waitsFor(holder, goal, seen) })
+	var rest []*owner
+	found := l.anyBlocker(from, func(holder *owner) bool {
+		if holder != goal {
+			rest = l.path(holder, goal, seen)
+		}
+		return holder == goal || rest != nil
+	})
+	if !found {
+		return nil
+	}
+	return append([]*owner{from}, rest...)
 }

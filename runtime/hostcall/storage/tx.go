@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 )
 
 // Change is a write that a transaction has made.
@@ -41,7 +40,6 @@ type Tx struct {
 	upFront    []span // to take with the first touch
 	retried    bool
 	deadlocked bool
-	waited     time.Duration // for locks
 	changes    map[string]Change
 	written    int
 	growth     int
@@ -167,33 +165,16 @@ func (t *Tx) take(ctx context.Context, s span) (err error) {
 	if !slices.ContainsFunc(wanted, func(other span) bool { return other.covers(s) }) {
 		wanted = append(slices.Clip(wanted), s)
 	}
-	asked := time.Now()
 	err = t.space.locks.acquire(ctx, &t.owner, wanted)
-	t.waited += time.Since(asked)
 	if t.upFront = nil; err != nil {
 		t.deadlocked, t.upFront = errors.Is(err, ErrDeadlock), wanted
 	}
 	return err
 }
 
-// Waited returns how long the transaction has waited for locks.
-func (t *Tx) Waited() time.Duration {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.waited
-}
-
-// LockAhead waits for the locks that Retry remembered, so that its run need not.
-func (t *Tx) LockAhead(ctx context.Context) error {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if len(t.upFront) == 0 {
-		return nil
-	}
-	err := t.take(ctx, t.upFront[0])
-	t.waited = 0
-	return err
-}
+// MarkIrreversible says that the transaction's run has done something that cannot be undone, such as a fetch.
+// In a deadlock, others then give way first.
+func (t *Tx) MarkIrreversible() { t.owner.irreversible.Store(true) }
 
 // Retry aborts a transaction that others got in the way of, and begins its next attempt. The second attempt takes
 // together all that the first touched or waited for. The third takes the whole package, so nothing is in its way.
@@ -202,6 +183,7 @@ func (t *Tx) Retry() *Tx {
 	next := &Tx{store: t.store, packageID: t.packageID, begunAt: t.begunAt, upFront: slices.Concat(t.upFront, t.owner.held), retried: true}
 	t.mu.Unlock()
 	t.Abort()
+	next.owner.irreversible.Store(t.owner.irreversible.Load())
 	if t.retried || len(next.upFront) > maxRememberedSpans {
 		next.upFront = []span{{prefix: true}}
 	}

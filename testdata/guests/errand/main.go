@@ -15,6 +15,8 @@ type errand struct {
 	Log       string
 	Increment string   // a key in storage
 	Fetch     []string // URLs, all at once
+	Then      string   // a second key to increment
+	Work      int      // thousands of steps to compute
 	Spin      bool
 	Fail      string
 	Repeat    int // how often to repeat Log in the result
@@ -30,23 +32,23 @@ type report struct {
 	Now       int64
 }
 
-var runs int
+var runs, sink int
 
 func main() { hookwell.Handle(do) }
 
 func do(d *hookwell.Delivery, e errand) (r report, err error) {
 	runs++
 	fmt.Print(e.Log)
-	if e.Increment != "" {
-		if _, err := d.Storage().GetJSON(e.Increment, &r.Count); err != nil {
-			return r, err
-		}
-		r.Count++
-		if err := d.Storage().SetJSON(e.Increment, r.Count); err != nil {
-			return r, err
-		}
+	if r.Count, err = increment(d, e.Increment); err != nil {
+		return r, err
 	}
 	r.Fetched = fetchAll(d, e.Fetch)
+	if _, err = increment(d, e.Then); err != nil {
+		return r, err
+	}
+	for step := range 1000 * e.Work {
+		sink = sink*31 + step
+	}
 	for e.Spin {
 	}
 	if e.Fail != "" {
@@ -55,6 +57,16 @@ func do(d *hookwell.Delivery, e errand) (r report, err error) {
 	r.Text, r.BodyBytes = strings.Repeat(e.Log, e.Repeat), len(d.Body)
 	r.Runs, r.Random, r.Now = runs, rand.Int63(), time.Now().UnixNano()
 	return r, nil
+}
+
+func increment(d *hookwell.Delivery, key string) (count int, err error) {
+	if key == "" {
+		return 0, nil
+	}
+	if _, err := d.Storage().GetJSON(key, &count); err != nil {
+		return 0, err
+	}
+	return count + 1, d.Storage().SetJSON(key, count+1)
 }
 
 // fetchAll returns the start and size of each body, or the error.

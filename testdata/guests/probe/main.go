@@ -44,6 +44,20 @@ func probe(d *hookwell.Delivery, p params) (any, error) {
 		}
 		_, err := fetchAll(d, p.URLs)
 		return object{"runs": runs, "kept": len(kept)}, err
+	case "lock-then-remember":
+		if _, err := count(d, p.Text); err != nil {
+			return nil, err
+		}
+		return probe(d, params{Do: "remember", N: p.N})
+	case "remember-then-lock":
+		if _, err := probe(d, params{Do: "remember", N: p.N}); err != nil {
+			return nil, err
+		}
+		return count(d, p.Text)
+	case "spin-beside-fetch":
+		go d.Get(p.URLs[0])
+		for time.Sleep(time.Millisecond); ; {
+		}
 	case "random":
 		return random(), nil
 	case "echo":
