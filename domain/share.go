@@ -9,3 +9,12 @@ func WithinShare[N ~int | ~int64](own, total, limit N, accounts int) bool {
 	}
 	return own < limit-total
 }
+
+// Share returns the amount at which an account that has own of a resource, of which free is left, would cease to be
+// WithinShare.
+func Share(own, free int64, accounts int) int64 {
+	if accounts <= 1 {
+		return own + free
+	}
+	return (own + free + 1) / 2
+}

@@ -4,7 +4,6 @@ import (
 	"archive/tar"
 	"errors"
 	"io"
-	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -29,6 +28,9 @@ func (s *Store) Backup(to io.Writer) (err error) {
 		return domain.Errorf(domain.CodeConflict, "another backup is under way")
 	}
 	defer s.backingUp.Unlock()
+	// The checkpoint may have a package that is removed before its modules have been copied.
+	s.Modules.keeping.RLock()
+	defer s.Modules.keeping.RUnlock()
 	if s.Disk.Paused() {
 		return domain.Errorf(domain.CodeUnavailable, "the disk is too full for a backup while serving: stop the server, and back up then")
 	}
@@ -136,9 +138,7 @@ func (w backupWriter) addDir(name, dir string) error {
 		if file == "LOCK" || strings.HasSuffix(file, partialSuffix) {
 			continue
 		}
-		err := w.addFile(path.Join(name, file), w.FS.PathJoin(dir, file))
-		// A publish that is refused takes its modules back.
-		if takenBack := name == modulesDir && errors.Is(err, fs.ErrNotExist); err != nil && !takenBack {
+		if err := w.addFile(path.Join(name, file), w.FS.PathJoin(dir, file)); err != nil {
 			return err
 		}
 	}

@@ -46,7 +46,8 @@ func (c *clocked) run(length, offset time.Duration) {
 
 func (c *clocked) keep() (run *domain.Event) {
 	submit(c.t, c.Store, func(tx *Tx) {
-		run = tx.Append("acc", "", &domain.RunFinished{})
+		addPackage(tx, "acc", "pkg")
+		run = tx.Append("acc", "", &domain.RunFinished{Target: domain.Target{Package: "pkg"}})
 		tx.Keep(run, KeptResult, []byte("text"))
 	})
 	return run

@@ -11,7 +11,6 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/hookwell/hookwell/domain"
-	"github.com/hookwell/hookwell/eventstore/kv"
 )
 
 // Pebble cannot survive a commit that fails, so the store stops its writers one by one as the disk fills:
@@ -28,8 +27,7 @@ const (
 	maxBallast        = 64 << 20
 	ballastFile       = "ballast"
 
-	diskInterval    = 100 * time.Millisecond
-	reclaimInterval = 5 * time.Second
+	diskInterval = 100 * time.Millisecond
 	// fullBackoff slows Pebble, which repeats a failed flush or compaction at once.
 	fullBackoff = time.Second
 )
@@ -161,24 +159,6 @@ func (g *Disk) Reserve() uint64 { return g.reserve }
 
 // UsedBytes returns the space that the log, the vault and the projections take.
 func (s *Store) UsedBytes() uint64 { return s.db.Metrics().DiskSpaceUsage() }
-
-// reclaimWhileLow frees the space of the bodies that have been run. Pebble does that only when new writes push
-// it to, and a low disk refuses those.
-func (s *Store) reclaimWhileLow() {
-	ctx, cancel := context.WithCancel(context.Background())
-	s.background.Go(func() {
-		<-s.stop
-		cancel()
-	})
-	var reclaimed uint64
-	s.every(reclaimInterval, func() {
-		if durable := s.Log.Durable(); durable != reclaimed && s.Disk.reached(diskLow) && !s.Disk.reached(diskFull) {
-			if s.db.Compact(ctx, kv.BodyTable.Key(), kv.BodyTable.Key().End(), false) == nil {
-				reclaimed = durable
-			}
-		}
-	})
-}
 
 // guardedFS fails a compaction at its next file once the disk is full, and Pebble then deletes what it had written.
 type guardedFS struct {

@@ -59,11 +59,7 @@ func (s *Store) Erase() error {
 
 	hour, key := v.hours.key(hourOf(now))
 	if hour != ring.Hour {
-		err := s.Submit(func(tx *Tx) error {
-			tx.Rows().DeleteRange(kv.KeptTable.Key(), hourKey(hourOf(now)))
-			return nil
-		})
-		if err != nil {
+		if err := s.expireKept(hourOf(now)); err != nil {
 			return err
 		}
 	}

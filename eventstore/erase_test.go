@@ -71,7 +71,8 @@ func TestWhatIsKeptExpiresAndItsKeyIsDestroyed(t *testing.T) {
 		age  time.Duration
 	}{{KeptPayload, 48 * time.Hour}, {KeptLogs, domain.LogRetention}, {KeptResult, domain.ResultRetention}}
 	submit(t, s, func(tx *Tx) {
-		run = tx.Append("acc", "", &domain.RunFinished{KeptUntil: start.Add(48 * time.Hour)})
+		addPackage(tx, "acc", "pkg")
+		run = tx.Append("acc", "", &domain.RunFinished{Target: domain.Target{Package: "pkg"}, KeptUntil: start.Add(48 * time.Hour)})
 		for _, l := range lifetimes {
 			tx.Keep(run, l.kind, []byte("text"))
 		}
@@ -85,7 +86,7 @@ func TestWhatIsKeptExpiresAndItsKeyIsDestroyed(t *testing.T) {
 		return found && string(value) == "text"
 	}
 	for _, l := range lifetimes {
-		key, _ := keptRow(run, l.kind)
+		_, key, _ := keptRow(run, l.kind)
 		digUp := leftover(t, s, key)
 		if !readable(l.age-time.Second, l.kind) || readable(l.age, l.kind) || readable(l.age+30*time.Minute, l.kind) {
 			t.Errorf("%c does not expire after %v", l.kind, l.age)
@@ -96,5 +97,8 @@ func TestWhatIsKeptExpiresAndItsKeyIsDestroyed(t *testing.T) {
 		if digUp(s); readable(0, l.kind) {
 			t.Errorf("with the clock set back, the leftover of %c opens", l.kind)
 		}
+	}
+	if used := quotaOf(t, s, "acc").Used; used.Total() != used.Log {
+		t.Errorf("what has expired still counts: %+v", used)
 	}
 }

@@ -24,44 +24,103 @@ const (
 
 func hourOf(t time.Time) uint32 { return uint32(t.Unix() / 3600) }
 
-func hourKey(hour uint32) kv.Key { return kv.KeptTable.Key().Number(uint64(hour)) }
+// series is a package's kept rows of one kind. They sort by the hour in which they expire and then by the position of
+// their run, so what expires, what is evicted and what a removed package had are each one range:
+//
+//	table, package id, 'd' if they can be evicted or else 'k', kind, hour, position
+type series struct {
+	pkg       string
+	kind      KeptKind
+	evictable bool
+}
 
-// keptRow returns the key of what is kept of a RunFinished, and when it can no longer be read.
+func (s series) key(table kv.Table) kv.Key {
+	class := byte('k')
+	if s.evictable {
+		class = 'd'
+	}
+	return table.Key().Text(s.pkg).Bytes(class, byte(s.kind))
+}
+
+func (s series) usage(bytes int64) domain.DiskUsage {
+	if s.evictable {
+		return domain.DiskUsage{Delivered: bytes}
+	}
+	return domain.DiskUsage{Kept: bytes}
+}
+
+// keptRow returns the place of what is kept of a RunFinished, and when it can no longer be read.
 // The key that seals it is destroyed when that hour ends.
-func keptRow(run *domain.Event, kind KeptKind) (kv.Key, time.Time) {
-	var until time.Time
+func keptRow(run *domain.Event, kind KeptKind) (in series, key kv.Key, until time.Time) {
+	data := run.Data.(*domain.RunFinished)
 	switch kind {
 	case KeptResult:
 		until = run.Time.Add(domain.ResultRetention)
 	case KeptLogs, KeptFailure:
 		until = run.Time.Add(domain.LogRetention)
 	case KeptPayload, KeptRecording:
-		until = run.Data.(*domain.RunFinished).KeptUntil
+		until = data.KeptUntil
 	}
-	return hourKey(hourOf(until)).Bytes(byte(kind)).Number(run.Position), until
+	in = series{data.Package, kind, data.Failure == "" && (kind == KeptResult || kind == KeptLogs)}
+	return in, in.key(kv.KeptTable).Number(uint64(hourOf(until)), run.Position), until
 }
 
-// Keep stores something of a RunFinished until it expires. Nothing is stored of an empty value.
+// packageKeyRow holds a key that is mixed into those of all of a package's kept rows. Deleting it makes whatever is left
+// of them on the disk unreadable, long before their hours end.
+func packageKeyRow(pkg string) kv.Key { return erasableKey("package").Text(pkg) }
+
+func keptSealer(hourKey [keySize]byte, packageKey []byte) sealer {
+	key := sha256.Sum256(append(hourKey[:], packageKey...))
+	return newSealer(key[:])
+}
+
+// Keep stores something of a RunFinished until it expires or is evicted. Nothing is stored of an empty value or for a
+// package that has been removed. An account that is at its quota gets no more of what a run can make large at will
+// and eviction cannot free: recordings, and the logs and details of failures.
 func (tx *Tx) Keep(run *domain.Event, kind KeptKind, plain []byte) {
 	if len(plain) == 0 {
 		return
 	}
-	key, until := keptRow(run, kind)
-	hour, sealer := tx.store.Vault.hours.from(hourOf(until))
-	tx.Rows().Set(key, sealer.seal(binary.BigEndian.AppendUint32(nil, hour), plain, key))
+	succeeded := run.Data.(*domain.RunFinished).Failure == ""
+	dispensable := kind == KeptRecording || !succeeded && kind != KeptPayload
+	if dispensable && tx.Quota(run.Account).Full() {
+		return
+	}
+	if err := tx.keep(run, kind, plain); err != nil {
+		tx.store.options.Logger.Error("cannot keep a run's output", "position", run.Position, "error", err)
+	}
 }
 
-// Kept returns what Keep stored, unless it has expired.
+func (tx *Tx) keep(run *domain.Event, kind KeptKind, plain []byte) error {
+	in, key, until := keptRow(run, kind)
+	p := tx.store.usage.packages[in.pkg]
+	if p == nil {
+		return nil
+	}
+	c, err := p.kept.chunkFor(tx, in, hourOf(until), run.Position)
+	if err != nil {
+		return err
+	}
+	sealed := c.sealer.seal(binary.BigEndian.AppendUint32(nil, c.sealerHour), plain, key)
+	tx.Rows().Set(key, sealed)
+	size := int64(len(key) + len(sealed))
+	c.bytes, c.last, c.changed = c.bytes+size, run.Position, true
+	tx.store.usage.charge(p, in.usage(size))
+	return nil
+}
+
+// Kept returns what Keep stored, unless it has expired or been evicted, or its package has been removed.
 func (v *Vault) Kept(run *domain.Event, kind KeptKind) (plain []byte, found bool, err error) {
-	key, until := keptRow(run, kind)
+	in, key, until := keptRow(run, kind)
 	if !v.options.Now().Before(until) {
 		return nil, false, nil
 	}
-	_, err = v.rows.View(key, func(sealed []byte) (err error) {
+	_, err = v.rows.View(key, func(sealed []byte) error {
+		packageKey, exists, err := v.getErasable(packageKeyRow(in.pkg))
 		want := binary.BigEndian.Uint32(sealed)
-		if hour, sealer := v.hours.from(want); hour == want {
+		if hour, hourKey := v.hours.key(want); hour == want && exists && err == nil {
 			found = true
-			plain, err = sealer.open(sealed[4:], key)
+			plain, err = keptSealer(hourKey, packageKey).open(sealed[4:], key)
 		}
 		return err
 	})
@@ -90,9 +149,4 @@ func (h *hourKeys) key(hour uint32) (uint32, [keySize]byte) {
 		h.keys = append(h.keys, sha256.Sum256(h.keys[len(h.keys)-1][:]))
 	}
 	return hour, h.keys[hour-h.first]
-}
-
-func (h *hourKeys) from(hour uint32) (uint32, sealer) {
-	hour, key := h.key(hour)
-	return hour, newSealer(key[:])
 }

@@ -14,17 +14,14 @@ import (
 	"github.com/hookwell/hookwell/eventstore/kv"
 )
 
-// tailSize is how many of the newest events stay decoded, so that readers who keep up never parse one.
-const tailSize = 8192
-
 // Log reads the events that are durable.
 type Log struct {
 	rows    kv.Rows
 	logger  *slog.Logger
 	durable Mark
+	tail    tail
 
-	mu   sync.RWMutex
-	tail [tailSize]*domain.Event // by position modulo tailSize
+	mu sync.RWMutex
 	// stepsBack are few: one for each time that the clock was put right.
 	stepsBack []stepBack
 }
@@ -50,26 +47,8 @@ func LastPosition(rows kv.Rows) (position uint64, err error) {
 }
 
 func (l *Log) publish(events []*domain.Event) {
-	l.mu.Lock()
-	for _, e := range events {
-		l.tail[e.Position%tailSize] = e
-	}
-	l.mu.Unlock()
+	l.tail.add(events)
 	l.durable.Advance(events[len(events)-1].Position)
-}
-
-// recent returns the events from first to last if all are in the tail.
-func (l *Log) recent(first, last uint64) []*domain.Event {
-	l.mu.RLock()
-	defer l.mu.RUnlock()
-	if e := l.tail[first%tailSize]; e == nil || e.Position != first {
-		return nil
-	}
-	events := make([]*domain.Event, 0, last-first+1)
-	for position := first; position <= last; position++ {
-		events = append(events, l.tail[position%tailSize])
-	}
-	return events
 }
 
 // Durable returns the durable mark: the position of the last event that has been synced.
@@ -88,7 +67,7 @@ func (l *Log) Event(position uint64) (*domain.Event, error) {
 	if position == 0 || position > l.Durable() {
 		return nil, ErrNoEvent
 	}
-	if events := l.recent(position, position); events != nil {
+	if events := l.tail.batch(position, position); events != nil {
 		return events[0], nil
 	}
 	line, found, err := l.rows.Get(eventKey(position))
@@ -101,21 +80,28 @@ func (l *Log) Event(position uint64) (*domain.Event, error) {
 	return parseEvent(position, line)
 }
 
-// Events returns up to limit durable events, from position first on.
+var errBatchFull = errors.New("the batch is full")
+
+// Events returns up to limit durable events, from position first on, and fewer once they come to BatchBytes.
 func (l *Log) Events(first uint64, limit int) ([]*domain.Event, error) {
 	last := min(l.Durable(), first+uint64(limit)-1)
 	if last < first {
 		return nil, nil
 	}
-	if events := l.recent(first, last); events != nil {
+	if events := l.tail.batch(first, last); events != nil {
 		return events, nil
 	}
-	events := make([]*domain.Event, 0, last-first+1)
+	events, size := make([]*domain.Event, 0, last-first+1), 0
 	err := l.Lines(first, last, func(position uint64, line []byte) error {
 		e, err := parseEvent(position, bytes.Clone(line))
-		events = append(events, e)
+		if events, size = append(events, e), size+len(line); err == nil && size >= BatchBytes {
+			return errBatchFull
+		}
 		return err
 	})
+	if errors.Is(err, errBatchFull) {
+		return events, nil
+	}
 	return events, err
 }
 

@@ -23,7 +23,11 @@ func (s *Store) migrate() error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(s.migrateQueue(erasableKey("ready"), false), s.migrateQueue(erasableKey("delayed"), true))
+	err = errors.Join(s.migrateQueue(erasableKey("ready"), false), s.migrateQueue(erasableKey("delayed"), true))
+	if err != nil {
+		return err
+	}
+	return s.migrateUsage()
 }
 
 // migrateQueue makes entries of format 1's queue. A row of that holds the delivery's position in eight bytes, its

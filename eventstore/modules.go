@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"sync"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
@@ -17,6 +18,8 @@ type Modules struct {
 	disk  vfs.FS
 	dir   string
 	loans loans
+	// keeping is shared by those who need no file to be deleted meanwhile: publishes and backups.
+	keeping sync.RWMutex
 }
 
 func openModules(o Options) (*Modules, error) {
@@ -27,21 +30,13 @@ func openModules(o Options) (*Modules, error) {
 	return m, removePartials(m.disk, m.dir)
 }
 
-// Put stores content durably, and reports whether it had no file before.
+// Put stores content durably and for good, as a JavaScript engine is. For a package's, see Store.PutModules.
 func (m *Modules) Put(content []byte) (isNew bool, err error) {
 	hash := domain.ModuleHash(content)
 	if _, err = m.stored(hash); err == nil {
 		return false, nil
 	}
 	return errors.Is(err, fs.ErrNotExist), writeFile(m.disk, m.disk.PathJoin(m.dir, hash), content)
-}
-
-// Remove deletes what no event names.
-func (m *Modules) Remove(hashes ...string) (err error) {
-	for _, hash := range hashes {
-		err = errors.Join(err, m.disk.Remove(m.disk.PathJoin(m.dir, hash)))
-	}
-	return err
 }
 
 // Get returns the content with that name, after checking that it is unchanged.

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 
+	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/eventstore/kv"
 )
 
@@ -62,25 +63,42 @@ type StorageWrite struct {
 	ofKey, ofValue kv.Key
 	// entry and value are nil for a deletion.
 	entry, value []byte
+	packageID    string
+	// Growth is how many more bytes the package has after it.
+	Growth int64
 }
+
+// storedBytes is what a key counts for. The rest of its two rows is their names, nonces and tags.
+func storedBytes(key string, size int) int64 { return int64(len(key) + size + 200) }
 
 // Set returns the write that gives a key a value.
 func (s *Storage) Set(packageID, key string, value []byte) StorageWrite {
 	w := s.Delete(packageID, key)
 	entry := append(binary.BigEndian.AppendUint32(nil, uint32(len(value))), key...)
 	w.entry, w.value = s.vault.permanent.seal(nil, entry, w.ofKey), s.vault.permanent.seal(nil, value, w.ofValue)
+	w.Growth += storedBytes(key, len(value))
 	return w
 }
 
-// Delete returns the write that removes a key.
-func (s *Storage) Delete(packageID, key string) (w StorageWrite) {
+// Delete returns the write that removes a key. As for Set, nobody else may write the key until that is committed.
+func (s *Storage) Delete(packageID, key string) StorageWrite {
+	w := StorageWrite{packageID: packageID}
 	w.ofKey, w.ofValue = s.names(packageID, key)
+	// A row that cannot be read goes on counting, which is no reason to fail the run.
+	_, _ = s.rows.View(w.ofKey, func(sealed []byte) error {
+		entry, err := s.vault.permanent.open(sealed, w.ofKey)
+		if err == nil {
+			w.Growth = -storedBytes(key, int(binary.BigEndian.Uint32(entry)))
+		}
+		return err
+	})
 	return w
 }
 
 // WriteStorage adds writes to the batch.
 func (tx *Tx) WriteStorage(writes ...StorageWrite) {
 	for _, w := range writes {
+		tx.store.usage.charge(tx.store.usage.packages[w.packageID], domain.DiskUsage{Storage: w.Growth})
 		if w.entry == nil {
 			tx.Rows().Delete(w.ofKey)
 			tx.Rows().Delete(w.ofValue)

@@ -63,6 +63,9 @@ type Store struct {
 	writer   writer
 	position positionNote
 	clock    clock
+	// usage belongs to the writer, once that has started.
+	usage     *usage
+	reclaimer reclaimer
 
 	backingUp, scratching sync.Mutex
 
@@ -150,6 +153,10 @@ func (s *Store) start(loss *domain.LossAccepted) (err error) {
 		return err
 	}
 	s.position.upkeep.Store(upkeep)
+	if s.usage, err = loadUsage(s.Rows); err != nil {
+		return err
+	}
+	s.reclaimer.wake = make(chan struct{}, 1)
 	s.Queue, s.Storage = &Queue{s.Rows, s.Vault}, &Storage{s.Rows, s.Vault}
 	if s.Modules, err = openModules(s.options); err != nil {
 		return err
@@ -173,7 +180,7 @@ func (s *Store) start(loss *domain.LossAccepted) (err error) {
 	}
 	s.background.Go(func() { s.every(diskInterval, s.Disk.watch) })
 	s.background.Go(func() { s.every(positionInterval, s.notePositionOrLog) })
-	s.background.Go(s.reclaimWhileLow)
+	s.background.Go(s.reclaimRegularly)
 	s.background.Go(s.eraseRegularly)
 	return nil
 }

@@ -71,6 +71,9 @@ func (tx *Tx) Append(account, actor string, data domain.EventData) *domain.Event
 	tx.position, tx.latest = e.Position, e.Time
 	tx.Rows().Set(eventKey(e.Position), e.Line)
 	tx.events = append(tx.events, e)
+	if removed := tx.store.usage.count(e); removed != nil {
+		tx.erasePackage(removed.id)
+	}
 	tx.observe(e)
 	return e
 }
@@ -141,6 +144,7 @@ func (s *Store) decideWaiting(tx *Tx, next *command, taken []*command) []*comman
 
 // Commit makes the batch durable. A command calls it only to read what earlier commands of its batch wrote.
 func (tx *Tx) Commit() {
+	tx.storeUsage()
 	if !tx.batch.Empty() {
 		upkeep := &tx.store.position.upkeep
 		count := upkeep.Load()

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 
+	"github.com/dustin/go-humanize"
 	"golang.org/x/term"
 
 	"github.com/hookwell/hookwell/ingress/api"
@@ -41,7 +42,7 @@ type userListCmd struct{ remote }
 
 func (c *userListCmd) Run(ctx context.Context) error {
 	return ask(ctx, &c.remote, api.ListUsers, control.None{}, func(out control.Users) {
-		table(out.Users, "NAME\tROLE\tPASSWORD\tPACKAGES\tCREATED", "", func(u control.UserInfo) []any {
+		table(out.Users, "NAME\tROLE\tPASSWORD\tPACKAGES\tCREATED\tDISK\tQUOTA", "", func(u control.UserInfo) []any {
 			role, password := "user", "not set"
 			if u.Operator {
 				role = "operator"
@@ -49,9 +50,20 @@ func (c *userListCmd) Run(ctx context.Context) error {
 			if u.HasPassword {
 				password = "set"
 			}
-			return []any{u.Name, role, password, u.PackageCount, u.CreatedAt}
+			return []any{u.Name, role, password, u.PackageCount, u.CreatedAt, humanize.IBytes(uint64(u.Disk.Used)), quotaText(u.Disk)}
 		})
 	})
+}
+
+func quotaText(disk control.DiskInfo) string {
+	text := humanize.IBytes(uint64(disk.Quota))
+	if !disk.QuotaSet {
+		text += " (share)"
+	}
+	if disk.Full {
+		text += ", full"
+	}
+	return text
 }
 
 type userPasswdCmd struct {

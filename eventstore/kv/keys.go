@@ -15,7 +15,11 @@ const (
 	LogTable      Table = 'e' // position → the event's line
 	BodyTable     Table = 'b' // delivery → its payload, under a key of its own
 	ErasableTable Table = 'v' // credentials and queue entries, under a key that is often replaced
-	KeptTable     Table = 'x' // what is kept of runs, under the key of the hour in which it expires
+	KeptTable     Table = 'k' // what is kept of runs, under a key of its package and the hour in which it expires
+	ChunkTable    Table = 'c' // the sizes of stretches of kept rows
+	OldKeptTable  Table = 'x' // format 1's kept rows, until they have been migrated
+	UsageTable    Table = 'u' // what each account and package has on the disk
+	ModuleTable   Table = 'm' // which packages use which modules
 	StorageTable  Table = 's' // packages' storage, under a permanent key
 	SignedTable   Table = 'g' // one row: the last checkpoint that was signed
 	WriterTable   Table = 'w' // the count of commits without events, and where the events' times step back

@@ -3,9 +3,9 @@
 package api
 
 import (
+	"bytes"
 	"context"
 	"errors"
-	"io"
 	"net/http"
 
 	"github.com/go-json-experiment/json"
@@ -19,7 +19,7 @@ const Prefix = "/api/v1/"
 
 const (
 	maxRequestBytes = 2 << 20
-	maxPublishBytes = 256 << 20
+	maxPublishBytes = control.MaxRequestBytes
 )
 
 // Route is an operation, whatever its types.
@@ -65,12 +65,13 @@ func (o Operation[In, Out]) serve(w http.ResponseWriter, r *http.Request, c *con
 
 // readInput takes an empty body for an empty object, and refuses a field that it does not know.
 func readInput[In any](w http.ResponseWriter, r *http.Request, maxBytes int64) (in In, err error) {
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBytes))
+	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), maxBytes)+bytes.MinRead))
+	_, err = body.ReadFrom(http.MaxBytesReader(w, r.Body, maxBytes))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return in, domain.Invalid("the request is over %d MiB", maxBytes>>20)
 	}
-	if err == nil && len(body) > 0 {
-		err = json.Unmarshal(body, &in, json.RejectUnknownMembers(true))
+	if err == nil && body.Len() > 0 {
+		err = json.Unmarshal(body.Bytes(), &in, json.RejectUnknownMembers(true))
 	}
 	if err != nil {
 		return in, domain.Invalid("cannot read the request: %v", err)

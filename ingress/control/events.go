@@ -22,6 +22,9 @@ const (
 	maxScannedLines   = 50_000
 	maxScannedActions = 5_000
 	actionsAtOnce     = 256
+	// A page ends early once it holds maxPageBytes of events, or has read maxScannedBytes.
+	maxPageBytes    = 2 << 20
+	maxScannedBytes = 64 << 20
 )
 
 // EventFilter selects events. Since is inclusive and Until is not.
@@ -56,7 +59,7 @@ type EventInfo struct {
 }
 
 // Events is a page of events, newest first. NextCursor is nil on the last. A page that had to look far for
-// matches may be short, or empty, and not the last.
+// matches, or whose events are large, may be short, or empty, and not the last.
 type Events struct {
 	Events     []EventInfo `json:"events"`
 	NextCursor *string     `json:"next_cursor"`
@@ -187,9 +190,9 @@ func (s *eventSearch) packageID(caller Caller) (id string, err error) {
 
 // actionsBack visits up to maxScannedActions of an account's actions, newest first.
 func (s *eventSearch) actionsBack(account string, before uint64, visit func(*domain.Event) bool) error {
-	for range maxScannedActions/actionsAtOnce + 1 {
+	for seen := 0; seen <= maxScannedActions; {
 		actions, err := s.config.Projections.History.Actions(account, before, actionsAtOnce)
-		if err != nil {
+		if err != nil || len(actions) == 0 {
 			return err
 		}
 		for _, e := range actions {
@@ -197,9 +200,7 @@ func (s *eventSearch) actionsBack(account string, before uint64, visit func(*dom
 				return nil
 			}
 		}
-		if len(actions) < actionsAtOnce {
-			break
-		}
+		seen += len(actions)
 	}
 	return nil
 }
@@ -214,10 +215,15 @@ func (s *eventSearch) page(limit int) (Events, error) {
 		budget = maxScannedActions - 1
 	}
 	var failure error
+	var heldBytes, scannedBytes int
 	visit := func(position uint64, line []byte) bool {
 		if position < s.from {
 			return false
 		}
+		if more = heldBytes >= maxPageBytes || scannedBytes >= maxScannedBytes; more {
+			return false
+		}
+		scannedBytes += len(line)
 		var e *domain.Event
 		if e, failure = s.match(line); failure != nil {
 			return false
@@ -226,7 +232,7 @@ func (s *eventSearch) page(limit int) (Events, error) {
 			return false
 		}
 		if e != nil {
-			out.Events = append(out.Events, s.describe(e))
+			out.Events, heldBytes = append(out.Events, s.describe(e)), heldBytes+len(line)
 		}
 		s.before, budget = position, budget-1
 		return true

@@ -3,9 +3,9 @@ package control
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/hookwell/hookwell/domain"
@@ -19,9 +19,7 @@ const maxVersionsShown = 20
 // PackageService builds, publishes and removes packages.
 type PackageService struct {
 	*core
-	// publishing lets one package at a time be compiled.
-	publishing sync.Mutex
-	builds     builds
+	builds builds
 }
 
 // PackageRef names a package by its kody.id, its scoped name or its id.
@@ -137,6 +135,11 @@ type Rollback struct {
 
 // Rollback publishes an earlier version again, as a new version.
 func (c *PackageService) Rollback(ctx context.Context, caller Caller, in Rollback) (Published, error) {
+	leave, err := c.builds.publishes.takeTurn(ctx, caller, "publishes")
+	if err != nil {
+		return Published{}, err
+	}
+	defer leave()
 	pkg, err := c.readPackage(caller, in.Package)
 	if err != nil {
 		return Published{}, err
@@ -152,10 +155,14 @@ func (c *PackageService) Rollback(ctx context.Context, caller Caller, in Rollbac
 	}
 	release := *version.Release
 	release.RollbackTo = in.Version
-	return c.release(ctx, caller, release)
+	if err := cmp.Or(c.config.Store.Disk.Room(), c.checkStored(ctx, release.Programs)); err != nil {
+		return Published{}, fmt.Errorf("cannot roll back to version %d: %w", in.Version, err)
+	}
+	return c.release(ctx, caller, release, pkg.ID, nil)
 }
 
-// Remove ends a package, its URLs and its storage. Its history stays, and what it has queued fails.
+// Remove ends a package, its URLs, its storage, its modules and all that was kept of its runs.
+// Its history stays, and what it has queued fails.
 func (c *PackageService) Remove(ctx context.Context, caller Caller, in PackageRef) (None, error) {
 	if err := caller.mustOwn("remove a package"); err != nil {
 		return None{}, err

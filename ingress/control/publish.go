@@ -38,22 +38,26 @@ type Published struct {
 	Webhooks  []WebhookInfo `json:"webhooks"`
 }
 
-// Publish makes a package live. Nothing is recorded unless every export compiles and starts.
-func (c *PackageService) Publish(ctx context.Context, caller Caller, in Built) (Published, error) {
+// Publish makes a package live. Nothing is stored unless every export compiles and starts.
+func (c *PackageService) Publish(ctx context.Context, caller Caller, in Built) (out Published, err error) {
+	leave, err := c.builds.publishes.takeTurn(ctx, caller, "publishes")
+	if err != nil {
+		return out, err
+	}
+	defer leave()
 	release, err := releaseOf(in)
+	if err = cmp.Or(err, c.config.Store.Disk.Room()); err != nil {
+		return out, err
+	}
+	blobs, err := c.checkSent(ctx, release.Programs, in.Blobs)
 	if err != nil {
-		return Published{}, err
+		return out, err
 	}
-	if err := c.config.Store.Disk.Room(); err != nil {
-		return Published{}, err
-	}
-	c.publishing.Lock()
-	defer c.publishing.Unlock()
-	added, err := c.install(ctx, release.Programs, in.Blobs)
-	if err != nil {
-		return Published{}, errors.Join(err, c.config.Store.Modules.Remove(added...))
-	}
-	return c.release(ctx, caller, release)
+	err = c.config.Store.PutModules(blobs, func() (err error) {
+		out, err = c.release(ctx, caller, release, "", blobs)
+		return err
+	})
+	return out, err
 }
 
 func releaseOf(in Built) (domain.Release, error) {
@@ -84,44 +88,60 @@ func releaseOf(in Built) (domain.Release, error) {
 	return release, nil
 }
 
-// install stores the programs' blobs and has the executor check them. It returns the blobs that were new.
+// checkSent has the executor check the programs, and returns those of the blobs that they need.
 // A blob must be sent even if it is stored, or knowing a hash would give the use of another account's code.
-func (c *PackageService) install(ctx context.Context, programs map[string]domain.Program, blobs map[string][]byte) (added []string, err error) {
+func (c *PackageService) checkSent(
+	ctx context.Context, programs map[string]domain.Program, sent map[string][]byte,
+) (map[string][]byte, error) {
 	engine := c.config.Deliveries.Engine
-	if wasm, sent := blobs[engine.Hash]; sent && domain.ModuleHash(wasm) == engine.Hash {
+	if wasm, has := sent[engine.Hash]; has && domain.ModuleHash(wasm) == engine.Hash {
 		// A server with no npm gets its engine from the first build that has it.
 		if _, err := c.config.Store.Modules.Put(wasm); err != nil {
 			return nil, err
 		}
 	}
-	checked := map[domain.Program]bool{}
+	needed, checked := map[string][]byte{}, map[domain.Program]bool{}
 	for export, program := range programs {
 		if checked[program] {
 			continue
 		}
-		checked[program] = true
 		hash := cmp.Or(program.Script, program.Module)
-		if len(blobs[hash]) > executor.MaxModuleBytes {
-			return added, domain.Invalid("the export %s is over %d MiB", export, executor.MaxModuleBytes>>20)
+		if len(sent[hash]) > executor.MaxModuleBytes {
+			return nil, domain.Invalid("the export %s is over %d MiB", export, executor.MaxModuleBytes>>20)
 		}
-		if domain.ModuleHash(blobs[hash]) != hash {
-			return added, domain.Invalid("the export %s was sent without its content", export)
+		if domain.ModuleHash(sent[hash]) != hash {
+			return nil, domain.Invalid("the export %s was sent without its content", export)
 		}
-		isNew, err := c.config.Store.Modules.Put(blobs[hash])
-		if err != nil {
-			return added, err
-		}
-		if isNew {
-			added = append(added, hash)
-		}
-		if err := c.check(ctx, export, program); err != nil {
-			return added, err
+		checked[program], needed[hash] = true, sent[hash]
+		takeBack := c.config.Store.Modules.Lend(sent[hash])
+		err := c.check(ctx, export, program)
+		if takeBack(); err != nil {
+			return nil, err
 		}
 	}
-	return added, nil
+	return needed, nil
 }
 
-// check has the executor compile and start a program that is stored.
+// checkStored has the executor check the programs of an earlier version.
+func (c *PackageService) checkStored(ctx context.Context, programs map[string]domain.Program) error {
+	checked := map[domain.Program]bool{}
+	for export, program := range programs {
+		if program = program.Portable(); checked[program] {
+			continue
+		}
+		checked[program] = true
+		if _, err := c.config.Store.Modules.Get(cmp.Or(program.Script, program.Module)); err != nil {
+			return domain.Errorf(domain.CodeConflict,
+				"the module of the export %s is missing or damaged: publish that version's source again", export)
+		}
+		if err := c.check(ctx, export, program); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// check has the executor compile and start a program that is stored or lent.
 func (c *PackageService) check(ctx context.Context, export string, program domain.Program) error {
 	runnable, err := c.config.Deliveries.Engine.Resolve(ctx, program)
 	if err == nil {
@@ -136,24 +156,50 @@ func (c *PackageService) check(ctx context.Context, export string, program domai
 	return nil
 }
 
-// release records the package's next version, unless it has the same content as the live one.
-func (c *PackageService) release(ctx context.Context, caller Caller, release domain.Release) (out Published, err error) {
+// release records the package's next version, unless it has the same content as the live one. It needs the account's
+// turn to publish. A rollback names its package's id, and has no blobs.
+func (c *PackageService) release(
+	ctx context.Context, caller Caller, release domain.Release, id string, blobs map[string][]byte,
+) (out Published, err error) {
+	// A large release takes long to encode, so all that needs its encoding is done ahead of the writer. The turn
+	// keeps the live version from being replaced meanwhile.
+	if err := c.config.Projections.CatchUp(ctx, c.config.Projections.Catalog); err != nil {
+		return out, err
+	}
+	live, _ := read(c.core, func(catalog *domain.Catalog) (*domain.Package, error) {
+		return catalog.Packages.Named(caller.Account.ID, release.KodyID), nil
+	})
+	if id != "" && (live == nil || live.ID != id) {
+		return out, errRemovedMeanwhile
+	}
+	var before []byte
+	id, release.Version = newID("pkg"), 1
+	if live != nil {
+		if live.Release.Name != release.Name {
+			// Or a stranger's package would inherit the URLs, storage and hosts of one with the same short name.
+			return out, domain.Errorf(domain.CodeConflict,
+				"the kody.id %s belongs to %s: give %s another kody.id, or first run `hookwell package remove %s`",
+				release.KodyID, live.Release.Name, release.Name, release.KodyID)
+		}
+		id, release.Version, before = live.ID, live.Release.Version+1, contentOf(*live.Release)
+	}
+	content := contentOf(release)
+	out.Unchanged = bytes.Equal(before, content)
+	moduleBytes, err := c.config.Store.NewModuleBytes(id, blobs)
+	if err != nil {
+		return out, err
+	}
 	err = c.change(ctx, caller, func(w change) error {
-		id := newID("pkg")
-		release.Version = 1
-		if live := w.Packages.Named(caller.Account.ID, release.KodyID); live != nil {
-			if live.Release.Name != release.Name {
-				// Or a stranger's package would inherit the URLs, storage and hosts of one with the same short name.
-				return domain.Errorf(domain.CodeConflict, "the kody.id %s belongs to %s: give %s another kody.id, or first run `hookwell package remove %s`",
-					release.KodyID, live.Release.Name, release.Name, release.KodyID)
-			}
-			id, release.Version, out.Unchanged = live.ID, live.Release.Version+1, sameContent(*live.Release, release)
-		} else if w.Packages.Count(caller.Account.ID) >= maxPackages {
-			return domain.Invalid("an account may have %d packages: remove one with `hookwell package remove`", maxPackages)
+		if live != nil && w.Packages.ByID(id) == nil {
+			return errRemovedMeanwhile
 		}
 		if !out.Unchanged {
+			if err := w.roomToPublish(live == nil, len(content) > len(before), moduleBytes+int64(len(content))); err != nil {
+				return err
+			}
 			w.record(&domain.PackagePublished{Package: id, Release: release, ByAgent: caller.Kind != domain.OwnerToken})
 		}
+		w.UseModules(id, blobs, moduleBytes)
 		pkg := w.Packages.ByID(id)
 		out.PackageInfo, out.Webhooks = packageInfo(pkg), c.webhooksOf(w.Catalog, pkg)
 		return nil
@@ -161,9 +207,25 @@ func (c *PackageService) release(ctx context.Context, caller Caller, release dom
 	return out, err
 }
 
-func sameContent(a, b domain.Release) bool {
-	b.Version, b.RollbackTo = a.Version, a.RollbackTo
-	first, errA := json.Marshal(a, domain.StoredJSON)
-	second, errB := json.Marshal(b, domain.StoredJSON)
-	return errA == nil && errB == nil && bytes.Equal(first, second)
+var errRemovedMeanwhile = domain.Errorf(domain.CodeConflict, "the package has just been removed")
+
+// roomToPublish refuses a version that would take more than the account's share of packages, memory or disk.
+func (w change) roomToPublish(isNew, grows bool, bytes int64) error {
+	account := w.caller.Account.ID
+	if isNew && w.Packages.Count(account) >= maxPackages {
+		return domain.Invalid("an account may have %d packages: remove one with `hookwell package remove`", maxPackages)
+	}
+	if err := w.ManifestRoom(account); grows && err != nil {
+		return err
+	}
+	// An account whose failed deliveries fill its quota can still publish the fix.
+	quota := w.Quota(account)
+	return quota.Room(bytes - min(quota.Used.Bodies, executor.MaxModuleBytes))
+}
+
+// contentOf encodes all of a release but its numbers.
+func contentOf(release domain.Release) []byte {
+	release.Version, release.RollbackTo = 0, 0
+	content, _ := json.Marshal(release, domain.StoredJSON) // It holds only what was decoded from JSON.
+	return content
 }

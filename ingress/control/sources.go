@@ -11,9 +11,6 @@ import (
 	"github.com/hookwell/hookwell/runtime/build/jsengine"
 )
 
-// maxAtOnce bounds the builds, and apart from them the snippets, that one account has under way.
-const maxAtOnce = 8
-
 // File is one file of a package.
 type File struct {
 	Path    string `json:"path" jsonschema:"Relative to the package, such as package.json or src/handle.ts."`
@@ -46,13 +43,13 @@ func (c *PackageService) Save(ctx context.Context, caller Caller, in Sources) (P
 
 // builds is the state of what the server builds itself.
 type builds struct {
-	waiting, snippets underWay
+	waiting, snippets, publishes underWay
 	// turn lets one child at a time build, since each may take much memory.
 	turn sync.Mutex
 }
 
 func (c *PackageService) build(ctx context.Context, caller Caller, from func(build.Options) (*build.Package, error)) (*build.Package, error) {
-	leave, err := c.builds.waiting.enter(caller, "builds")
+	leave, err := c.builds.waiting.takeTurn(ctx, caller, "builds")
 	if err != nil {
 		return nil, err
 	}
@@ -71,30 +68,4 @@ func (c *PackageService) build(ctx context.Context, caller Caller, from func(bui
 		return nil, domain.Invalid("%.16000v", err)
 	}
 	return built, nil
-}
-
-// underWay counts one kind of work, by account.
-type underWay struct {
-	mu    sync.Mutex
-	count map[string]int
-}
-
-func (u *underWay) enter(caller Caller, what string) (leave func(), err error) {
-	account := caller.Account.ID
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	if u.count[account] >= maxAtOnce {
-		return nil, domain.Errorf(domain.CodeUnavailable, "an account may have %d %s under way: try again when one has ended", maxAtOnce, what)
-	}
-	if u.count == nil {
-		u.count = map[string]int{}
-	}
-	u.count[account]++
-	return func() {
-		u.mu.Lock()
-		defer u.mu.Unlock()
-		if u.count[account]--; u.count[account] == 0 {
-			delete(u.count, account)
-		}
-	}, nil
 }

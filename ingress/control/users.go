@@ -27,10 +27,26 @@ type UserInfo struct {
 	PackageCount int       `json:"package_count"`
 	CreatedAt    time.Time `json:"created_at"`
 	SetupURL     string    `json:"setup_url,omitempty"`
+	Disk         DiskInfo  `json:"disk"`
 }
 
-func userInfo(catalog *domain.Catalog, a *domain.Account) UserInfo {
-	return UserInfo{Name: a.Name, Operator: a.Operator, HasPassword: !a.PasswordSetAt.IsZero(), PackageCount: catalog.Packages.Count(a.ID), CreatedAt: a.CreatedAt}
+// DiskInfo is what an account has on the disk and may have, in bytes.
+type DiskInfo struct {
+	Used  int64            `json:"used"`
+	Parts domain.DiskUsage `json:"parts"`
+	Quota int64            `json:"quota"`
+	// QuotaSet says that the operator chose the quota. Otherwise it is the account's share of the disk as it is now.
+	QuotaSet bool `json:"quota_set"`
+	// Full says that the account's deliveries are being refused.
+	Full bool `json:"full"`
+}
+
+func (w change) userInfo(a *domain.Account) UserInfo {
+	q := w.Quota(a.ID)
+	return UserInfo{
+		Name: a.Name, Operator: a.Operator, HasPassword: !a.PasswordSetAt.IsZero(), PackageCount: w.Packages.Count(a.ID),
+		CreatedAt: a.CreatedAt, Disk: DiskInfo{q.Used.Total(), q.Used, q.Limit, q.IsSet, q.Full()},
+	}
 }
 
 // userName reads a name as a person may type it: in any case, and with or without its @.
@@ -62,7 +78,7 @@ func (c *UserService) Add(ctx context.Context, caller Caller, in UserRef) (info 
 			return domain.Invalid("a server may have %d users: remove one with `hookwell user remove`", maxUsers)
 		}
 		account := w.Accounts.ByID(w.Append(newID("acc"), caller.Actor, &domain.AccountCreated{Name: name}).Account)
-		info = userInfo(w.Catalog, account)
+		info = w.userInfo(account)
 		info.SetupURL = c.issueLink(w, account, false)
 		return nil
 	})
@@ -75,16 +91,18 @@ type Users struct {
 }
 
 // List describes every account.
-func (c *UserService) List(_ context.Context, caller Caller, _ None) (Users, error) {
+func (c *UserService) List(ctx context.Context, caller Caller, _ None) (out Users, err error) {
 	if err := caller.mustOperate("list users"); err != nil {
 		return Users{}, err
 	}
-	return read(c.core, func(catalog *domain.Catalog) (out Users, _ error) {
-		for _, account := range catalog.Accounts.Of("") {
-			out.Users = append(out.Users, userInfo(catalog, account))
+	// Only the writer knows what each account uses.
+	err = c.change(ctx, caller, func(w change) error {
+		for _, account := range w.Accounts.Of("") {
+			out.Users = append(out.Users, w.userInfo(account))
 		}
-		return out, nil
+		return nil
 	})
+	return out, err
 }
 
 // Remove ends an account and all that it has. Its events stay in the log, and a later user of the same name

@@ -12,8 +12,6 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
-
-	"golang.org/x/sync/semaphore"
 )
 
 const (
@@ -21,12 +19,8 @@ const (
 	grace = 500 * time.Millisecond
 	// recheck is how often a full listener looks for a connection to close.
 	recheck = 20 * time.Millisecond
-
-	// bodyMebibytes bounds the large bodies that are held at once, each rounded up to a whole MiB. While others wait
-	// their turn, a body has bodyGrace to arrive, and gracePerMebibyte more for each MiB past its first.
-	bodyMebibytes    = 256
-	bodyGrace        = 3 * time.Second
-	gracePerMebibyte = 300 * time.Millisecond
+	// maxWriters bounds the answers that wait in memory for their peers to read them. Past it, each has only grace.
+	maxWriters = 128
 )
 
 // Share returns most, or that part of the process's file descriptors if it is less.
@@ -50,8 +44,8 @@ type Listener struct {
 	conns map[*Conn]struct{}
 	shed  atomic.Uint64
 
-	bodies  *semaphore.Weighted // of bodyMebibytes
-	evicted atomic.Int64        // when slow bodies were last looked for
+	writers atomic.Int64 // connections that are being written to
+	looked  atomic.Int64 // when shedAll last did
 }
 
 // Listen listens on a TCP address, and holds up to limit connections.
@@ -62,7 +56,7 @@ func Listen(address string, limit int) (*Listener, error) {
 	}
 	l := &Listener{
 		tcp: listener.(*net.TCPListener), limit: limit, opened: time.Now(), closed: make(chan struct{}),
-		conns: map[*Conn]struct{}{}, bodies: semaphore.NewWeighted(bodyMebibytes),
+		conns: map[*Conn]struct{}{},
 	}
 	l.close = sync.OnceValue(func() error {
 		close(l.closed)
@@ -102,7 +96,7 @@ func (l *Listener) AcceptConn() (*Conn, error) {
 			return nil, net.ErrClosed
 		}
 	}
-	conn := &Conn{Conn: tcp, listener: l, closed: make(chan struct{})}
+	conn := &Conn{Conn: tcp, listener: l, closed: make(chan struct{}), watched: make(chan struct{}, 1)}
 	conn.since.Store(l.now())
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -137,13 +131,16 @@ func (l *Listener) shedSlowest() bool {
 	return slowest != nil
 }
 
-// shedSlowBodies closes the connections that have taken too long over a large body.
-func (l *Listener) shedSlowBodies() {
+// shedAll closes the connections that wait for their peers and are too slow. It looks at most once in each recheck.
+func (l *Listener) shedAll(tooSlow func(conn *Conn, now int64) bool) {
+	last, now := l.looked.Load(), l.now()
+	if now-last <= int64(recheck) || !l.looked.CompareAndSwap(last, now) {
+		return
+	}
 	var slow []*Conn
-	now := l.now()
 	l.mu.Lock()
 	for conn := range l.conns {
-		if due := conn.bodyDue.Load(); due != 0 && due < now && conn.waitsForPeer() {
+		if tooSlow(conn, now) && conn.waitsForPeer() {
 			slow = append(slow, conn)
 		}
 	}

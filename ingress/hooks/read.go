@@ -79,7 +79,7 @@ func (r *request) readBody(limit int) (err error) {
 
 func (r *request) reserve(size int) (err error) {
 	if conn := connOf(r.c); conn != nil {
-		if err = conn.BeginLargeBody(size); err == nil {
+		if err = conn.BeginLargeBody(r.bodies, r.route.Mint.Account, size); err == nil {
 			r.sentShare = size
 		}
 	}
@@ -141,7 +141,7 @@ func (r *request) release() {
 		r.buffer, r.sent = nil, sender.Request{}
 	}
 	if r.sentShare > 0 {
-		connOf(r.c).EndLargeBody(r.sentShare)
+		connOf(r.c).EndLargeBody()
 		r.sentShare = 0
 	}
 	r.releaseInflated()

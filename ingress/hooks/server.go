@@ -22,6 +22,7 @@ import (
 	"github.com/hookwell/hookwell/domain/manifest"
 	"github.com/hookwell/hookwell/domain/sender"
 	"github.com/hookwell/hookwell/eventstore"
+	"github.com/hookwell/hookwell/ingress/gate"
 	"github.com/hookwell/hookwell/projections/catalog"
 	"github.com/hookwell/hookwell/runtime/delivery"
 )
@@ -62,11 +63,13 @@ type Server struct {
 	senders   *lru.Cache[*manifest.Webhook, *sender.Sender]
 	keySets   *keySets
 	inflating *semaphore.Weighted
+	bodies    gate.Bodies
 }
 
 // New returns a server that is not yet listening.
 func New(config Config) *Server {
 	s := &Server{Config: config, keySets: newKeySets(), inflating: semaphore.NewWeighted(inflatedBytes)}
+	s.bodies = gate.NewBodies(config.Store.Accounts)
 	s.senders, _ = lru.New[*manifest.Webhook, *sender.Sender](maxSenders) // fails only for a size below 1
 	s.app = fiber.New(fiber.Config{
 		DisableStartupMessage: true,

@@ -14,6 +14,7 @@ import (
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/ingress/api"
+	"github.com/hookwell/hookwell/ingress/control"
 	"github.com/hookwell/hookwell/ingress/gate"
 	"github.com/hookwell/hookwell/ingress/mcp"
 	"github.com/hookwell/hookwell/ingress/web"
@@ -23,16 +24,29 @@ const (
 	adminHeaderTimeout = 10 * time.Second
 	adminIdleTimeout   = 2 * time.Minute
 	adminHeaderBytes   = 32 << 10
+	// adminBodyTimeout keeps an upload that has stalled from holding its share of memory for good.
+	adminBodyTimeout = 15 * time.Minute
 )
 
 // adminRoutes is all that the admin listener serves but the pages.
-func (s *Server) adminRoutes(authenticate api.Authenticator) *http.ServeMux {
+func (s *Server) adminRoutes(identify api.Authenticator, requests *control.Requests) *http.ServeMux {
+	authenticate := func(r *http.Request) (control.Caller, error) {
+		caller, err := identify(r)
+		if err == nil {
+			err = requests.Admit(r, caller)
+		}
+		return caller, err
+	}
 	mux := http.NewServeMux()
 	mux.Handle(mcp.Path, mcp.Handler(s.Control, authenticate, s.config.Logger))
 	mux.HandleFunc("GET /healthz", s.health)
 	mux.Handle("GET /metrics", s.Metrics)
 	mux.Handle(api.Prefix, api.Handler(s.Control, authenticate, s.config.Logger))
 	return mux
+}
+
+func (s *Server) newRequests() *control.Requests {
+	return control.NewRequests(adminConnections(), s.Store.Accounts)
 }
 
 func (s *Server) startAdmin(context.Context) error {
@@ -48,11 +62,15 @@ func (s *Server) startAdmin(context.Context) error {
 	if s.AdminOrigin, err = domain.ParseAdminOrigin(cmp.Or(s.config.AdminOrigin, s.AdminURL)); err != nil {
 		return errors.Join(err, listener.Close())
 	}
-	pages, err := web.Handler(web.Config{Control: s.Control, Origin: s.AdminOrigin, BehindProxy: s.config.BehindProxy, Now: s.Store.Now, Logger: s.config.Logger})
+	requests := s.newRequests()
+	pages, err := web.Handler(web.Config{
+		Control: s.Control, Requests: requests, Origin: s.AdminOrigin, BehindProxy: s.config.BehindProxy, Now: s.Store.Now,
+		Logger: s.config.Logger,
+	})
 	if err != nil {
 		return errors.Join(err, listener.Close())
 	}
-	routes := s.adminRoutes(api.ByToken(s.Control))
+	routes := s.adminRoutes(api.ByToken(s.Control), requests)
 	routes.Handle("/", pages)
 	s.serveHTTP(listener, routes)
 	return nil
@@ -66,7 +84,7 @@ func (s *Server) startLocal(context.Context) error {
 		return err
 	}
 	s.Local = &api.Client{URL: "http://" + listener.Addr().String(), Token: rand.Text() + rand.Text()}
-	s.serveHTTP(listener, s.adminRoutes(api.ByLocalToken(s.Control, s.Local.Token, s.Operator.Name)))
+	s.serveHTTP(listener, s.adminRoutes(api.ByLocalToken(s.Control, s.Local.Token, s.Operator.Name), s.newRequests()))
 	if s.config.Store.FS != nil {
 		return nil // the data directory is not on this machine's disk
 	}
@@ -84,6 +102,10 @@ func (s *Server) serveHTTP(listener net.Listener, handler http.Handler) {
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if open.TryRLock() {
 				defer open.RUnlock()
+				if r.ContentLength != 0 {
+					// net/http lifts this at the body's end. It fails only when the client has gone.
+					_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(adminBodyTimeout))
+				}
 				handler.ServeHTTP(w, r)
 			} else {
 				http.Error(w, "the server is shutting down", http.StatusServiceUnavailable)

@@ -111,7 +111,7 @@ func openGolden(t *testing.T, files fs.FS) {
 	testkit.OK(t, err)
 
 	close(held.open)
-	testkit.Eventually(t, "the queued delivery has run", func() bool { return s.Deliveries.Backlog() == 0 })
+	testkit.Eventually(t, "the queued delivery has run", func() bool { return len(runsOf(s, want.Queued)) > 0 })
 	if runs := runsOf(s, want.Queued); len(runs) != 1 || string(runs[0].Result) != `"last before the backup"` {
 		t.Errorf("the queued delivery did not find the package's storage: %+v", runs)
 	}

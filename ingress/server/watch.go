@@ -12,7 +12,7 @@ import (
 )
 
 // adminConnections is how many connections the admin listener holds, and the local one too.
-const adminConnections = 512
+func adminConnections() int { return gate.Share(16, 512) }
 
 func (s *Server) startMetrics() (err error) {
 	if s.Metrics, err = metrics.Start(s.Store, s.Projections, s.Deliveries); err == nil && s.Sandbox != nil {
@@ -29,7 +29,7 @@ func (s *Server) watchListener(name string, listener *gate.Listener) {
 
 // listenAdmin opens a listener for serveHTTP.
 func (s *Server) listenAdmin(name, address string) (*gate.Listener, error) {
-	listener, err := gate.Listen(address, gate.Share(16, adminConnections))
+	listener, err := gate.Listen(address, adminConnections())
 	if err == nil {
 		s.watchListener(name, listener)
 	}

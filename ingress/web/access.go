@@ -51,3 +51,5 @@ func removeUser(r *request) error {
 	_, err := r.Control.Users.Remove(r.ctx, r.caller, r.user())
 	return r.finish(err, r.samePage(usersPath), notice("Removed %s.", r.field("name")))
 }
+
+func diskSize(bytes int64) string { return size(int(bytes)) }

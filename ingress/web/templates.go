@@ -26,7 +26,7 @@ func (s *site) parseTemplates() (map[string]*template.Template, error) {
 	}
 	shared, err := template.New("layout.html").Funcs(template.FuncMap{
 		"asset": func(name string) string { return assets[name] },
-		"args":  args, "prose": prose, "count": count, "plural": plural, "size": size, "micros": micros, "indented": indented,
+		"args":  args, "prose": prose, "count": count, "plural": plural, "size": size, "diskSize": diskSize, "micros": micros, "indented": indented,
 		"ago": s.ago, "outcome": outcomeName, "outcomes": domain.Outcomes, "why": why, "failure": failureWords,
 		"settings": settingsPath, "cardsPerPage": func() int { return cardsPerPage },
 		"minPassword": func() int { return control.MinPasswordLength },

@@ -32,7 +32,8 @@ const (
 
 // Config holds the pages' parts.
 type Config struct {
-	Control *control.Control
+	Control  *control.Control
+	Requests *control.Requests
 	// Origin is where browsers reach the pages.
 	Origin domain.Origin
 	// BehindProxy says that the last address in X-Forwarded-For is the client's.
@@ -129,6 +130,11 @@ func (s *site) serve(route Route) http.Handler {
 func (r *request) admit(route Route) error {
 	if user := r.PathValue("user"); user != "" && !strings.EqualFold(user, "@"+r.caller.Account.Name) {
 		return errNoPage
+	}
+	if r.signedIn {
+		if err := r.Requests.Admit(r.Request, r.caller); err != nil {
+			return err
+		}
 	}
 	if route.Method != http.MethodPost {
 		return nil

@@ -7,6 +7,9 @@ import (
 	"github.com/hookwell/hookwell/eventstore/kv"
 )
 
+// maxCachedVersionBytes bounds the past versions in memory, by the size of their events.
+const maxCachedVersionBytes = 16 << 20
+
 // Version is a release and when it was published.
 type Version struct {
 	*domain.Release
@@ -50,7 +53,22 @@ func (c *Catalog) Release(pkg *domain.Package, version int) (Version, error) {
 		if e, err = c.store.Log.Event(kv.Key(position).LastNumber()); err != nil {
 			return Version{}, err
 		}
-		c.versions.Add(id, e)
+		c.cacheVersion(id, e)
 	}
 	return Version{&e.Data.(*domain.PackagePublished).Release, e.Time}, nil
+}
+
+func (c *Catalog) cacheVersion(id versionID, published *domain.Event) {
+	c.versions.Add(id, published)
+	size := 0
+	for _, e := range c.versions.Values() {
+		size += len(e.Line)
+	}
+	for size > maxCachedVersionBytes {
+		_, oldest, found := c.versions.RemoveOldest()
+		if !found {
+			return
+		}
+		size -= len(oldest.Line)
+	}
 }

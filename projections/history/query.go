@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/eventstore"
 	"github.com/hookwell/hookwell/eventstore/kv"
 )
 
@@ -96,6 +97,7 @@ func (h *History) Timeline(d *Delivery) ([]*domain.Event, error) {
 }
 
 // Actions returns an account's owner actions, newest first. A before of 0 starts at the newest.
+// Large events make it return fewer than limit, and only none means that there are no more.
 func (h *History) Actions(account string, before uint64, limit int) ([]*domain.Event, error) {
 	return h.eventsUnder(actionsKey(account), before, limit)
 }
@@ -120,16 +122,20 @@ func (h *History) Counts(scope string, since, until time.Time) ([]Count, error) 
 	return counts, err
 }
 
-// eventsUnder reads the events that the rows under a prefix point to, newest first.
+// eventsUnder reads the events that the rows under a prefix point to, newest first, up to a batch's size.
 func (h *History) eventsUnder(prefix kv.Key, before uint64, limit int) ([]*domain.Event, error) {
 	positions, err := newestUnder(h.store.Rows, prefix, 0, cmp.Or(before, math.MaxUint64), limit)
 	if err != nil {
 		return nil, err
 	}
-	events := make([]*domain.Event, len(positions))
-	for i, position := range positions {
-		if events[i], err = h.store.Log.Event(position); err != nil {
+	events, size := make([]*domain.Event, 0, len(positions)), 0
+	for _, position := range positions {
+		e, err := h.store.Log.Event(position)
+		if err != nil {
 			return nil, err
+		}
+		if events, size = append(events, e), size+len(e.Line); size >= eventstore.BatchBytes {
+			break
 		}
 	}
 	return events, nil
