@@ -33,7 +33,7 @@ func TestACopyOfTheGoSDKIsWholeAndStandsAlone(t *testing.T) {
 	dir := t.TempDir()
 	testkit.OK(t, os.CopyFS(dir, sdk.Files))
 	testkit.OK(t, os.WriteFile(filepath.Join(dir, "go", "go.mod"), []byte(sdk.GoMod), 0o600))
-	run(t, filepath.Join(dir, "go"), []string{"GOOS=wasip1", "GOARCH=wasm", "GOPROXY=off"}, "go", "vet", "-trimpath")
+	run(t, filepath.Join(dir, "go"), []string{"GOOS=wasip1", "GOARCH=wasm", "GOPROXY=off"}, "go", "vet", "-trimpath", "./...")
 }
 
 func TestRustSDK(t *testing.T) {

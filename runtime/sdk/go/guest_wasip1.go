@@ -7,6 +7,8 @@ import (
 	"os"
 	"runtime/debug"
 	"unsafe"
+
+	"github.com/hookwell/hookwell/runtime/sdk/go/internal/bridge"
 )
 
 // The parts that hostRead copies.
@@ -58,6 +60,7 @@ func start() (flags uint32) {
 		hostFail("main must call hookwell.Handle")
 	}
 	guest.calls = newCalls()
+	bridge.Call = func(op string, args, body []byte) ([]byte, []byte, error) { return guest.calls.call(op, args, body) }
 	warm()
 	if guest.generator = findGenerator(); guest.generator == nil {
 		return 0
