@@ -1,7 +1,9 @@
 FROM node:22-slim AS engine
 WORKDIR /engine
-# Hookwell checks this file against a pinned hash whenever it reads it.
+# Hookwell checks these files against pinned hashes whenever it reads them.
 RUN npm pack --ignore-scripts quickjs-wasi@3.11.1 && tar -xzf quickjs-wasi-*.tgz package/quickjs.wasm
+COPY runtime/build/jsengine/libraries.txt .
+RUN mkdir package/js-libraries && npm pack --ignore-scripts --pack-destination package/js-libraries $(cut -d' ' -f1 libraries.txt)
 
 FROM --platform=$BUILDPLATFORM golang:1.26 AS build
 ARG TARGETARCH
@@ -9,8 +11,8 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-COPY --from=engine /engine/package/quickjs.wasm /tmp/
-RUN go run ./cmd/release -targets linux/$TARGETARCH -js-engine /tmp/quickjs.wasm -out /tmp/dist \
+COPY --from=engine /engine/package /tmp/engine
+RUN go run ./cmd/release -targets linux/$TARGETARCH -js-engine /tmp/engine/quickjs.wasm -out /tmp/dist \
     && mkdir /tmp/hookwell /tmp/data && tar -xzf /tmp/dist/*.tar.gz -C /tmp/hookwell --strip-components=1
 
 FROM gcr.io/distroless/static-debian12:nonroot

@@ -22,6 +22,9 @@ func (r release) contents(target, binary string) (map[string][]byte, error) {
 	licences, licencesErr := r.thirdPartyLicences(target)
 	err := errors.Join(programErr, licencesErr)
 	files := map[string][]byte{"hookwell": program, jsengine.FileName: r.engine, "THIRD_PARTY_LICENSES": licences}
+	for spec, tarball := range r.libraries {
+		files[path.Join(jsengine.LibrariesDir, jsengine.TarballName(spec))] = tarball
+	}
 	root := os.DirFS(r.root)
 	for _, pattern := range []string{"LICENSE", "README.md", "docs/*.*"} {
 		names, _ := fs.Glob(root, pattern) // the patterns are valid

@@ -3,7 +3,9 @@ package main
 import (
 	_ "embed"
 	"fmt"
+	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -15,10 +17,13 @@ import (
 //go:embed engine-licence.txt
 var engineLicence []byte
 
+//go:embed unicode-licence.txt
+var unicodeLicence []byte
+
 var licenceFile = regexp.MustCompile(`(?i)^(un)?(licen[cs]e|copying|notice|patents)([-._](txt|md|mit|apache.*|bsd.*))?$`)
 
-// thirdPartyLicences returns the licence files of Go, of each module in a target's binary, and of the engine.
-// A module that has none fails the release.
+// thirdPartyLicences returns the licence files of Go, of each module in a target's binary, of the engine and its
+// libraries, and of the locale data. A module that has none fails the release.
 func (r release) thirdPartyLicences(target string) ([]byte, error) {
 	goRoot, err := r.goFor(target, "env", "GOROOT")
 	if err != nil {
@@ -30,6 +35,15 @@ func (r release) thirdPartyLicences(target string) ([]byte, error) {
 	}
 	modules := slices.Compact(slices.Sorted(strings.SplitSeq(listing, "\n")))
 	text := appendSection(nil, "quickjs-wasi "+jsengine.Version, engineLicence)
+	text = appendSection(text, "Unicode CLDR", unicodeLicence)
+	libraryFiles, err := r.libraries.Files()
+	if err != nil {
+		return nil, err
+	}
+	for _, spec := range slices.Sorted(maps.Keys(r.libraries)) {
+		name, _, _ := strings.Cut(spec, "@")
+		text = appendSection(text, spec, libraryFiles[path.Join("node_modules", name, "LICENSE")])
+	}
 	for _, module := range append([]string{"Go\t" + goRoot}, modules...) {
 		if name, dir, found := strings.Cut(module, "\t"); found {
 			if text, err = appendLicences(text, name, dir); err != nil {

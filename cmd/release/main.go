@@ -23,6 +23,7 @@ const mainPackage = "./cmd/hookwell"
 type release struct {
 	root, out  string
 	engine     []byte
+	libraries  jsengine.Libraries
 	buildFlags []string
 }
 
@@ -30,14 +31,19 @@ func main() {
 	log.SetFlags(0)
 	out := flag.String("out", "dist", "the directory to write to")
 	targets := flag.String("targets", "linux/amd64,linux/arm64,darwin/amd64,darwin/arm64", "the platforms to build for")
-	engineFile := flag.String("js-engine", "", "the JavaScript engine's file, for a machine without npm")
+	engineFile := flag.String("js-engine", "", "the JavaScript engine's file, with js-libraries beside it, for a machine without npm")
 	flag.Parse()
 	engine, err := jsengine.Load(context.Background(), *engineFile)
 	if err != nil {
 		log.Fatal(err)
 	}
+	libraries, err := jsengine.LoadLibraries(context.Background(), *engineFile)
+	if err != nil {
+		log.Fatal(err)
+	}
 	// The version is the one that Go derives from the checkout: its tag, if it has one.
-	r := release{root: ".", out: *out, engine: engine, buildFlags: []string{"-trimpath", "-buildvcs=true", "-ldflags=-s -w"}}
+	r := release{root: ".", out: *out, engine: engine, libraries: libraries}
+	r.buildFlags = []string{"-trimpath", "-buildvcs=true", "-ldflags=-s -w"}
 	if err := r.build(strings.Split(*targets, ",")); err != nil {
 		log.Fatal(err)
 	}

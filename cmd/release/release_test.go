@@ -90,8 +90,10 @@ func buildArchive(t *testing.T) string {
 	testkit.Need(t, "npm")
 	engine, err := jsengine.Load(t.Context(), "")
 	testkit.OK(t, err)
+	libraries, err := jsengine.LoadLibraries(t.Context(), "")
+	testkit.OK(t, err)
 	// Without the release's flags, the build shares its cache with the other tests'.
-	r := release{root: testkit.Path(), out: t.TempDir(), engine: engine}
+	r := release{root: testkit.Path(), out: t.TempDir(), engine: engine, libraries: libraries}
 	testkit.OK(t, r.build([]string{runtime.GOOS + "/" + runtime.GOARCH}))
 	sums, err := os.ReadFile(filepath.Join(r.out, "SHA256SUMS"))
 	testkit.OK(t, err)
@@ -112,13 +114,18 @@ func TestTheArchiveRunsTypeScriptWithNoToolsInstalled(t *testing.T) {
 	s.run(testkit.Need(t, "tar"), "-xzf", archive, "--strip-components=1")
 	licences, err := os.ReadFile(filepath.Join(s.dir, "THIRD_PARTY_LICENSES"))
 	testkit.OK(t, err)
-	for _, want := range []string{"Fabrice Bellard", "Go: LICENSE", "github.com/tetratelabs/wazero v"} {
+	for _, want := range []string{"Fabrice Bellard", "Mattias Buelens", "UNICODE LICENSE", "Go: LICENSE", "github.com/tetratelabs/wazero v"} {
 		if !strings.Contains(string(licences), want) {
 			t.Errorf("the licences lack %q", want)
 		}
 	}
 	s.env = []string{"HOME=" + s.dir, "PATH="}
-	s.mainJob(filepath.Join(s.dir, "hookwell"), s.copyPackage("push-ts"))
+	dir := s.copyPackage("push-ts")
+	source, err := os.ReadFile(filepath.Join(dir, "src", "push.ts"))
+	testkit.OK(t, err)
+	source = append(source, "\nBuffer.from(new ReadableStream().locked ? 'a' : 'b')\n"...) // These need the libraries.
+	testkit.OK(t, os.WriteFile(filepath.Join(dir, "src", "push.ts"), source, 0o600))
+	s.mainJob(filepath.Join(s.dir, "hookwell"), dir)
 }
 
 // Go itself fetches the last commit, as a module, from a git URL that stands in for the published one.

@@ -87,7 +87,9 @@ func Dir(ctx context.Context, dir string, opts Options) (*Package, error) {
 	defer root.Close()
 	b := newBuilder(bundle.Disk{Root: root}, opts)
 	b.root = root
-	b.bundle = func(entry, kodyID string) ([]byte, error) { return bundle.Export(ctx, b.source, entry, kodyID) }
+	b.bundle = func(entry, kodyID string) ([]byte, error) {
+		return bundle.Export(ctx, b.source, opts.libraries(ctx), entry, kodyID)
+	}
 	return b.all(ctx)
 }
 
@@ -116,7 +118,7 @@ func Files(ctx context.Context, files map[string][]byte, opts Options) (*Package
 		if b.pkg.size() > maxBuiltBytes {
 			return nil, fmt.Errorf("the bundles of a package given as files may have %d MiB together", maxBuiltBytes>>20)
 		}
-		return bundleInChild(bounded, order{Files: source, Entry: entry, KodyID: kodyID})
+		return bundleInChild(bounded, order{Files: source, Entry: entry, KodyID: kodyID}, opts)
 	}
 	return b.all(ctx)
 }
@@ -128,7 +130,7 @@ func Snippet(code string, opts Options) (*Package, error) {
 	ctx := context.Background() // Both steps have bounds of their own.
 	bounded, cancel := withChildTimeout(ctx)
 	defer cancel()
-	script, err := bundleInChild(bounded, order{Snippet: code})
+	script, err := bundleInChild(bounded, order{Snippet: code}, opts)
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/hookwell/hookwell/runtime/build/bundle"
+	"github.com/hookwell/hookwell/runtime/build/jsengine"
 	"github.com/hookwell/hookwell/runtime/executor/sandbox/confine"
 )
 
@@ -24,6 +25,8 @@ const (
 	childMoreBytes  = 2 << 30 // of address space, on Linux
 	// exitRefused says that stdout has the reason in place of a script.
 	exitRefused = 3
+	// exitNeedsLibraries asks for the same order with the libraries. Most bundles need none, and wait for none.
+	exitNeedsLibraries = 4
 )
 
 // order is one piece of work for a child: the export in Entry or, without one, Snippet.
@@ -31,6 +34,27 @@ type order struct {
 	Files         bundle.Memory
 	Entry, KodyID string
 	Snippet       string
+	Libraries     map[string][]byte
+}
+
+var errNeedsLibraries = errors.New("the order has no libraries")
+
+func (o order) libraries() (map[string][]byte, error) {
+	if o.Libraries == nil {
+		return nil, errNeedsLibraries
+	}
+	return o.Libraries, nil
+}
+
+// libraries finds them as the options say.
+func (o Options) libraries(ctx context.Context) bundle.Libraries {
+	return func() (map[string][]byte, error) {
+		tarballs, err := jsengine.LoadLibraries(ctx, o.JSEngine)
+		if err != nil {
+			return nil, err
+		}
+		return tarballs.Files()
+	}
 }
 
 // The child begins here and not in main, so that no program that can start one can forget to be one.
@@ -39,7 +63,9 @@ func init() {
 		return
 	}
 	script, err := fillOrder()
-	if err != nil {
+	if errors.Is(err, errNeedsLibraries) {
+		os.Exit(exitNeedsLibraries)
+	} else if err != nil {
 		fmt.Printf("%.8000s", err)
 		os.Exit(exitRefused)
 	}
@@ -62,9 +88,9 @@ func fillOrder() ([]byte, error) {
 		return nil, err
 	}
 	if o.Entry == "" {
-		return bundle.Snippet(context.Background(), o.Snippet)
+		return bundle.Snippet(context.Background(), o.libraries, o.Snippet)
 	}
-	return bundle.Export(context.Background(), o.Files, o.Entry, o.KodyID)
+	return bundle.Export(context.Background(), o.Files, o.libraries, o.Entry, o.KodyID)
 }
 
 // withChildTimeout bounds all the children of one build together.
@@ -72,7 +98,7 @@ func withChildTimeout(ctx context.Context) (context.Context, context.CancelFunc)
 	return context.WithTimeoutCause(ctx, childTimeout, fmt.Errorf("bundling took more than %v", childTimeout))
 }
 
-func bundleInChild(ctx context.Context, o order) ([]byte, error) {
+func bundleInChild(ctx context.Context, o order, opts Options) ([]byte, error) {
 	var input bytes.Buffer
 	if err := gob.NewEncoder(&input).Encode(o); err != nil {
 		return nil, err
@@ -93,6 +119,11 @@ func bundleInChild(ctx context.Context, o order) ([]byte, error) {
 		return nil, context.Cause(ctx)
 	case cmd.ProcessState == nil:
 		return nil, fmt.Errorf("start the bundler: %w", err)
+	case cmd.ProcessState.ExitCode() == exitNeedsLibraries && o.Libraries == nil:
+		if o.Libraries, err = opts.libraries(ctx)(); err != nil {
+			return nil, err
+		}
+		return bundleInChild(ctx, o, opts)
 	case cmd.ProcessState.ExitCode() == exitRefused:
 		return nil, errors.New(string(output))
 	}

@@ -8,11 +8,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/domain/testkit"
 	"github.com/hookwell/hookwell/runtime/build"
+	"github.com/hookwell/hookwell/runtime/build/bundle"
 	"github.com/hookwell/hookwell/runtime/build/jsengine"
 )
 
@@ -67,16 +69,42 @@ func Write(t testing.TB, files map[string]string) string {
 	return dir
 }
 
-// NodeModules returns a node_modules with the packages of testdata/npm/package.json. They are installed once,
-// into the user's cache.
+// Libraries gives a bundle the JavaScript libraries, or skips a test that cannot have them.
+func Libraries(t testing.TB) bundle.Libraries {
+	t.Helper()
+	tarballs, err := jsengine.LoadLibraries(t.Context(), "")
+	if errors.Is(err, jsengine.ErrLibrariesMissing) {
+		testkit.Lacks(t, "the JavaScript libraries: "+err.Error())
+	}
+	testkit.OK(t, err)
+	return tarballs.Files
+}
+
+// NodeModules returns a node_modules with the packages of testdata/npm/package.json.
 func NodeModules(t testing.TB) string {
 	t.Helper()
+	return install(t, testkit.Path("testdata", "npm"), "package.json")
+}
+
+// SDKModules returns a node_modules with the many packages of testdata/npm/sdks.
+func SDKModules(t testing.TB) string {
+	t.Helper()
+	return install(t, testkit.Path("testdata", "npm", "sdks"), "package.json", "package-lock.json")
+}
+
+// install installs what some files of a folder pin, once, into the user's cache.
+func install(t testing.TB, from string, names ...string) string {
+	t.Helper()
 	npm := testkit.Need(t, "npm")
-	pins, err := os.ReadFile(testkit.Path("testdata", "npm", "package.json"))
-	testkit.OK(t, err)
+	pins := make([][]byte, len(names))
+	for i, name := range names {
+		var err error
+		pins[i], err = os.ReadFile(filepath.Join(from, name))
+		testkit.OK(t, err)
+	}
 	cache, err := os.UserCacheDir()
 	testkit.OK(t, err)
-	dir := filepath.Join(cache, "hookwell", fmt.Sprintf("test-npm-%.8x", sha256.Sum256(pins)))
+	dir := filepath.Join(cache, "hookwell", fmt.Sprintf("test-npm-%.8x", sha256.Sum256(slices.Concat(pins...))))
 	modules := filepath.Join(dir, "node_modules")
 	if _, err := os.Stat(modules); err == nil {
 		return modules
@@ -85,11 +113,13 @@ func NodeModules(t testing.TB) string {
 	temp, err := os.MkdirTemp(filepath.Dir(dir), "install-")
 	testkit.OK(t, err)
 	defer os.RemoveAll(temp)
-	testkit.OK(t, os.WriteFile(filepath.Join(temp, "package.json"), pins, 0o600))
-	install := exec.Command(npm, "install", "--ignore-scripts", "--no-package-lock", "--no-audit", "--no-fund")
-	install.Dir = temp
-	if output, err := install.CombinedOutput(); err != nil {
-		testkit.Lacks(t, "the npm packages of testdata/npm: "+string(output))
+	for i, name := range names {
+		testkit.OK(t, os.WriteFile(filepath.Join(temp, name), pins[i], 0o600))
+	}
+	command := exec.Command(npm, "install", "--ignore-scripts", "--legacy-peer-deps", "--no-audit", "--no-fund")
+	command.Dir = temp
+	if output, err := command.CombinedOutput(); err != nil {
+		testkit.Lacks(t, "the npm packages of "+from+": "+string(output))
 	}
 	_ = os.Rename(temp, dir) // It fails if another package's tests got there first.
 	return modules

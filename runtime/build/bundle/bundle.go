@@ -2,10 +2,11 @@
 // It reads only through a Source, and runs none of the package's code.
 //
 // A script is an ES module that hands its exports to __hookwell.register, which package js provides. Its last
-// line is an inline source map.
+// line is an inline source map. It holds the libraries for streams and for Node's modules, if it uses them.
 package bundle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,23 +23,45 @@ const MaxScriptBytes = 16 << 20
 const (
 	runtimeModule = "kody:runtime"
 	entryModule   = "hookwell:entry"
+	globalsModule = "hookwell:globals"
 	// esbuild writes a file's namespace before its name, in messages and in source maps.
-	fileNamespace = "package"
-	maxErrors     = 20
+	fileNamespace    = "package"
+	builtinNamespace = "node"
+	libraryNamespace = "library"
+	maxErrors        = 20
 )
 
 // Export bundles the export in the file entry. kodyID is what packageContext reports.
-func Export(ctx context.Context, source Source, entry, kodyID string) ([]byte, error) {
-	files := &plugin{resolver: resolver{source: source}, entry: entry, kodyID: kodyID}
+func Export(ctx context.Context, source Source, libraries Libraries, entry, kodyID string) ([]byte, error) {
+	files := newPlugin(source, libraries, entry, kodyID)
+	script, err := build(ctx, files)
+	if err == nil && files.tracksAsyncContext.Load() {
+		// QuickJS's own await cannot be observed, so AsyncLocalStorage needs it rewritten as calls of `then`.
+		files.rewritesAwait = true
+		if script, err = build(ctx, files); err != nil {
+			err = fmt.Errorf("in an export that imports node:async_hooks: %w", err)
+		}
+	}
+	if len(script) > MaxScriptBytes {
+		return nil, fmt.Errorf("the bundle is over the limit of %d MiB: import less", MaxScriptBytes>>20)
+	}
+	return script, err
+}
+
+// build bundles until the script has every global that it uses. Only the script shows which those are, once what is
+// not used has been left out. A further round parses nothing again.
+func build(ctx context.Context, files *plugin) ([]byte, error) {
+	const main = "import %q; import * as all from %q; __hookwell.register(all, %s)"
 	builder, refused := api.Context(api.BuildOptions{
 		Stdin: &api.StdinOptions{
-			Contents:   fmt.Sprintf("import * as all from %q; __hookwell.register(all, %s)", entryModule, quote(entry)),
+			Contents:   fmt.Sprintf(main, globalsModule, entryModule, quote(files.entry)),
 			Sourcefile: entryModule,
 		},
+		Supported:      map[string]bool{"async-await": !files.rewritesAwait},
 		Bundle:         true,
 		Format:         api.FormatESModule,
 		Platform:       api.PlatformNeutral,
-		Target:         api.ES2023,
+		Target:         api.ES2024,
 		Charset:        api.CharsetUTF8,
 		Define:         map[string]string{"process.env.NODE_ENV": `"production"`, "global": "globalThis"},
 		Sourcemap:      api.SourceMapInline,
@@ -53,18 +76,18 @@ func Export(ctx context.Context, source Source, entry, kodyID string) ([]byte, e
 	}
 	defer builder.Dispose()
 	defer context.AfterFunc(ctx, builder.Cancel)()
-	result := builder.Rebuild()
-	if err := ctx.Err(); err != nil {
-		return nil, err
+	for {
+		result := builder.Rebuild()
+		if err := cmp.Or(ctx.Err(), files.librariesError()); err != nil {
+			return nil, err
+		}
+		if len(result.Errors) > 0 {
+			return nil, describe(files.explain(result.Errors))
+		}
+		if script := result.OutputFiles[0].Contents; !files.addGlobals(withoutInlineMap(script)) {
+			return withLeanMap(script), nil
+		}
 	}
-	if len(result.Errors) > 0 {
-		return nil, describe(files.explain(result.Errors))
-	}
-	script := result.OutputFiles[0].Contents
-	if len(script) > MaxScriptBytes {
-		return nil, fmt.Errorf("the bundle is over the limit of %d MiB: import less", MaxScriptBytes>>20)
-	}
-	return script, nil
 }
 
 // IsEntry reports whether a file's name is one of TypeScript or JavaScript.

@@ -2,6 +2,7 @@ package bundle_test
 
 import (
 	"encoding/base64"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -20,7 +21,7 @@ func bundleDir(t *testing.T, dir string) (string, error) {
 	root, err := os.OpenRoot(dir)
 	testkit.OK(t, err)
 	defer root.Close()
-	script, err := bundle.Export(t.Context(), bundle.Disk{Root: root}, "src/hook.ts", "example")
+	script, err := bundle.Export(t.Context(), bundle.Disk{Root: root}, buildtest.Libraries(t), "src/hook.ts", "example")
 	return string(script), err
 }
 
@@ -43,7 +44,9 @@ func TestResolves(t *testing.T) {
 		"imports":        {"#b", map[string]string{"package.json": `{"imports":{"#*":"./lib/*.ts"}}`, "lib/b.ts": right}},
 		"tsconfig paths": {"@/b", map[string]string{"tsconfig.json": `{/* c */"compilerOptions":{"paths":{"@/*":["./lib/*"],}}}`, "lib/b.ts": right}},
 		"browser field":  {"a", map[string]string{a + "package.json": `{"browser":{"./index.js":"./web.js","fs":false}}`, a + "index.js": wrong, a + "web.js": `import "fs";` + right}},
-		"probe for Node": {"a", map[string]string{a + "index.js": `try { require("fs") } catch {}; module.exports = "RIGHT"`}},
+		"only for Node":  {"a", map[string]string{a + "package.json": `{"exports":{"deno":"./d.js","node":"./n.js"}}`, a + "n.js": right}},
+		"not built-in":   {"punycode/", map[string]string{"node_modules/punycode/index.js": right}},
+		"optional":       {"a", map[string]string{a + "index.js": `try { require("b") } catch {}; module.exports = "RIGHT"`}},
 		"side effects":   {"a", map[string]string{a + "package.json": `{"sideEffects":false}`, a + "index.js": `export * from "./u"; export {default} from "./m"`, a + "m.js": right, a + "u.js": `export const u = console.log("WRONG")`}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -53,6 +56,39 @@ func TestResolves(t *testing.T) {
 				t.Errorf("got %v\n%s", err, script)
 			}
 		})
+	}
+}
+
+func TestABundleHasOnlyTheLibrariesThatItUses(t *testing.T) {
+	for source, want := range map[string]string{
+		`export default (r) => [r.body, new ArrayBuffer(1), r.isBuffer, r.Buffer, process.env.A, new Blob(), Intl]`: "",
+		`import { readFile } from "fs"; const unused = () => Buffer.from(""); export default () => 1`:               "",
+		`export default () => Buffer.from("")`:             "buffer",
+		`export default () => globalThis.Buffer`:           "buffer",
+		`export default (r) => r.body.pipeThrough(r.to)`:   "web-streams-polyfill",
+		`import { join } from "path"; export default join`: "path-browserify",
+	} {
+		script, err := bundle.Export(t.Context(), bundle.Memory{"a.ts": []byte(source)}, buildtest.Libraries(t), "a.ts", "")
+		testkit.OK(t, err)
+		var got []string
+		for _, library := range []string{"buffer", "web-streams-polyfill", "path-browserify", "unenv"} {
+			if strings.Contains(string(script), "// library:node_modules/"+library+"/") {
+				got = append(got, library)
+			}
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("%s has the libraries %v", source, got)
+		}
+	}
+}
+
+func TestLibrariesAreAskedForOnlyWhenUsed(t *testing.T) {
+	missing := errors.New("no libraries")
+	for source, want := range map[string]error{`export default () => 1`: nil, `export default () => Buffer`: missing} {
+		libraries := func() (map[string][]byte, error) { return nil, missing }
+		if _, err := bundle.Export(t.Context(), bundle.Memory{"a.ts": []byte(source)}, libraries, "a.ts", ""); !errors.Is(err, want) {
+			t.Errorf("%s: the error is %v", source, err)
+		}
 	}
 }
 
@@ -71,14 +107,13 @@ func TestFollowsLinksAsPnpmMakesThem(t *testing.T) {
 
 func TestNamesTheImportAtFault(t *testing.T) {
 	for source, want := range map[string]string{
-		importing("node:fs"):                            `src/hook.ts:1:15: "node:fs" is a Node built-in`,
-		importing("fs/promises"):                        `"fs/promises" is a Node built-in`,
-		`export default require("crypto")`:              `"crypto" is a Node built-in`,
+		importing("node:test"):                          `src/hook.ts:1:15: "node:test" is not one of the Node built-ins`,
+		importing("node:async_hooks") + "; await 1":     "imports node:async_hooks: src/hook.ts:1:59: Top-level await",
 		importing("zod/mini"):                           "npm install zod",
 		importing("https://example.com/a.js"):           `cannot import "https://example.com/a.js"`,
 		`import { email } from "kody:runtime"; email()`: `"kody:runtime" for import "email"`,
 	} {
-		_, err := bundle.Export(t.Context(), bundle.Memory{"src/hook.ts": []byte(source)}, "src/hook.ts", "")
+		_, err := bundle.Export(t.Context(), bundle.Memory{"src/hook.ts": []byte(source)}, buildtest.Libraries(t), "src/hook.ts", "")
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: the error is %v, and should say %s", source, err, want)
 		}

@@ -18,12 +18,12 @@ func matchExports(exports gjson.Result, subpath, style string) string {
 	if subpath != "." {
 		return ""
 	}
-	return matchConditions(exports, style, 0)
+	return choose(exports, style)
 }
 
 func matchSubpath(table gjson.Result, subpath, style string) string {
 	target, star := matchPattern(table, subpath)
-	return strings.ReplaceAll(matchConditions(target, style, 0), "*", star)
+	return strings.ReplaceAll(choose(target, style), "*", star)
 }
 
 // matchPattern finds name among an object's keys: itself, or else the pattern with the longest text before
@@ -46,15 +46,22 @@ func matchPattern(table gjson.Result, name string) (value gjson.Result, star str
 	return value, star
 }
 
-// matchConditions picks the first target meant for a runtime with web APIs and without Node's.
-func matchConditions(target gjson.Result, style string, depth int) (file string) {
+// choose picks the target meant for a runtime with web APIs or, if a package has none, the one for Node.
+func choose(target gjson.Result, style string) string {
+	forWeb := matchConditions(target, []string{"hookwell", "worker", "browser", "module", style, "default"}, 0)
+	if forWeb != "" {
+		return forWeb
+	}
+	return matchConditions(target, []string{"workerd", "node", "import", "require", "default"}, 0)
+}
+
+func matchConditions(target gjson.Result, conditions []string, depth int) (file string) {
 	if target.Type != gjson.JSON || depth > maxConditionDepth {
 		return target.Str
 	}
-	conditions := []string{"hookwell", "worker", "browser", "module", style, "default"}
 	target.ForEach(func(condition, choice gjson.Result) bool {
 		if target.IsArray() || slices.Contains(conditions, condition.Str) {
-			file = matchConditions(choice, style, depth+1)
+			file = matchConditions(choice, conditions, depth+1)
 		}
 		return file == ""
 	})

@@ -1,9 +1,13 @@
 package bundle
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/evanw/esbuild/pkg/api"
 )
@@ -14,6 +18,42 @@ type plugin struct {
 	resolver
 	entry, kodyID string
 	unresolved    sync.Map // esbuild's message → ours
+
+	// libraries resolves among the libraries' files, which it gets at its first call.
+	libraries          func() (*resolver, error)
+	usesLibraries      atomic.Bool
+	tracksAsyncContext atomic.Bool
+	rewritesAwait      bool
+	// globals are the files that are evaluated before the export, for the globals that they set.
+	globals []string
+}
+
+func newPlugin(source Source, libraries Libraries, entry, kodyID string) *plugin {
+	p := &plugin{resolver: resolver{source: source}, entry: entry, kodyID: kodyID}
+	p.libraries = sync.OnceValues(func() (*resolver, error) {
+		p.usesLibraries.Store(true)
+		files, err := libraryFiles(libraries)
+		return &resolver{source: files}, err
+	})
+	return p
+}
+
+// librariesError returns why the libraries could not be had, which esbuild would only report as text.
+func (p *plugin) librariesError() (err error) {
+	if p.usesLibraries.Load() {
+		_, err = p.libraries()
+	}
+	return err
+}
+
+// addGlobals reports whether code uses a global that it does not have yet.
+func (p *plugin) addGlobals(code []byte) (added bool) {
+	for _, g := range globals {
+		if !slices.Contains(p.globals, g.file) && g.isUsedBy(code) {
+			p.globals, added = append(p.globals, g.file), true
+		}
+	}
+	return added
 }
 
 const runtimeSource = `export const { packageStorage, kody } = __hookwell
@@ -25,10 +65,15 @@ func (p *plugin) setup(build api.PluginBuild) {
 }
 
 func (p *plugin) onResolve(args api.OnResolveArgs) (api.OnResolveResult, error) {
-	if args.Path == runtimeModule {
+	switch {
+	case args.Path == runtimeModule:
 		return api.OnResolveResult{Path: "runtime", Namespace: "kody"}, nil
-	}
-	if args.Namespace != fileNamespace {
+	case args.Namespace == builtinNamespace || args.Namespace == libraryNamespace:
+		return p.resolveInLibraries(args)
+	case args.Namespace == fileNamespace:
+	case args.Path == globalsModule:
+		return api.OnResolveResult{Path: globalsModule, Namespace: builtinNamespace}, nil
+	default:
 		args.Importer, args.Path = "package.json", "./"+p.entry
 	}
 	style := "import"
@@ -45,6 +90,12 @@ func (p *plugin) onResolve(args api.OnResolveArgs) (api.OnResolveResult, error) 
 		}
 		return api.OnResolveResult{}, err
 	}
+	if name, ok := strings.CutPrefix(file, builtinPrefix); ok {
+		if name == "async_hooks" {
+			p.tracksAsyncContext.Store(true)
+		}
+		return builtin(name), nil
+	}
 	result := api.OnResolveResult{Path: file, Namespace: fileNamespace}
 	if p.isPure(file) {
 		result.SideEffects = api.SideEffectsFalse
@@ -52,26 +103,70 @@ func (p *plugin) onResolve(args api.OnResolveArgs) (api.OnResolveResult, error) 
 	return result, nil
 }
 
+// builtin is left out of a bundle that imports it and uses nothing of it.
+func builtin(name string) api.OnResolveResult {
+	return api.OnResolveResult{Path: name, Namespace: builtinNamespace, SideEffects: api.SideEffectsFalse}
+}
+
+// resolveInLibraries finds an import of a library or of a module of ours, which may name a file by its whole path.
+func (p *plugin) resolveInLibraries(args api.OnResolveArgs) (api.OnResolveResult, error) {
+	libraries, err := p.libraries()
+	if err != nil {
+		return api.OnResolveResult{}, err
+	}
+	file := libraries.source.Find(args.Path)
+	if args.Path == "abort-controller" {
+		file = "node/abort_controller.ts"
+	}
+	if file == "" {
+		file, err = libraries.resolve(args.Importer, cmp.Or(libraryAliases[args.Path], args.Path), "import")
+	}
+	if name, ok := strings.CutPrefix(file, builtinPrefix); ok {
+		return builtin(name), nil
+	}
+	return api.OnResolveResult{Path: file, Namespace: libraryNamespace}, err
+}
+
 func (p *plugin) onLoad(args api.OnLoadArgs) (api.OnLoadResult, error) {
-	contents, loader := "", api.LoaderJS
+	var contents string
 	switch {
 	case args.Namespace == "kody":
 		contents = fmt.Sprintf(runtimeSource, quote(p.kodyID))
+	case args.Namespace == builtinNamespace && args.Path == globalsModule:
+		for _, file := range p.globals {
+			contents += fmt.Sprintf("import %q\n", file)
+		}
+	case args.Namespace == builtinNamespace:
+		contents, _ = builtinSource(args.Path)
+	case args.Namespace == libraryNamespace:
+		libraries, _ := p.libraries() // The file has been found in them.
+		return p.load(libraries.source, args.Path)
 	case args.Namespace != fileNamespace:
 		return api.OnLoadResult{}, fmt.Errorf("cannot import %q: it is not one of the package's files", args.Path)
 	case args.Path != disabled:
-		if loader = loaderFor(args.Path); loader == api.LoaderNone {
-			return api.OnLoadResult{}, fmt.Errorf("cannot import %s: only TypeScript, JavaScript, JSON and text can be bundled", args.Path)
-		}
-		text, err := p.source.Read(args.Path)
-		if err != nil {
-			return api.OnLoadResult{}, err
-		}
-		if contents = string(text); loader != api.LoaderText {
-			contents = withoutSourceMap(contents)
-		}
+		return p.load(p.source, args.Path)
 	}
-	return api.OnLoadResult{Contents: &contents, Loader: loader}, nil
+	return api.OnLoadResult{Contents: &contents, Loader: api.LoaderJS}, nil
+}
+
+// emptyAsyncGenerator is how libraries reach the prototype of async iterators. Rewritten, it would be a plain function,
+// so it is hidden from esbuild, in a form that has no quotes and so can stand in a string too.
+var emptyAsyncGenerator = regexp.MustCompile(`\(async function ?\* ?\(\) ?\{\s*\}\)`)
+
+func (p *plugin) load(source Source, name string) (api.OnLoadResult, error) {
+	loader := loaderFor(name)
+	if loader == api.LoaderNone {
+		return api.OnLoadResult{}, fmt.Errorf("cannot import %s: only TypeScript, JavaScript, JSON and text can be bundled", name)
+	}
+	text, err := source.Read(name)
+	contents := string(text)
+	if loader != api.LoaderText {
+		contents = withoutSourceMap(contents)
+	}
+	if p.rewritesAwait && loader == api.LoaderJS {
+		contents = emptyAsyncGenerator.ReplaceAllLiteralString(contents, "((0,eval)(/(async function*(){})/.source))")
+	}
+	return api.OnLoadResult{Contents: &contents, Loader: loader}, err
 }
 
 // explain puts the resolver's reasons in place of esbuild's bare "Could not resolve".

@@ -18,6 +18,7 @@ import (
 type resolver struct {
 	source  Source
 	configs sync.Map // file name → fields
+	found   sync.Map // name → what source.Find gives
 }
 
 // fields are the top-level members of a JSON file. They are nil for a file that does not exist.
@@ -26,10 +27,23 @@ type fields map[string]gjson.Result
 // disabled is the name of a module that a package's "browser" field turns off.
 const disabled = "(disabled)"
 
-const nodeBuiltins = " assert async_hooks buffer child_process cluster console constants crypto dgram " +
-	"diagnostics_channel dns domain events fs http http2 https inspector module net os path perf_hooks process " +
-	"punycode querystring readline repl stream string_decoder sys timers tls tty url util v8 vm wasi " +
-	"worker_threads zlib "
+// builtinPrefix begins what resolve returns for one of Node's modules. No file's name can begin so.
+const builtinPrefix = "/node:"
+
+// betterForNode are the packages whose build for browsers lacks what handlers need, and whose build for Node runs here.
+var betterForNode = []string{
+	"form-data",                // Its browser build is the global FormData, with no getHeaders and no Buffers.
+	"universal-github-app-jwt", // Only on Node does it read PKCS #1, in which GitHub gives an App's key.
+}
+
+// forNode rewrites a package.json so that its build for Node is the one found.
+func forNode(pkg fields) fields {
+	delete(pkg, "browser")
+	for _, table := range []string{"exports", "imports"} {
+		pkg[table] = gjson.Parse(strings.ReplaceAll(pkg[table].Raw, `"node":`, `"hookwell":`))
+	}
+	return pkg
+}
 
 func (r *resolver) config(name string) fields {
 	if known, ok := r.configs.Load(name); ok {
@@ -39,8 +53,20 @@ func (r *resolver) config(name string) fields {
 	if text, err := r.source.Read(name); err == nil {
 		members = gjson.ParseBytes(pretty.Spec(bytes.TrimPrefix(text, []byte("\ufeff")))).Map()
 	}
+	if slices.Contains(betterForNode, members["name"].Str) {
+		members = forNode(members)
+	}
 	r.configs.Store(name, members)
 	return members
+}
+
+// find asks the source once for each name. The files of a large SDK import the same few names thousands of times.
+func (r *resolver) find(name string) string {
+	file, ok := r.found.Load(name)
+	if !ok {
+		file, _ = r.found.LoadOrStore(name, r.source.Find(name))
+	}
+	return file.(string)
 }
 
 func (r *resolver) packageAt(dir string) fields { return r.config(path.Join(dir, "package.json")) }
@@ -90,15 +116,19 @@ func (r *resolver) resolveBare(from, spec, style string) (string, error) {
 	if file := r.aliased(spec); file != "" && !strings.Contains(from, "node_modules") {
 		return file, nil
 	}
+	if name := strings.TrimPrefix(spec, "node:"); isBuiltin(name) && spec != "sqlite" {
+		return builtinPrefix + name, nil
+	}
 	name, subpath := splitPackage(spec)
+	spec = strings.TrimSuffix(spec, "/") // "punycode/" asks for the npm package and not for the built-in.
 	for dir := from; fs.ValidPath(spec); dir = path.Dir(dir) {
 		root := path.Join(dir, "node_modules", name)
 		if exports := r.packageAt(root)["exports"]; exports.Type != gjson.Null {
-			target := matchExports(exports, subpath, style)
+			target := matchExports(exports, strings.TrimSuffix(subpath, "/"), style)
 			if file := r.file(path.Join(root, target)); target != "" && file != "" {
 				return r.forBrowser(file), nil
 			}
-			return "", fmt.Errorf("the npm package %s does not export %q outside Node", name, subpath)
+			return "", fmt.Errorf("the npm package %s does not export %q", name, subpath)
 		}
 		if file := r.fileOrDirectory(path.Join(root, subpath)); file != "" {
 			return r.forBrowser(file), nil
@@ -108,9 +138,8 @@ func (r *resolver) resolveBare(from, spec, style string) (string, error) {
 		}
 	}
 	switch {
-	case strings.HasPrefix(spec, "node:") || strings.Contains(nodeBuiltins, " "+name+" "):
-		return "", fmt.Errorf("%q is a Node built-in, which exports do not have: "+
-			"use a web API (fetch, crypto.subtle, TextEncoder, URL) or an npm package that works in browsers", spec)
+	case strings.HasPrefix(spec, "node:"):
+		return "", fmt.Errorf("%q is not one of the Node built-ins that exports have", spec)
 	case strings.Contains(name, ":"):
 		return "", fmt.Errorf("cannot import %q: exports import their own files, npm packages and %q", spec, runtimeModule)
 	}
@@ -167,13 +196,13 @@ func (r *resolver) file(name string) string {
 		extensions = []string{"", ".js", ".mjs", ".cjs", ".json", ".ts"}
 	}
 	for _, extension := range extensions {
-		if file := r.source.Find(name + extension); file != "" {
+		if file := r.find(name + extension); file != "" {
 			return file
 		}
 	}
 	// TypeScript sources import each other by the names that they would be compiled to.
 	if slices.Contains([]string{".js", ".mjs", ".cjs"}, path.Ext(name)) {
-		return r.source.Find(strings.TrimSuffix(name, "js") + "ts")
+		return r.find(strings.TrimSuffix(name, "js") + "ts")
 	}
 	return ""
 }

@@ -1,7 +1,6 @@
 package bundle
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"strings"
@@ -17,7 +16,7 @@ const snippetFile = "snippet.js"
 // Snippet makes a script of loose code, which may use top-level await. Its result is what it returns, or its
 // default export, or else the value of its last expression. The code is evaluated in the run and not before
 // the snapshot, so that its top level can make host calls.
-func Snippet(ctx context.Context, code string) ([]byte, error) {
+func Snippet(ctx context.Context, libraries Libraries, code string) ([]byte, error) {
 	if len(code) > MaxSnippetBytes {
 		return nil, fmt.Errorf("the code is over the limit of %d KiB", MaxSnippetBytes>>10)
 	}
@@ -31,11 +30,11 @@ func Snippet(ctx context.Context, code string) ([]byte, error) {
 	case asModule != nil && !strings.Contains(code, "export ") && !strings.Contains(code, "import "):
 		return nil, describe(asFunction)
 	}
-	module, err := Export(ctx, Memory{snippetFile: []byte(code)}, snippetFile, "")
+	module, err := Export(ctx, Memory{snippetFile: []byte(code)}, libraries, snippetFile, "")
 	if err != nil {
 		return nil, err
 	}
-	end := bytes.LastIndex(module, []byte("\n//# sourceMappingURL="))
+	end := len(withoutInlineMap(module))
 	return fmt.Appendf(nil, "__hookwell.snippet('module', %s)%s", quote(string(module[:end])), module[end:]), nil
 }
 

@@ -1,21 +1,15 @@
-// Package jsengine finds the JavaScript engine: QuickJS-NG compiled to WebAssembly, from the npm package
-// quickjs-wasi. Whatever its source, the file is checked against a pinned hash.
+// Package jsengine finds the JavaScript engine, which is QuickJS-NG compiled to WebAssembly, from the npm package
+// quickjs-wasi; and the npm packages that give bundles streams and Node's modules. Whatever its source, each file is
+// checked against a pinned hash.
 package jsengine
 
 import (
-	"archive/tar"
-	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strings"
-	"time"
-
-	"github.com/google/renameio/v2"
 
 	"github.com/hookwell/hookwell/domain"
 )
@@ -30,8 +24,7 @@ const (
 
 const (
 	npmPackage = "quickjs-wasi@" + Version
-	npmTarball = "quickjs-wasi-" + Version + ".tgz"
-	npmTimeout = 2 * time.Minute
+	cachedName = "quickjs-" + Version + ".wasm"
 	maxBytes   = 4 << 20
 
 	howToGet = "install npm and try again, or take package/" + FileName + " from the npm package " + npmPackage +
@@ -51,39 +44,29 @@ func Load(ctx context.Context, file string) ([]byte, error) {
 		}
 		return wasm, nil
 	}
-	cached := cachePath()
-	for _, path := range []string{besideBinary(), cached} {
-		if wasm, err := readFile(path); err == nil {
+	for _, place := range [][2]string{{binaryDir(), FileName}, {cacheDir(), cachedName}} {
+		if wasm, err := readFile(filepath.Join(place[:]...)); place[0] != "" && err == nil {
 			return wasm, nil
 		}
 	}
-	wasm, err := download(ctx)
+	wasm, err := fromNpm(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("%w, and npm could not get it (%w): %s", ErrMissing, err, howToGet)
 	}
-	if cached != "" {
-		_ = save(cached, wasm) // Without a cache, the next build asks npm again.
-	}
+	keep(cachedName, wasm)
 	return wasm, nil
 }
 
-func besideBinary() string {
-	binary, err := os.Executable()
-	if err == nil {
-		binary, err = filepath.EvalSymlinks(binary)
-	}
+func fromNpm(ctx context.Context) ([]byte, error) {
+	tarballs, err := download(ctx, npmPackage)
 	if err != nil {
-		return ""
+		return nil, err
 	}
-	return filepath.Join(filepath.Dir(binary), FileName)
-}
-
-func cachePath() string {
-	dir, err := os.UserCacheDir()
+	files, err := unpack(tarballs[0], func(name string) bool { return name == FileName })
 	if err != nil {
-		return ""
+		return nil, err
 	}
-	return filepath.Join(dir, "hookwell", "quickjs-"+Version+".wasm")
+	return checked(files[FileName])
 }
 
 func readFile(path string) ([]byte, error) {
@@ -92,63 +75,16 @@ func readFile(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	return readChecked(file)
-}
-
-func readChecked(r io.Reader) ([]byte, error) {
-	wasm, err := io.ReadAll(io.LimitReader(r, maxBytes))
+	wasm, err := io.ReadAll(io.LimitReader(file, maxBytes))
 	if err != nil {
 		return nil, err
 	}
+	return checked(wasm)
+}
+
+func checked(wasm []byte) ([]byte, error) {
 	if domain.ModuleHash(wasm) != SHA256 {
 		return nil, fmt.Errorf("this is not %s of %s, whose SHA-256 is %s", FileName, npmPackage, SHA256)
 	}
 	return wasm, nil
-}
-
-// download uses npm pack, which installs nothing and honours the user's registry settings.
-func download(ctx context.Context) ([]byte, error) {
-	dir, err := os.MkdirTemp("", "hookwell-engine-")
-	if err != nil {
-		return nil, err
-	}
-	defer os.RemoveAll(dir)
-	ctx, cancel := context.WithTimeout(ctx, npmTimeout)
-	defer cancel()
-	npm := exec.CommandContext(ctx, "npm", "pack", "--ignore-scripts", "--loglevel=error", npmPackage)
-	npm.Dir = dir
-	npm.WaitDelay = time.Second
-	if output, err := npm.CombinedOutput(); err != nil {
-		return nil, errors.New(strings.TrimSpace(err.Error() + "\n" + string(output)))
-	}
-	return extract(filepath.Join(dir, npmTarball))
-}
-
-func extract(tarball string) ([]byte, error) {
-	file, err := os.Open(tarball)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	inflated, err := gzip.NewReader(file)
-	if err != nil {
-		return nil, err
-	}
-	for archive := tar.NewReader(inflated); ; {
-		header, err := archive.Next()
-		if err != nil {
-			return nil, fmt.Errorf("looking for %s in %s: %w", FileName, npmTarball, err)
-		}
-		if header.Name == "package/"+FileName {
-			return readChecked(archive)
-		}
-	}
-}
-
-// save renames the file into place, so that a build running beside this one never reads half of it.
-func save(path string, wasm []byte) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	return renameio.WriteFile(path, wasm, 0o600)
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/hookwell/hookwell/domain"
 )
 
-// WASI preview 1, with no files, sockets or environment. wazero's own keeps state in each instance that a
+// WASI preview 1, with no files or sockets. wazero's own keeps state in each instance that a
 // reset would miss, and its sleep can neither be interrupted nor woken by a reply.
 
 const (
@@ -29,7 +29,7 @@ const (
 const (
 	clockRealtime = 0
 	lastClock     = 3
-	programName   = "export\x00"
+	programName   = "export"
 	maxVectors    = 1024
 )
 
@@ -44,10 +44,11 @@ func wasiImports() []Import {
 	}
 	always := func(errno uint64) wasiFunc { return func(*Instance, []uint64) uint64 { return errno } }
 
-	add("args_sizes_get", "ii", listSizes(1, len(programName)))
-	add("args_get", "ii", argsGet)
-	add("environ_sizes_get", "ii", listSizes(0, 0))
-	add("environ_get", "ii", always(errnoSuccess))
+	arguments := func(*Instance) []string { return []string{programName} }
+	add("args_sizes_get", "ii", listSizes(arguments))
+	add("args_get", "ii", listGet(arguments))
+	add("environ_sizes_get", "ii", listSizes((*Instance).Environ))
+	add("environ_get", "ii", listGet((*Instance).Environ))
 	add("clock_res_get", "ii", clockResGet)
 	add("clock_time_get", "iIi", clockTimeGet)
 	add("random_get", "ii", randomGet)
@@ -91,18 +92,31 @@ func procExit(in *Instance, stack []uint64) {
 	in.run.abort(errExited)
 }
 
-func listSizes(count, bytes int) wasiFunc {
+// Environ returns the guest's environment, as NAME=VALUE. WASI gives it, and so does process.env in a script.
+func (in *Instance) Environ() []string { return nil }
+
+func listSizes(list func(*Instance) []string) wasiFunc {
 	return func(in *Instance, args []uint64) uint64 {
-		in.put32(args[0], count)
-		in.put32(args[1], bytes)
+		size := 0
+		for _, item := range list(in) {
+			size += len(item) + 1
+		}
+		in.put32(args[0], len(list(in)))
+		in.put32(args[1], size)
 		return errnoSuccess
 	}
 }
 
-func argsGet(in *Instance, args []uint64) uint64 {
-	in.put32(args[0], int(args[1]))
-	copy(in.view(args[1], uint64(len(programName))), programName)
-	return errnoSuccess
+// listGet writes an array of pointers, and the C strings that they point to.
+func listGet(list func(*Instance) []string) wasiFunc {
+	return func(in *Instance, args []uint64) uint64 {
+		at := args[1]
+		for i, item := range list(in) {
+			in.put32(args[0]+uint64(4*i), int(at))
+			at += uint64(copy(in.view(at, uint64(len(item)+1)), item+"\x00"))
+		}
+		return errnoSuccess
+	}
 }
 
 func clockResGet(in *Instance, args []uint64) uint64 {

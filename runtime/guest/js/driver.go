@@ -4,29 +4,24 @@
 // of this binary and not of the bundle, so published packages get its fixes. A run hands over the input, and
 // then turns an event loop of promise jobs, timers and host calls until the export's result is settled.
 //
+// A stored script must run under every later Hookwell. All that it may rely on, besides the standard APIs, is the
+// object __hookwell, which prelude/8-run.ts describes. The natives are the prelude's alone, and may change.
+//
 // Nothing here trusts the guest: it may have been taken over by its script.
 package js
 
 import (
-	"embed"
 	"fmt"
-	"io/fs"
-	"strings"
-	"sync"
 
-	esbuild "github.com/evanw/esbuild/pkg/api"
 	"github.com/tetratelabs/wazero/api"
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/runtime/guest/engine"
 )
 
-//go:embed prelude/*.ts
-var preludeFiles embed.FS
-
 // Driver is the engine.Driver for programs that have a script.
 type Driver struct {
-	prelude func() ([]byte, error)
+	prelude prelude
 	natives map[string]native
 }
 
@@ -34,29 +29,7 @@ var _ engine.Patcher = (*Driver)(nil)
 
 // New returns a driver for engine.Config.Script. It uses no file, so it works in a confined process.
 func New() *Driver {
-	return &Driver{prelude: sync.OnceValues(compilePrelude), natives: natives()}
-}
-
-// compilePrelude returns a function expression that takes the natives and returns the entries.
-func compilePrelude() ([]byte, error) {
-	names, err := fs.Glob(preludeFiles, "prelude/*.ts")
-	if err != nil {
-		return nil, err
-	}
-	var source strings.Builder
-	for _, name := range names {
-		text, err := preludeFiles.ReadFile(name)
-		if err != nil {
-			return nil, err
-		}
-		source.Write(text)
-	}
-	// QuickJS keeps the text of every function, so white space would cost memory in each snapshot.
-	result := esbuild.Transform(source.String(), esbuild.TransformOptions{Loader: esbuild.LoaderTS, MinifyWhitespace: true})
-	if len(result.Errors) > 0 {
-		return nil, fmt.Errorf("compiling the prelude: %s", result.Errors[0].Text)
-	}
-	return fmt.Appendf(nil, `(function(host){"use strict";%s;return entries})`, result.Code), nil
+	return &Driver{prelude: newPrelude(), natives: natives()}
 }
 
 // Patch implements engine.Patcher. It takes any build of quickjs-wasi that has what the driver relies on.

@@ -47,6 +47,7 @@ type runState struct {
 	json     *document // body, unless the input's JSON is another text
 	result   []byte
 	finished bool
+	collator collator
 	logged   int
 	// drewSecrets says that the crypto API has given out random bytes.
 	drewSecrets bool
@@ -61,7 +62,7 @@ type rejection struct {
 
 // Start implements engine.Guest.
 func (g *guest) Start(script []byte) (engine.Started, error) {
-	prelude, err := g.driver.prelude()
+	prelude, err := g.driver.prelude.core()
 	if err != nil {
 		return engine.Started{}, err
 	}
@@ -77,8 +78,9 @@ func (g *guest) Start(script []byte) (engine.Started, error) {
 	g.run(domain.Input{Head: []byte(`{"webhook":{},"request":{"headers":{}}}`), Body: []byte(`{"a":[1]}`)})
 
 	g.runState = runState{}
+	g.enter(entryPreload, g.newString(partsMentioned(code)))
 	g.enter(entryLoad, g.eval(code, bundleFile, evalModule))
-	g.loop("the module's top level")
+	g.loop("the module's top level", func() bool { return false })
 	g.call("qjs_run_gc")
 	g.call("qjs_set_gc_threshold", g.address("qjs_get_allocated_size")+gcHeadroom)
 	g.free(g.malloc(heapHeadroom))
@@ -120,7 +122,7 @@ func (g *guest) run(input domain.Input) []byte {
 	} else {
 		g.enter(entryRunRequest, g.newFromJSON(input.Head), boolean(!utf8.Valid(input.Body)))
 	}
-	g.loop("the export")
+	g.loop("the export", func() bool { return g.in.Pending() > 0 && g.enter(entryLingers) == boolean(true) })
 	return g.result
 }
 
@@ -138,9 +140,9 @@ func (g *guest) failWithException() {
 	g.in.Abort(domain.FailureException, unshowable)
 }
 
-// loop turns until there is a result. Timers and fetches that are left then are dropped.
-func (g *guest) loop(what string) {
-	for g.runJobs(); !g.finished; g.runJobs() {
+// loop turns until there is a result, and then while it lingers for host calls. Timers that are left are dropped.
+func (g *guest) loop(what string, lingers func() bool) {
+	for g.runJobs(); !g.finished || lingers(); g.runJobs() {
 		until := engine.Forever
 		if ms := g.enter(entryNextTimer).int(); ms >= 0 {
 			until = g.in.Monotonic() + time.Duration(ms)*time.Millisecond

@@ -6,7 +6,9 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
+	"strings"
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/runtime/executor"
@@ -29,18 +31,23 @@ const (
 )
 
 func natives() map[string]native {
-	return map[string]native{
+	all := map[string]native{
 		"log": writeLog, "finish": finish, "fail": fail, "evaluate": evaluate, "call": startCall,
-		"seed": seed, "random": random, "digest": digest, "hmac": signHMAC, "parseURL": parseURL, "editURL": editURL,
+		"seed": seed, "random": random, "part": partSource, "parseURL": parseURL, "editURL": editURL,
 		"encode": encode, "encodingName": encodingName, "decode": decode, "wholeCharacters": wholeCharacters,
+		"compress": compress, "decompress": decompress, "crc32": checksum,
+		"environ":    func(c *nativeCall) (any, error) { return utf8Text(strings.Join(c.in.Environ(), "\x00")), nil },
 		"json":       func(c *nativeCall) (any, error) { return c.requestJSON(), nil },
 		"body":       func(c *nativeCall) (any, error) { return c.requestBody(), nil },
 		"packageId":  func(c *nativeCall) (any, error) { return utf8Text(c.in.Package()), nil },
-		"statusText": func(c *nativeCall) (any, error) { return utf8Text(http.StatusText(c.value(0).int())), nil },
+		"statusText": func(c *nativeCall) (any, error) { return utf8Text(http.StatusText(c.int(0))), nil },
 		"bodyBase64": func(c *nativeCall) (any, error) {
 			return utf8Text(base64.StdEncoding.AppendEncode(nil, c.input.Body)), nil
 		},
 	}
+	maps.Copy(all, cryptoNatives())
+	maps.Copy(all, intlNatives())
+	return all
 }
 
 // nativeCall is the arguments of one call. One that cannot be read is empty, and the call then throws.
@@ -127,6 +134,8 @@ func (c *nativeCall) bytes(i uint64) []byte {
 }
 
 func (c *nativeCall) text(i uint64) string { return string(c.bytes(i)) }
+func (c *nativeCall) int(i uint64) int     { return c.value(i).int() }
+func (c *nativeCall) bool(i uint64) bool   { return c.value(i) == boolean(true) }
 
 // report returns the start of a text for the owner, with its stack traces mapped.
 func (c *nativeCall) report(i uint64) []byte {
@@ -166,7 +175,7 @@ func fail(c *nativeCall) (any, error) {
 }
 
 func evaluate(c *nativeCall) (any, error) {
-	if c.value(1) == boolean(true) {
+	if c.bool(1) {
 		return c.eval(c.bytes(0), bundleFile, evalModule), nil
 	}
 	return c.eval(c.bytes(0), snippetFile, evalAsync), nil
@@ -187,8 +196,7 @@ func seed(c *nativeCall) (any, error) {
 }
 
 func random(c *nativeCall) (any, error) {
-	data := make([]byte, min(max(c.value(0).int(), 0), maxRandomBytes))
-	c.in.Random(data)
-	c.drewSecrets = true
+	data := make([]byte, min(max(c.int(0), 0), maxRandomBytes))
+	c.Random(data)
 	return data, nil
 }

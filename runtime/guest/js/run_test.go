@@ -85,6 +85,10 @@ func TestFailures(t *testing.T) {
 		{`for (;;) await null`, domain.FailureTimeout, "still running"},
 		{`/(a+)+$/.test("a".repeat(99) + "b")`, domain.FailureTimeout, "still running"},
 		{`for (const data = new Uint8Array(1 << 24); ; ) crypto.subtle.digest("SHA-512", data)`, domain.FailureTimeout, "still running"},
+		{`const s = crypto.subtle, salt = new Uint8Array(1), key = await s.importKey("raw", salt, "PBKDF2", false, ["deriveBits"])
+			await s.deriveBits({ name: "PBKDF2", hash: "SHA-512", salt, iterations: 2e9 }, key, 8)`, domain.FailureTimeout, "still running"},
+		{`await crypto.subtle.generateKey({ name: "RSA-PSS", hash: "SHA-256", modulusLength: 8192, publicExponent: Uint8Array.of(3) },
+			false, ["sign"])`, domain.FailureTimeout, "still running"},
 		{`await new Promise(() => setInterval(() => {}, 10))`, domain.FailureTimeout, "still running"},
 		{`await new Promise(() => {})`, domain.FailureNeverSettled, "can never settle"},
 		{`const f = (): number => f() + 1; f()`, domain.FailureStackOverflow, "src/hook.ts:1"},

@@ -25,8 +25,8 @@ const maxMappings = 500_000
 
 var (
 	bundlePosition = regexp.MustCompile(`\bbundle\.js:(\d+):(\d+)`)
-	// hiddenFrame is a line of a stack trace that is in the prelude or in QuickJS.
-	hiddenFrame = regexp.MustCompile(`\n    at [^\n]*(\bhookwell:\d+:\d+|\(native)\)?`)
+	// hiddenFrame is a line of a stack trace that is in the prelude, in code given to eval, or in QuickJS.
+	hiddenFrame = regexp.MustCompile(`\n    at [^\n]*((\bhookwell|<input>):\d+:\d+|\(native)\)?`)
 )
 
 // splitScript separates a bundle's code from its encoded source map, which the guest has no need of.

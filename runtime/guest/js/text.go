@@ -3,9 +3,11 @@ package js
 import (
 	"bytes"
 	"fmt"
+	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -22,7 +24,8 @@ func asText(data []byte) utf8Text {
 func encode(c *nativeCall) (any, error) { return c.bytes(0), nil }
 
 func encodingName(c *nativeCall) (any, error) {
-	if encoding, err := htmlindex.Get(c.text(0)); err == nil {
+	label := strings.Trim(c.text(0), " \t\n\f\r") // The library would trim other spaces too.
+	if encoding, err := htmlindex.Get(label); err == nil && label == strings.TrimSpace(label) {
 		if name, err := htmlindex.Name(encoding); err == nil && name != "replacement" {
 			return utf8Text(name), nil
 		}
@@ -39,12 +42,27 @@ func (c *nativeCall) encodingFor(name string, data []byte) (encoding.Encoding, e
 		return nil, fmt.Errorf("the data is over the limit of %d MiB", maxDecodeBytes>>20)
 	}
 	c.in.Spend(len(data))
+	if name == "gbk" { // The standard reads it as its superset.
+		name = "gb18030"
+	}
 	return htmlindex.Get(name)
+}
+
+// decodeSingleBytes keeps the control characters from 0x80 to 0x9f, as the standard does and the library does not.
+func decodeSingleBytes(table *charmap.Charmap, data []byte) (text []byte) {
+	for _, b := range data {
+		character := table.DecodeByte(b)
+		if character == utf8.RuneError && b <= 0x9f {
+			character = rune(b)
+		}
+		text = utf8.AppendRune(text, character)
+	}
+	return text
 }
 
 // decode gives undefined where a fatal decoder meets a fault.
 func decode(c *nativeCall) (any, error) {
-	name, data, fatal := c.text(0), c.bytes(1), c.value(2) == boolean(true)
+	name, data, fatal := c.text(0), c.bytes(1), c.bool(2)
 	if name == "utf-8" && utf8.Valid(data) {
 		return utf8Text(data), nil
 	}
@@ -52,7 +70,12 @@ func decode(c *nativeCall) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, err := encoding.NewDecoder().Bytes(data)
+	var text []byte
+	if table, ok := encoding.(*charmap.Charmap); ok {
+		text = decodeSingleBytes(table, data)
+	} else {
+		text, err = encoding.NewDecoder().Bytes(data)
+	}
 	if fatal && bytes.Contains(text, []byte("\ufffd")) {
 		// The input may have held that very character, and then it survives the way back.
 		if back, _ := encoding.NewEncoder().Bytes(text); !bytes.Equal(back, data) {
@@ -65,6 +88,13 @@ func decode(c *nativeCall) (any, error) {
 // wholeCharacters counts the bytes that come before a character that is cut short.
 func wholeCharacters(c *nativeCall) (any, error) {
 	data := c.bytes(1)
+	if c.text(0) == "utf-8" {
+		whole := max(0, len(data)-utf8.UTFMax)
+		for whole < len(data) && utf8.FullRune(data[whole:]) {
+			whole++
+		}
+		return integer(whole), nil
+	}
 	encoding, err := c.encodingFor(c.text(0), data)
 	if err != nil {
 		return nil, err

@@ -18,6 +18,8 @@ const (
 	entryFireTimer
 	entryFail
 	entryReportRejection
+	entryPreload
+	entryLingers
 	entryCount
 )
 

@@ -23,8 +23,10 @@ function startTimer(callback: Function, delay: unknown, args: unknown[], repeats
 const setTimeout = (callback: Function, delay?: number, ...args: unknown[]) => startTimer(callback, delay, args, false)
 const setInterval = (callback: Function, delay?: number, ...args: unknown[]) => startTimer(callback, delay, args, true)
 
-function clearTimeout(id?: number): void {
-  const index = timers.findIndex((timer) => timer.id === id)
+const setImmediate = (callback: Function, ...args: unknown[]) => startTimer(callback, 0, args, false)
+
+function clearTimeout(id?: unknown): void {
+  const index = timers.findIndex((timer) => timer.id === Number(id))
   if (index >= 0) timers.splice(index, 1)
 }
 
@@ -39,30 +41,57 @@ function fireTimer(): void {
   timer.fire()
 }
 
-const performance = {
-  now,
-  // QuickJS's own is not a time of day.
-  get timeOrigin() {
-    return Date.now() - now()
-  },
-}
-
 type Listener = ((event: Event) => void) | { handleEvent(event: Event): void }
 
-class Event {
-  target: EventTarget | null = null
-  defaultPrevented = false
-  readonly cancelable: boolean
+interface EventInit {
+  bubbles?: boolean
+  cancelable?: boolean
+  composed?: boolean
+}
 
-  constructor(
-    readonly type: string,
-    init?: { cancelable?: boolean },
-  ) {
+const stoppedEvents = new WeakSet<Event>()
+
+class Event {
+  readonly type: string
+  readonly bubbles: boolean
+  readonly cancelable: boolean
+  readonly composed: boolean
+  readonly isTrusted = false
+  target: EventTarget | null = null
+  currentTarget: EventTarget | null = null
+  defaultPrevented = false
+  cancelBubble = false
+  #timeStamp?: number
+
+  constructor(type: string, init?: EventInit) {
+    this.type = `${type}`
+    this.bubbles = !!init?.bubbles
     this.cancelable = !!init?.cancelable
+    this.composed = !!init?.composed
+  }
+
+  get timeStamp(): number {
+    return (this.#timeStamp ??= now())
+  }
+
+  get eventPhase(): number {
+    return this.currentTarget ? 2 : 0
+  }
+
+  composedPath(): EventTarget[] {
+    return this.currentTarget ? [this.currentTarget] : []
   }
 
   preventDefault(): void {
     this.defaultPrevented = this.cancelable
+  }
+
+  stopPropagation(): void {
+    this.cancelBubble = true
+  }
+
+  stopImmediatePropagation(): void {
+    stoppedEvents.add(this)
   }
 }
 
@@ -81,15 +110,34 @@ class EventTarget {
   }
 
   dispatchEvent(event: Event): boolean {
-    event.target = this
-    for (const { type, listener, once } of this.#listeners.filter((entry) => entry.type === event.type)) {
+    event.target = event.currentTarget = this
+    for (const entry of this.#listeners.filter((entry) => entry.type === event.type)) {
+      const { type, listener, once } = entry
+      if (stoppedEvents.has(event) || !this.#listeners.includes(entry)) continue
       if (once) this.removeEventListener(type, listener)
       if (typeof listener === 'function') listener.call(this, event)
       else listener.handleEvent(event)
     }
+    event.currentTarget = null
+    stoppedEvents.delete(event)
     return !event.defaultPrevented
   }
 }
+
+class Performance extends EventTarget {
+  readonly now = now
+
+  // QuickJS's own is not a time of day.
+  get timeOrigin(): number {
+    return Date.now() - now()
+  }
+
+  toJSON(): object {
+    return { timeOrigin: this.timeOrigin }
+  }
+}
+
+const performance = new Performance()
 
 class AbortSignal extends EventTarget {
   aborted = false

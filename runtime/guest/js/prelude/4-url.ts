@@ -77,7 +77,7 @@ class URLSearchParams extends PairList {
     return this.getAll(name).some((found) => value === undefined || found === `${value}`)
   }
 
-  *entries(): IterableIterator<Pair> {
+  *[listed](): IterableIterator<Pair> {
     for (let i = 0; i < this.#pairs.length; i++) yield [...this.#pairs[i]]
   }
 

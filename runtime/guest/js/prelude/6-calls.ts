@@ -23,21 +23,46 @@ function deliver(id: number, error: string, meta: unknown, body: Uint8Array): vo
 
 /** The end of the line of storage calls. They go one by one, in the order made, awaited or not. */
 let lastStorageCall: Promise<unknown> | undefined
+let openStorageCalls = 0
 
 function storageCall(op: string, args: object, body?: string): Promise<Reply> {
   const failure = new Error()
   const start = () => call(failure, `storage.${op}`, args, body)
   const reply = lastStorageCall ? lastStorageCall.then(start) : start()
-  lastStorageCall = reply.catch(() => {})
+  const close = () => void openStorageCalls--
+  openStorageCalls++
+  lastStorageCall = reply.then(close, close)
   return reply
 }
 
+/** Whether the language or a library may read a member only to find out what kind of object this is. */
+function isProbe(name: string | symbol): boolean {
+  return typeof name === 'symbol' || name in Object.prototype || /^(then|toJSON|length|nodeType|_.*|\$.*)$/.test(name)
+}
+
+/** A prototype on which every member throws, so that one that an object lacks is not taken for undefined. */
+function nothingElse(owner: string): object {
+  return new Proxy(Object.create(Object.prototype), {
+    get(target, name, receiver) {
+      if (isProbe(name)) return Reflect.get(target, name, receiver)
+      throw unsupported(`${owner}.${String(name)}`)
+    },
+  })
+}
+
+function refuseOptions(method: string, options: object | null): void {
+  const [name] = Array.isArray(options) ? [] : Object.keys(options ?? {})
+  if (name) throw unsupported(`The option "${name}" of packageStorage().${method}`)
+}
+
 const storage = Object.freeze({
+  __proto__: nothingElse('packageStorage()'),
   async get(key: string): Promise<unknown> {
     const { meta, body } = await storageCall('get', { key: wellFormed(key) })
     return meta.found ? parse(utf8Text(body)) : null
   },
-  async set(key: string, value: unknown): Promise<void> {
+  async set(key: string, value: unknown, options?: unknown): Promise<void> {
+    if (typeof options === 'object') refuseOptions('set', options)
     const text = stringify(value)
     if (text === undefined) throw new TypeError(`Storage holds JSON values, and this is ${typeof value}`)
     await storageCall('set', { key: wellFormed(key) }, text)
@@ -45,13 +70,15 @@ const storage = Object.freeze({
   async delete(key: string): Promise<boolean> {
     return (await storageCall('delete', { key: wellFormed(key) })).meta.found
   },
-  async list({ prefix, after, limit }: { prefix?: string; after?: string; limit?: number } = {}) {
+  async list({ prefix, after, limit, ...others }: { prefix?: string; after?: string; limit?: number } = {}) {
+    refuseOptions('list', others)
     return (await storageCall('list', { prefix, after, limit })).meta
   },
 })
 
 function packageContext(kodyId: string) {
   return Object.freeze({
+    __proto__: nothingElse('packageContext'),
     kodyId,
     get packageId() {
       return host.packageId() || undefined

@@ -1,119 +1,10 @@
-function headerName(name: string): string {
-  if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name)) throw new TypeError(`"${name}" is not a valid header name`)
-  return `${name}`.toLowerCase()
+/** The members of a request, with their defaults, that are kept and mean nothing outside a browser. */
+const browserMembers = {
+  cache: 'default', credentials: 'same-origin', destination: '', duplex: 'half', keepalive: false, mode: 'cors',
+  referrer: 'about:client', referrerPolicy: '', integrity: '',
 }
 
-function headerValue(value: string): string {
-  const trimmed = wellFormed(value).replace(/^[ \t\r\n]+|[ \t\r\n]+$/g, '')
-  if (/[\0\r\n]/.test(trimmed)) throw new TypeError('A header value cannot hold a line break or NUL')
-  return trimmed
-}
-
-class Headers extends PairList {
-  #pairs: Pair[] = []
-
-  constructor(init: object = []) {
-    super()
-    for (const [name, value] of pairsOf(init)) this.append(name, value)
-  }
-
-  append(name: string, value: string): void {
-    this.#pairs.push([headerName(name), headerValue(value)])
-  }
-
-  set(name: string, value: string): void {
-    this.#pairs = withOnly(this.#pairs, headerName(name), headerValue(value))
-  }
-
-  delete(name: string): void {
-    const lower = headerName(name)
-    this.#pairs = this.#pairs.filter((pair) => pair[0] !== lower)
-  }
-
-  get(name: string): string | null {
-    const values = this.#all(headerName(name))
-    return values.length ? values.join(', ') : null
-  }
-
-  has(name: string): boolean {
-    return this.get(name) !== null
-  }
-
-  getSetCookie(): string[] {
-    return this.#all('set-cookie')
-  }
-
-  #all(name: string): string[] {
-    return this.#pairs.filter((pair) => pair[0] === name).map((pair) => pair[1])
-  }
-
-  *entries(): IterableIterator<Pair> {
-    for (const name of new Set(this.#pairs.map((pair) => pair[0]).sort())) {
-      for (const value of name === 'set-cookie' ? this.#all(name) : [this.get(name)!]) yield [name, value]
-    }
-  }
-}
-
-type Content = string | Uint8Array | null
-
-/** Returns a body's content without using it up. */
-let contentOf: (body: Body) => Content
-
-/** What Request and Response share. A body is held whole: there are no streams. */
-class Body {
-  readonly headers: Headers
-  #content: Content = null
-  #used = false
-
-  static {
-    contentOf = (body) => {
-      if (body.#used) throw new TypeError('The body has already been read')
-      return body.#content
-    }
-  }
-
-  constructor(content: unknown, headers?: object) {
-    this.headers = new Headers(headers)
-    if (isBufferSource(content)) {
-      this.#content = bytesOf(content).slice()
-    } else if (content != null) {
-      this.#content = wellFormed(content)
-      const type = content instanceof URLSearchParams ? 'application/x-www-form-urlencoded' : 'text/plain'
-      if (!this.headers.has('content-type')) this.headers.set('content-type', `${type};charset=UTF-8`)
-    }
-  }
-
-  get bodyUsed(): boolean {
-    return this.#used
-  }
-
-  #take(): string | Uint8Array {
-    const content = contentOf(this)
-    this.#used = content !== null
-    return content ?? ''
-  }
-
-  async text(): Promise<string> {
-    const content = this.#take()
-    const text = typeof content === 'string' ? content : utf8Text(content)
-    return text[0] === '\ufeff' ? text.slice(1) : text
-  }
-
-  async json(): Promise<unknown> {
-    return parse(await this.text())
-  }
-
-  async bytes(): Promise<Uint8Array> {
-    const content = this.#take()
-    return typeof content === 'string' ? host.encode(content) : content
-  }
-
-  async arrayBuffer(): Promise<ArrayBufferLike> {
-    return (await this.bytes()).buffer
-  }
-}
-
-interface RequestInit {
+interface RequestInit extends Partial<typeof browserMembers> {
   method?: string
   headers?: object
   body?: unknown
@@ -121,21 +12,43 @@ interface RequestInit {
   signal?: AbortSignal | null
 }
 
+type RequestMembers = typeof browserMembers & { url: string; method: string; redirect: string; signal: AbortSignal }
+
+/** Makes members readable as the standard does: with getters, which spreading and JSON do not see. */
+function defineGetters<T>(prototype: object, names: string[], membersOf: (owner: T) => object): void {
+  for (const name of names) {
+    function get(this: T) {
+      return Reflect.get(membersOf(this), name)
+    }
+    defineProperty(prototype, name, { get, enumerable: true, configurable: true })
+  }
+}
+
+interface Request extends Readonly<RequestMembers> {}
+
 class Request extends Body {
-  readonly url: string
-  readonly method: string
-  readonly redirect: string
-  readonly signal: AbortSignal
+  #members: RequestMembers
+
+  static {
+    const names = ['url', 'method', 'redirect', 'signal', ...Object.keys(browserMembers)]
+    defineGetters(Request.prototype, names, (request: Request) => request.#members)
+  }
 
   constructor(input: Request | URL | string, init?: RequestInit) {
     const from = input instanceof Request ? input : undefined
-    super(init?.body ?? (from && contentOf(from)), init?.headers ?? from?.headers)
-    this.url = from?.url ?? new URL(`${input}`).href
-    this.method = `${init?.method ?? from?.method ?? 'GET'}`.toUpperCase()
-    this.redirect = init?.redirect ?? from?.redirect ?? 'follow'
-    this.signal = init?.signal ?? from?.signal ?? new AbortSignal()
-    if (contentOf(this) !== null && (this.method === 'GET' || this.method === 'HEAD')) {
-      throw new TypeError(`A ${this.method} request cannot have a body`)
+    const body = init?.body
+    super(body, init?.headers ?? from?.headers)
+    const members: any = from
+      ? { ...from.#members }
+      : { ...browserMembers, url: new URL(`${input}`).href, method: 'GET', redirect: 'follow', signal: null }
+    for (const name in init && members) if (name !== 'url') members[name] = Reflect.get(init!, name) ?? members[name]
+    members.method = `${members.method}`.toUpperCase()
+    members.signal ??= new AbortSignal()
+    this.#members = members
+    const inherited = body == null && from ? copyContent(from) : null
+    if (inherited !== null) setContent(this, inherited)
+    if ((body ?? inherited) !== null && (members.method === 'GET' || members.method === 'HEAD')) {
+      throw new TypeError(`A ${members.method} request cannot have a body`)
     }
   }
 
@@ -150,17 +63,32 @@ interface ResponseInit {
   headers?: object
 }
 
+type ResponseMembers = { status: number; statusText: string; url: string; redirected: boolean; type: string }
+
+/** Makes a Response that the constructor would refuse or could not describe. */
+let responseOf: (content: Content | null, headers: object, members: Partial<ResponseMembers>) => Response
+
+interface Response extends Readonly<ResponseMembers> {}
+
 class Response extends Body {
-  readonly status: number
-  readonly statusText: string
-  readonly url: string = ''
-  readonly redirected: boolean = false
+  #members: ResponseMembers
+
+  static {
+    const names = ['status', 'statusText', 'url', 'redirected', 'type']
+    defineGetters(Response.prototype, names, (response: Response) => response.#members)
+    responseOf = (content, headers, members) => {
+      const response = new Response(null, { headers })
+      setContent(response, content)
+      Object.assign(response.#members, members)
+      return response
+    }
+  }
 
   constructor(content?: unknown, init?: ResponseInit) {
     super(content, init?.headers)
-    this.status = Number(init?.status ?? 200)
-    this.statusText = init?.statusText ?? ''
-    if (!(this.status >= 200 && this.status <= 599)) throw new RangeError(`The status ${this.status} is not from 200 to 599`)
+    const status = Math.trunc(init?.status ?? 200)
+    if (!(status >= 200 && status <= 599)) throw new RangeError(`The status ${init?.status} is not from 200 to 599`)
+    this.#members = { status, statusText: `${init?.statusText ?? ''}`, url: '', redirected: false, type: 'default' }
   }
 
   get ok(): boolean {
@@ -168,33 +96,50 @@ class Response extends Body {
   }
 
   clone(): Response {
-    const { status, url, redirected } = this
-    return Object.assign(new Response(contentOf(this), { headers: this.headers, statusText: this.statusText }), { status, url, redirected })
+    return responseOf(copyContent(this), this.headers, this.#members)
   }
 
   static json(value: unknown, init?: ResponseInit): Response {
+    const text = stringify(value)
+    if (text === undefined) throw new TypeError('The value cannot be written as JSON')
     const headers = new Headers(init?.headers)
     if (!headers.has('content-type')) headers.set('content-type', 'application/json')
-    return new Response(stringify(value), { ...init, headers })
+    return new Response(text, { status: init?.status, statusText: init?.statusText, headers })
   }
 
   static redirect(url: string | URL, status = 302): Response {
     return new Response(null, { status, headers: { location: new URL(url).href } })
   }
+
+  static error(): Response {
+    return responseOf(null, [], { status: 0, type: 'error' })
+  }
 }
 
+/** The fetches that have been sent, and neither answered nor aborted. */
+let openFetches = 0
+
 async function fetch(input: Request | URL | string, init?: RequestInit): Promise<Response> {
+  const failure = new TypeError()
   const request = new Request(input, init)
   const { method, url, redirect, signal } = request
-  signal.throwIfAborted()
-  const reply = call(new TypeError(), 'fetch', { method, url, redirect, headers: [...request.headers] }, contentOf(request) ?? '')
-  const { meta, body } = await new Promise<Reply>((resolve, reject) => {
-    signal.addEventListener('abort', () => reject(signal.reason))
-    reply.then(resolve, reject)
-  })
-  const response = new Response(body, { headers: meta.headers ?? [], statusText: host.statusText(meta.status | 0) })
-  // The server spells its escapes in its own way.
-  const redirected = formDecode(meta.url) !== formDecode(url.split('#')[0])
-  // A server may answer with a status that the constructor refuses.
-  return Object.assign(response, { status: meta.status, url: meta.url, redirected })
+  if (signal.aborted) throw signal.reason
+  if (request.integrity) throw unsupported('The option "integrity" of fetch')
+  if (url.startsWith('data:')) return part('blob').fetchData(url)
+  const aborted = new Promise<never>((_, reject) => signal.addEventListener('abort', () => reject(signal.reason)))
+  const content = takeContent(request) ?? ''
+  const sent = isWhole(content) ? content : await Promise.race([collect(content), aborted])
+  // A recording finds its reply by these arguments, so their form must stay as it is.
+  const reply = call(failure, 'fetch', { method, url, redirect, headers: [...request.headers] }, sent)
+  openFetches++
+  try {
+    const { meta, body } = await Promise.race([reply, aborted])
+    const hasBody = method !== 'HEAD' && ![204, 205, 304].includes(meta.status)
+    return responseOf(hasBody ? body : null, meta.headers ?? [], {
+      status: meta.status, statusText: host.statusText(meta.status | 0), type: 'basic',
+      url: meta.url, redirected: !!meta.redirected,
+    })
+  } finally {
+    openFetches--
+  }
 }

@@ -30,8 +30,38 @@ function snippet(kind: 'script' | 'module', code: string): void {
   }
 }
 
-/** What a bundle reaches as __hookwell. */
-const runtime = { register, snippet, kody, packageContext, packageStorage: () => storage }
+/**
+ * What a bundle reaches as __hookwell. Stored scripts rely on it, so a member may be added but never changed or
+ * removed. `builtin` gives one of the modules below, made from the libraries that the bundle has.
+ */
+const runtime = {
+  register,
+  snippet,
+  kody,
+  packageContext,
+  packageStorage: () => storage,
+  builtin(name: string, libraries: NodeLibraries): object {
+    if (name === 'crypto') return part('nodeCrypto')(libraries)
+    if (name === 'zlib') return part('zlib')(libraries)
+    // These are the web's own transform streams. They need the bundle's TransformStream to be a global.
+    if (name === 'transforms') return part('transforms')
+    throw unsupported(`The module "${name}" of a later release`)
+  },
+}
+
+/** Buffer of node:buffer, and Transform of node:stream. */
+interface NodeLibraries {
+  Buffer: any
+  Transform: any
+}
+
+/** Does work for a function of Node's that takes a callback. */
+function withNodeCallback(callback: Function, work: () => unknown): void {
+  if (typeof callback !== 'function') throw new TypeError('The last argument must be a callback')
+  Promise.resolve()
+    .then(work)
+    .then((result) => queueMicrotask(() => callback(null, result)), (error) => queueMicrotask(() => callback(error)))
+}
 
 /** A property that is computed when it is first read, and is an ordinary one from then on. */
 function lazy(name: string, compute: () => unknown): PropertyDescriptor {
@@ -81,19 +111,39 @@ function load(evaluation: Promise<unknown>): void {
   evaluation.then(() => host.finish(''), fail)
 }
 
-function finish(result: unknown): unknown {
-  const writing = lastStorageCall
-  if (writing) {
-    return writing.then(() => {
-      if (lastStorageCall === writing) lastStorageCall = undefined
-      finish(result)
-    })
+function preload(partNames: string): void {
+  for (const name of partNames.split(',')) if (name) part(name as keyof Parts)
+}
+
+/** How long a run that has its result waits for fetches that nothing awaits. */
+const lingerMs = 10_000
+let lingering: 'no' | 'yes' | 'over' = 'no'
+
+/** Whether a run that has its result goes on, for the sake of its host calls. */
+function lingers(): boolean {
+  if (openFetches && lingering === 'no') {
+    lingering = 'yes'
+    setTimeout(() => {
+      lingering = 'over'
+      if (openFetches) host.log(`warn: a fetch that nothing awaited had no answer after ${lingerMs / 1000} s, and was cancelled`)
+    }, lingerMs)
   }
-  if (result instanceof Response) {
-    const content = contentOf(result) ?? ''
-    const body = typeof content === 'string' ? content : utf8Text(content)
-    result = { status: result.status, headers: Object.fromEntries(result.headers), body }
+  return openStorageCalls > 0 || (openFetches > 0 && lingering === 'yes')
+}
+
+function finishWithResponse(response: Response): void {
+  const done = (content: string | Uint8Array) => {
+    const body = typeof content === 'string' ? content : host.decode('utf-8', content, true)
+    if (body === undefined) return fail('the body of a Response that is returned must be UTF-8 text', 'invalid_result')
+    finish({ status: response.status, headers: Object.fromEntries(response.headers), body })
   }
+  const content = takeContent(response) ?? ''
+  if (isWhole(content)) done(content)
+  else collect(content).then(done).catch(fail)
+}
+
+function finish(result: unknown): void {
+  if (result instanceof Response) return finishWithResponse(result)
   try {
     host.finish(stringify(result) ?? 'null')
   } catch (error) {

@@ -1,0 +1,4 @@
+import { Buffer } from 'node:buffer'
+import { Transform } from 'node:stream'
+
+export default __hookwell.builtin('crypto', { Buffer, Transform })

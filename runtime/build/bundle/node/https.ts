@@ -1,0 +1,3 @@
+import { client } from './http_client'
+
+export default client('https:')
