@@ -55,6 +55,7 @@ const cases = {
       new TextDecoder('utf8', { ignoreBOM: true }).decode(bytes(0xef, 0xbb, 0xbf)),
       attempt(() => new TextDecoder('utf-8', { fatal: true }).decode(bytes(0xff))),
       new TextDecoder('utf-8', { fatal: true }).decode(utf8('\ufffd')),
+      new TextDecoder('iso-8859-2').decode(bytes(0x81, 0xb1)), new TextDecoder().decode(bytes(0xf0, 65), { stream: true }),
       new TextDecoder('latin1').decode(bytes(0xe9)), new TextDecoder('LATIN1').encoding,
       new TextDecoder('utf-16le').decode(bytes(0xff, 0xfe, 97, 0)), new TextDecoder('shift_jis').decode(bytes(0x82, 0xa0)),
       attempt(() => new TextDecoder('none')), attempt(() => decoder.decode('text')),
