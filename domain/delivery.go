@@ -50,6 +50,8 @@ type DeliveryReceived struct {
 	Idempotency
 	// Status is the answer, where that does not wait for the run.
 	Status int `json:"status,omitzero"`
+	// OverLimit says that it came over the rate limit, and waits to run at the limit's pace.
+	OverLimit bool `json:"over_limit,omitzero"`
 	// DuplicateOf is the delivery that holds the key. Mismatch says that its payload was another.
 	DuplicateOf uint64 `json:"duplicate_of,omitzero"`
 	Mismatch    bool   `json:"mismatch,omitzero"`
@@ -103,24 +105,31 @@ type RunFinished struct {
 	Fuel    uint64    `json:"fuel"`
 	Micros  int64     `json:"micros"`
 	RetryAt time.Time `json:"retry_at,omitzero"`
+	// BodyUntil is when the body of a delivery that has failed expires, if it waits for its owner.
+	BodyUntil time.Time `json:"body_until,omitzero"`
 	// KeptUntil is when the body and the run's recording expire, for a webhook with retainDays.
 	KeptUntil time.Time `json:"kept_until,omitzero"`
 }
 
-// DeliveryRequeued queues another attempt: when its backoff is over or, if Manual, because the owner
-// retried a delivery that had ended in failure.
+// DeliveryRequeued queues another attempt: when its backoff is over or, if Manual, because the owner asked.
 type DeliveryRequeued struct {
 	fact
 	Target
 	Delivery uint64 `json:"delivery"`
 	Attempt  int    `json:"attempt"`
-	// Version runs it: the same as before or, if Manual, the current one, which may hold the fix.
+	// Version is the one that it is queued for.
 	Version int `json:"version"`
 	Idempotency
 	Manual bool `json:"manual,omitzero"`
+	// From is the outcome that the owner found. In format 1 it is absent, and was always Failed.
+	From Outcome `json:"from,omitempty"`
 }
 
-// RetryDelay is the wait after a failed attempt: one second, doubling, up to an hour.
-func RetryDelay(attempt int) time.Duration {
-	return min(time.Second<<min(attempt-1, 12), time.Hour)
+// DeliveryDismissed records that the owner cancelled a delivery that was queued, or gave up one that had failed.
+type DeliveryDismissed struct {
+	fact
+	Target
+	Delivery uint64 `json:"delivery"`
+	Idempotency
+	From Outcome `json:"from"`
 }

@@ -18,6 +18,7 @@ const (
 	FailureInvalidModule  Failure = "invalid_module"   // the module cannot be loaded or started
 	FailureSandboxCrashed Failure = "sandbox_crashed"  // the run took the sandbox process down
 	FailurePackageRemoved Failure = "package_removed"  // the package was removed while the delivery was queued
+	FailureDismissed      Failure = "dismissed"        // the owner cancelled it; only a caller who waits is told this
 	FailureUnreadable     Failure = "unreadable"       // what was stored of the delivery is damaged
 	FailureDiverged       Failure = "diverged"         // a rerun asked for something that was not recorded
 )

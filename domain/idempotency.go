@@ -1,6 +1,9 @@
 package domain
 
-import "time"
+import (
+	"net/http"
+	"time"
+)
 
 // LedgerRetention is how long a key is remembered after its last change.
 const LedgerRetention = 90 * 24 * time.Hour
@@ -22,7 +25,7 @@ type Idempotency struct {
 type LedgerEntry struct {
 	Delivery uint64
 	Payload  string
-	// Finished is the position of the RunFinished that a repeat is answered from, or 0 until there is one.
+	// Finished is the position of the event that a repeat is answered from, or 0 until there is one.
 	Finished uint64
 	// Status is that run's answer to a sync caller.
 	Status  int
@@ -44,6 +47,13 @@ func LedgerChange(e *Event) (LedgerKey, LedgerEntry, bool) {
 		return LedgerKey{d.Handle, d.Key}, LedgerEntry{Delivery: e.Position, Payload: d.Payload, Changed: e.Time}, d.Key != "" && d.DuplicateOf == 0
 	case *DeliveryRequeued:
 		return LedgerKey{d.Handle, d.Key}, LedgerEntry{Delivery: d.Delivery, Payload: d.Payload, Changed: e.Time}, d.Key != "" && d.Manual
+	case *DeliveryDismissed:
+		// One that was queued ends as a failure would.
+		entry := LedgerEntry{d.Delivery, d.Payload, e.Position, http.StatusBadGateway, e.Time}
+		if d.Payload == "" {
+			entry = LedgerEntry{}
+		}
+		return LedgerKey{d.Handle, d.Key}, entry, d.Key != "" && d.From == Queued
 	case *RunFinished:
 		entry := LedgerEntry{d.Delivery, d.Payload, e.Position, d.Status, e.Time}
 		if d.Failure != "" && d.Payload == "" {

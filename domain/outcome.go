@@ -1,5 +1,9 @@
 package domain
 
+import (
+	"cmp"
+)
+
 // Outcome is what has become of a delivery so far.
 type Outcome string
 
@@ -8,6 +12,7 @@ const (
 	Queued      Outcome = "queued"
 	Delivered   Outcome = "delivered"
 	Failed      Outcome = "failed"
+	Dismissed   Outcome = "dismissed"
 	Duplicate   Outcome = "duplicate"
 	Rejected    Outcome = "rejected"
 	RateLimited Outcome = "rate_limited"
@@ -16,7 +21,7 @@ const (
 
 // Outcomes returns every outcome.
 func Outcomes() []Outcome {
-	return []Outcome{Queued, Delivered, Failed, Duplicate, Rejected, RateLimited, Handshake}
+	return []Outcome{Queued, Delivered, Failed, Dismissed, Duplicate, Rejected, RateLimited, Handshake}
 }
 
 // Transition is what an event does to a delivery. From is empty for the delivery's first event.
@@ -56,9 +61,11 @@ func TransitionOf(e *Event) (Transition, bool) {
 		return Transition{d.Target, d.Delivery, Queued, Delivered}, true
 	case *DeliveryRequeued:
 		if d.Manual {
-			return Transition{d.Target, d.Delivery, Failed, Queued}, true
+			return Transition{d.Target, d.Delivery, cmp.Or(d.From, Failed), Queued}, true
 		}
 		return Transition{d.Target, d.Delivery, Queued, Queued}, true
+	case *DeliveryDismissed:
+		return Transition{d.Target, d.Delivery, d.From, Dismissed}, true
 	}
 	return Transition{}, false
 }

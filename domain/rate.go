@@ -5,7 +5,11 @@ import "time"
 // RatePeriod is the length of the sliding window.
 const RatePeriod = time.Minute
 
-// Lane is one of a webhook's two windows.
+// MaxOverLimit is how many of a webhook's deliveries may wait for its rate limit, and how many may come over it
+// in one RatePeriod.
+const MaxOverLimit = 10_000
+
+// Lane is one of a webhook's windows.
 type Lane byte
 
 // Requests that prove nothing have a lane of their own, so that someone with the URL and no signing
@@ -13,6 +17,7 @@ type Lane byte
 const (
 	AcceptedLane Lane = iota
 	RejectedLane
+	OverLimitLane
 )
 
 // RateKey names a window.
@@ -25,6 +30,9 @@ type RateKey struct {
 func RateSpend(data EventData) (RateKey, bool) {
 	switch d := data.(type) {
 	case *DeliveryReceived:
+		if d.OverLimit {
+			return RateKey{d.Handle, OverLimitLane}, true
+		}
 		return RateKey{d.Handle, AcceptedLane}, d.Source == FromURL
 	case *DeliveryRejected:
 		return RateKey{d.Handle, RejectedLane}, true

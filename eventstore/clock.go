@@ -64,6 +64,15 @@ func (c *clock) observe(now time.Time) belief {
 	return c.belief
 }
 
+// SettledNow returns the time by which things may be destroyed: the clock's, unless that has lately jumped ahead.
+func (s *Store) SettledNow() time.Time {
+	now := s.Now()
+	if believed := s.clock.observe(now).Time; believed.Before(now) {
+		return believed
+	}
+	return now
+}
+
 // forEvents returns now, unless the clock has fallen far behind the belief. What is kept of an event expires by the
 // event's time, so it would be gone as soon as the clock was put right.
 func (c *clock) forEvents(now time.Time) time.Time {

@@ -28,6 +28,14 @@ type Entry struct {
 	RetryAt time.Time `cbor:"10,keyasint,omitzero"`
 	// Once says that a failure was a caller's answer, so the delivery does not go again unasked.
 	Once bool `cbor:"11,keyasint,omitzero"`
+	// Paced says that the delivery came over its webhook's rate limit, which had no room until NotBefore.
+	Paced     bool      `cbor:"12,keyasint,omitzero"`
+	NotBefore time.Time `cbor:"13,keyasint,omitzero"`
+	// Failures counts the attempts that have failed since FailingSince, with no word from the owner.
+	Failures     int       `cbor:"14,keyasint,omitzero"`
+	FailingSince time.Time `cbor:"15,keyasint,omitzero"`
+	// KeyedRequests may have acted in those attempts, and must keep their keys.
+	KeyedRequests []domain.KeyedRequest `cbor:"16,keyasint,omitempty"`
 }
 
 // NewEntry returns the entry for the first attempt at the delivery that an event accepts, without a BodyKey.
@@ -81,7 +89,11 @@ type Queue struct {
 
 // Entry returns the entry of one of a package's deliveries, or nil if that is not queued.
 func (q *Queue) Entry(pkg string, delivery uint64) (*Entry, error) {
-	encoded, found, err := q.vault.getErasable(queuedKey(pkg, delivery))
+	return q.entry(queuedKey(pkg, delivery))
+}
+
+func (q *Queue) entry(key kv.Key) (*Entry, error) {
+	encoded, found, err := q.vault.getErasable(key)
 	if !found || err != nil {
 		return nil, err
 	}

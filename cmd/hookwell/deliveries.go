@@ -16,7 +16,7 @@ type deliveriesCmd struct {
 	Package string           `arg:"" optional:"" help:"The package. The default is all."`
 	Webhook string           `arg:"" optional:"" name:"name" help:"The webhook's name. The default is all."`
 	Limit   int              `help:"How many to list." default:"25"`
-	Outcome []domain.Outcome `help:"Only these outcomes: queued, delivered, failed, duplicate, rejected, rate_limited, handshake."`
+	Outcome []domain.Outcome `help:"Only these outcomes: queued, delivered, failed, dismissed, duplicate, rejected, rate_limited, handshake."`
 	periodFlags
 	Follow bool `short:"f" help:"Go on printing deliveries as they come, oldest first, with their logs."`
 	remote
@@ -89,10 +89,14 @@ func noteOf(d *history.Delivery) string {
 		return *d.Error + ": " + d.Detail
 	case !d.RetryAt.IsZero():
 		return fmt.Sprintf("%s; attempt %d is due at %s", *d.Error, d.Attempt+1, cell(d.RetryAt))
+	case !d.BodyKeptUntil.IsZero():
+		return fmt.Sprintf("%s; its body is kept until %s", *d.Error, cell(d.BodyKeptUntil))
 	case d.Error != nil:
 		return *d.Error
 	case d.DuplicateOf != "":
 		return "repeats " + d.DuplicateOf
+	case d.OverLimit && d.Outcome == domain.Queued:
+		return "over the rate limit, so it runs at the limit's pace"
 	}
 	return ""
 }
@@ -113,6 +117,9 @@ func showDelivery(detail control.DeliveryDetail) {
 		line += "  " + why
 	}
 	say("%s", oneLine(line))
+	if detail.Stalled {
+		say("  The server cannot run this export at the moment, and keeps trying. Its log has the cause.")
+	}
 	for _, run := range detail.Runs {
 		say("  attempt %d, version %d: %s, %d fuel", run.Attempt, run.Version, time.Duration(run.Micros)*time.Microsecond, run.Fuel)
 		showRun(run)

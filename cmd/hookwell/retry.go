@@ -4,37 +4,71 @@ import (
 	"context"
 	"errors"
 
+	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/ingress/api"
 	"github.com/hookwell/hookwell/ingress/control"
 )
 
-type retryCmd struct {
-	ID      string `arg:"" optional:"" name:"delivery" help:"One delivery. Without it, every failed delivery that the flags select."`
-	Package string `help:"Only this package's." env:"-"`
-	Webhook string `help:"Only this webhook's." env:"-"`
+// selection is the deliveries that retry and dismiss act on.
+type selection struct {
+	ID      string           `arg:"" optional:"" name:"delivery" help:"One delivery. Without it, all that the flags select."`
+	Package string           `help:"Only this package's." env:"-"`
+	Webhook string           `help:"Only this webhook's." env:"-"`
+	Outcome []domain.Outcome `help:"Only these outcomes. The default is those that failed, and those that wait for another attempt." env:"-"`
 	periodFlags
-	All bool `help:"Every failed delivery of the account." env:"-"`
+	All bool `help:"Those of the whole account." env:"-"`
 	remote
 }
 
-func (c *retryCmd) Run(ctx context.Context) error {
-	filter := control.DeliveryFilter{Package: c.Package, Webhook: c.Webhook, Since: c.Since.Time, Until: c.Until.Time}
-	bulk := c.All || c.Package != "" || c.Webhook != "" || !filter.Since.IsZero() || !filter.Until.IsZero()
-	if bulk == (c.ID != "") {
-		return errors.New("give either a delivery's id, or --package, --since, --until or --all")
+func (s *selection) filter() control.DeliveryFilter {
+	return control.DeliveryFilter{Package: s.Package, Webhook: s.Webhook, Outcomes: s.Outcome, Since: s.Since.Time, Until: s.Until.Time}
+}
+
+func (s *selection) check() error {
+	filtered := s.Package != "" || s.Webhook != "" || len(s.Outcome) > 0 || !s.Since.IsZero() || !s.Until.IsZero()
+	if bulk := s.All || filtered; bulk == (s.ID != "") {
+		return errors.New("give either a delivery's id, or --package, --outcome, --since, --until or --all")
 	}
-	if !bulk {
+	return nil
+}
+
+func showSkipped(skipped control.Skipped) {
+	for _, reason := range skipped.Reasons {
+		say("  %s", reason)
+	}
+	if more := skipped.SkippedCount - len(skipped.Reasons); more > 0 {
+		say("  and %d more", more)
+	}
+}
+
+type retryCmd struct{ selection }
+
+func (c *retryCmd) Run(ctx context.Context) error {
+	if err := c.check(); err != nil {
+		return err
+	}
+	if c.ID != "" {
 		return ask(ctx, &c.remote, api.RetryDelivery, control.DeliveryRef{ID: c.ID}, func(control.None) {
 			say("Queued %s again: see `hookwell delivery %[1]s`.", c.ID)
 		})
 	}
-	return ask(ctx, &c.remote, api.RetryDeliveries, filter, func(out control.Retried) {
+	return ask(ctx, &c.remote, api.RetryDeliveries, c.filter(), func(out control.Retried) {
 		say("Queued %d again, and skipped %d.", out.Retried, out.SkippedCount)
-		for _, reason := range out.Skipped {
-			say("  %s", reason)
-		}
-		if more := out.SkippedCount - len(out.Skipped); more > 0 {
-			say("  and %d more", more)
-		}
+		showSkipped(out.Skipped)
+	})
+}
+
+type dismissCmd struct{ selection }
+
+func (c *dismissCmd) Run(ctx context.Context) error {
+	if err := c.check(); err != nil {
+		return err
+	}
+	if c.ID != "" {
+		return ask(ctx, &c.remote, api.DismissDelivery, control.DeliveryRef{ID: c.ID}, func(control.None) { say("Dismissed %s.", c.ID) })
+	}
+	return ask(ctx, &c.remote, api.DismissDeliveries, c.filter(), func(out control.Dismissed) {
+		say("Dismissed %d, and skipped %d.", out.Dismissed, out.SkippedCount)
+		showSkipped(out.Skipped)
 	})
 }

@@ -34,11 +34,13 @@ var (
 	ListIntegrations      = operation("integration.list", integrations, (*control.IntegrationService).List)
 	DisconnectIntegration = operation("integration.disconnect", integrations, (*control.IntegrationService).Disconnect)
 
-	ListDeliveries  = operation("delivery.list", deliveries, (*control.DeliveryService).List)
-	ShowDelivery    = operation("delivery.show", deliveries, (*control.DeliveryService).Show)
-	RetryDelivery   = operation("delivery.retry", deliveries, (*control.DeliveryService).Retry)
-	RetryDeliveries = operation("delivery.retry-all", deliveries, (*control.DeliveryService).RetryAll)
-	WatchDeliveries = sequence("delivery.watch", deliveries, (*control.DeliveryService).Watch)
+	ListDeliveries    = operation("delivery.list", deliveries, (*control.DeliveryService).List)
+	ShowDelivery      = operation("delivery.show", deliveries, (*control.DeliveryService).Show)
+	RetryDelivery     = operation("delivery.retry", deliveries, (*control.DeliveryService).Retry)
+	RetryDeliveries   = operation("delivery.retry-all", deliveries, (*control.DeliveryService).RetryAll)
+	DismissDelivery   = operation("delivery.dismiss", deliveries, (*control.DeliveryService).Dismiss)
+	DismissDeliveries = operation("delivery.dismiss-all", deliveries, (*control.DeliveryService).DismissAll)
+	WatchDeliveries   = sequence("delivery.watch", deliveries, (*control.DeliveryService).Watch)
 
 	CreateToken = operation("token.create", tokens, (*control.TokenService).Create)
 	ListTokens  = operation("token.list", tokens, (*control.TokenService).List)
@@ -66,7 +68,7 @@ func Operations() []Route {
 
 		ApplyWebhook, ListIntegrations, DisconnectIntegration,
 
-		ListDeliveries, ShowDelivery, RetryDelivery, RetryDeliveries, WatchDeliveries,
+		ListDeliveries, ShowDelivery, RetryDelivery, RetryDeliveries, DismissDelivery, DismissDeliveries, WatchDeliveries,
 
 		ListEvents, StreamEvents, AuditKey, Checkpoint, ExportLog, DeliveryReceipt, ReplayLog, Rerun, Recordings,
 

@@ -133,7 +133,7 @@ type Run struct {
 	Logs       string         `json:"logs"`
 	Fuel       uint64         `json:"fuel"`
 	Micros     int64          `json:"micros"`
-	// KeptUntil is when the body expires, if it was kept.
+	// KeptUntil is when the body and the recording expire, for a webhook with retainDays.
 	KeptUntil *time.Time `json:"kept_until"`
 }
 
@@ -142,6 +142,10 @@ type DeliveryDetail struct {
 	Delivery *history.Delivery `json:"delivery"`
 	Runs     []Run             `json:"runs"`
 	Timeline []*domain.Event   `json:"-"`
+	// Stalled says that it is queued, and that a fault of the server's keeps it from running.
+	Stalled bool `json:"stalled,omitzero"`
+	// CanBeRetried is for the pages.
+	CanBeRetried bool `json:"-"`
 }
 
 // Show describes one delivery.
@@ -150,7 +154,10 @@ func (c *DeliveryService) Show(ctx context.Context, caller Caller, in DeliveryRe
 	if err != nil {
 		return DeliveryDetail{}, err
 	}
-	detail := DeliveryDetail{Delivery: delivery, Runs: []Run{}}
+	detail := DeliveryDetail{Delivery: delivery, Runs: []Run{}, CanBeRetried: delivery.CanBeRetried(c.config.Store.Now())}
+	if target, _ := domain.TargetOf(delivery.First.Data); delivery.Outcome == domain.Queued {
+		detail.Stalled = c.config.Deliveries.IsStalled(caller.Account.ID, target)
+	}
 	if detail.Timeline, err = c.config.Projections.History.Timeline(delivery); err != nil {
 		return DeliveryDetail{}, err
 	}

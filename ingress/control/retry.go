@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -8,59 +9,119 @@ import (
 	"github.com/hookwell/hookwell/domain"
 )
 
-// Retry queues a failed delivery again, if its body was kept.
+// deliveryAction is delivery.Service's Retry or Dismiss.
+type deliveryAction func(ctx context.Context, actor string, positions []uint64, report func(refusal error)) error
+
+// Retry runs a delivery again now: one that failed, waits for its next attempt, or was delivered and is kept.
 func (c *DeliveryService) Retry(ctx context.Context, caller Caller, in DeliveryRef) (None, error) {
-	if err := caller.mustOwn("retry a delivery"); err != nil {
-		return None{}, err
-	}
-	delivery, err := c.findDelivery(ctx, caller, in.ID)
-	if err != nil {
-		return None{}, err
-	}
-	return None{}, c.config.Deliveries.Retry(ctx, caller.Actor, delivery.First.Position)
+	return None{}, c.actOnOne(ctx, caller, "retry a delivery", in, c.config.Deliveries.Retry)
 }
 
-// Retried says what a bulk retry did. Skipped has the reason for the first few that it passed over.
-type Retried struct {
-	Retried      int      `json:"retried"`
+// Dismiss cancels a delivery that is queued, or drops the body of one that failed.
+func (c *DeliveryService) Dismiss(ctx context.Context, caller Caller, in DeliveryRef) (None, error) {
+	return None{}, c.actOnOne(ctx, caller, "dismiss a delivery", in, c.config.Deliveries.Dismiss)
+}
+
+func (c *DeliveryService) actOnOne(ctx context.Context, caller Caller, what string, in DeliveryRef, act deliveryAction) error {
+	if err := caller.mustOwn(what); err != nil {
+		return err
+	}
+	found, err := c.findDelivery(ctx, caller, in.ID)
+	if err != nil {
+		return err
+	}
+	var refused error
+	err = act(ctx, caller.Actor, []uint64{found.First.Position}, func(refusal error) { refused = refusal })
+	return cmp.Or(err, refused)
+}
+
+// Skipped counts the deliveries that a bulk action passed over, with the reason for the first few.
+type Skipped struct {
 	SkippedCount int      `json:"skipped_count"`
-	Skipped      []string `json:"skipped"`
+	Reasons      []string `json:"skipped"`
+}
+
+// Retried says what a bulk retry did.
+type Retried struct {
+	Retried int `json:"retried"`
+	Skipped
+}
+
+// Dismissed says what a bulk dismissal did.
+type Dismissed struct {
+	Dismissed int `json:"dismissed"`
+	Skipped
 }
 
 const (
-	maxBulkRetry    = 100_000
+	maxBulk         = 2_000_000
 	maxSkippedShown = 10
 )
 
-// RetryAll retries the failed deliveries that a filter selects, oldest first. It takes no limit or cursor.
+// RetryAll retries the deliveries that a filter selects, oldest first. It takes no limit or cursor. With no outcomes
+// it selects those that have failed, and those that wait for another attempt.
 func (c *DeliveryService) RetryAll(ctx context.Context, caller Caller, in DeliveryFilter) (Retried, error) {
-	if err := caller.mustOwn("retry deliveries"); err != nil {
-		return Retried{}, err
+	done, skipped, err := c.actOnAll(ctx, caller, "retry deliveries", in, c.config.Deliveries.Retry)
+	return Retried{done, skipped}, err
+}
+
+// DismissAll dismisses the deliveries that RetryAll would select.
+func (c *DeliveryService) DismissAll(ctx context.Context, caller Caller, in DeliveryFilter) (Dismissed, error) {
+	done, skipped, err := c.actOnAll(ctx, caller, "dismiss deliveries", in, c.config.Deliveries.Dismiss)
+	return Dismissed{done, skipped}, err
+}
+
+func (c *DeliveryService) actOnAll(
+	ctx context.Context, caller Caller, what string, in DeliveryFilter, act deliveryAction,
+) (done int, skipped Skipped, err error) {
+	if err := caller.mustOwn(what); err != nil {
+		return 0, skipped, err
 	}
+	positions, err := c.selectAll(ctx, caller, in)
+	if err != nil {
+		return 0, skipped, err
+	}
+	skipped.Reasons = []string{}
+	err = act(ctx, caller.Actor, positions, func(refusal error) {
+		if refusal == nil {
+			done++
+		} else if skipped.SkippedCount++; skipped.SkippedCount <= maxSkippedShown {
+			skipped.Reasons = append(skipped.Reasons, refusal.Error())
+		}
+	})
+	if err != nil {
+		err = fmt.Errorf("after %d deliveries: %w", done, err)
+	}
+	return done, skipped, err
+}
+
+// selectAll returns the positions of the deliveries that a bulk action is for, oldest first.
+func (c *DeliveryService) selectAll(ctx context.Context, caller Caller, in DeliveryFilter) ([]uint64, error) {
 	query, err := c.queryOf(ctx, caller, in)
 	if err != nil {
-		return Retried{}, err
+		return nil, err
 	}
-	query.Outcomes, query.Limit, query.Before = []domain.Outcome{domain.Failed}, maxBulkRetry, 0
-	positions, more, err := c.config.Projections.History.Positions(query)
-	if err != nil {
-		return Retried{}, err
-	}
-	if more {
-		return Retried{}, domain.Invalid("more than %d deliveries match: narrow the times", maxBulkRetry)
-	}
-	out := Retried{Skipped: []string{}}
-	for _, position := range slices.Backward(positions) {
-		switch err := c.config.Deliveries.Retry(ctx, caller.Actor, position); {
-		case err == nil:
-			out.Retried++
-		case domain.CodeOf(err) != domain.CodeConflict:
-			return out, fmt.Errorf("after retrying %d deliveries: %w", out.Retried, err)
-		default:
-			if out.SkippedCount++; out.SkippedCount <= maxSkippedShown {
-				out.Skipped = append(out.Skipped, err.Error())
-			}
+	query.Limit, query.Before = maxBulk, 0
+	positionsOf := func(outcomes ...domain.Outcome) ([]uint64, error) {
+		query.Outcomes = outcomes
+		positions, more, err := c.config.Projections.History.Positions(query)
+		if more {
+			err = domain.Invalid("more than %d deliveries match: narrow the times", maxBulk)
 		}
+		slices.Reverse(positions)
+		return positions, err
 	}
-	return out, nil
+	if len(in.Outcomes) > 0 {
+		return positionsOf(in.Outcomes...)
+	}
+	// The queued are listed first, since one of them may fail in the meantime.
+	queued, queuedErr := positionsOf(domain.Queued)
+	selected, err := positionsOf(domain.Failed)
+	if err = cmp.Or(queuedErr, err); err != nil {
+		return nil, err
+	}
+	backingOff := c.config.Deliveries.BackingOff(caller.Account.ID)
+	selected = append(selected, slices.DeleteFunc(queued, func(position uint64) bool { return !backingOff[position] })...)
+	slices.Sort(selected)
+	return slices.Compact(selected), nil
 }

@@ -105,7 +105,7 @@ func (k *keySets) fetch(pkg *domain.Package, url string) (*sender.KeySet, error)
 	ctx, cancel := context.WithTimeoutCause(context.Background(), keySetTimeout, fmt.Errorf("no answer in %v", keySetTimeout))
 	defer cancel()
 	// A redirect could lead from https to http.
-	response, err := k.client.Session(pkg.ID, hostsOnly{pkg}).Do(ctx, fetch.Request{URL: url, Redirect: "error"})
+	response, err := k.client.Session(pkg.ID, hostsOnly{pkg}, &fetch.Effects{}).Do(ctx, fetch.Request{URL: url, Redirect: "error"})
 	switch {
 	case err != nil:
 		return nil, err

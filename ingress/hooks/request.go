@@ -176,11 +176,13 @@ func (r *request) deliverVerified(plain *sender.Request) (_ answer, err error) {
 
 func (r *request) accept(verified *delivery.Request) (answer, error) {
 	admission, err := r.Deliveries.Accept(verified)
-	switch isAck := r.route.Webhook.ResponseMode == manifest.Ack; {
-	case isAck && r.sender.AcksEmpty():
-		return answer{status: verified.AckStatus}, err
-	case isAck || err != nil:
-		return ok(verified.AckStatus), err
+	switch {
+	case err != nil:
+		return answer{}, err
+	case !admission.Awaited() && r.sender.AcksEmpty():
+		return answer{status: admission.Status}, nil
+	case !admission.Awaited():
+		return ok(admission.Status), nil
 	}
 	key := cmp.Or(verified.SenderID, verified.CallerKey)
 	r.release() // the wait may be long

@@ -54,6 +54,11 @@ func Start(store *eventstore.Store, set *projections.Set, deliveries *delivery.S
 		m.deliveries.WithLabelValues(string(outcome))
 	}
 
+	for status, code := range map[string]string{"413": "payload_too_large", "429": "rate_limited", "503": "webhook_dispatch_unavailable"} {
+		m.answers.WithLabelValues(status, code)
+	}
+	m.Gauge("failed_deliveries", "Failed deliveries that wait for their owner.", nil, func() int { return deliveries.Waiting().Failed })
+	m.Gauge("stalled_webhooks", "Webhooks whose deliveries a fault of the server's keeps from running.", nil, deliveries.Stalled)
 	m.Gauge("backlog_deliveries", "Deliveries that have no outcome yet.", nil, deliveries.Backlog)
 	m.Gauge("backlog_limit_deliveries", "The backlog at which deliveries get 503.", nil, func() int { return deliveries.MaxBacklog })
 	m.Gauge("running_runs", "Runs under way.", nil, deliveries.Running)

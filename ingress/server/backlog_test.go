@@ -148,15 +148,19 @@ func TestADrainAnswersItsCallersAndRefusesNewOnes(t *testing.T) {
 	var held gate
 	s := servertest.Start(t, held.install)
 	hook := s.NewHook(`"responseMode": "sync", "concurrency": 1, "rateLimitPerMinute": 600`)
+	held.only = hook.Package
 	answers := make(chan servertest.Response, 2)
 	for range cap(answers) {
 		go func() { answers <- hook.Post("?do=return&with=1", "") }()
 	}
-	late := s.NewHook(`"rateLimitPerMinute": 600`)
+	late := s.NewHook(`"responseMode": "sync", "rateLimitPerMinute": 600`)
 	testkit.Eventually(t, "both are accepted", func() bool { return s.Deliveries.Backlog() == 2 })
 	closed := make(chan error)
 	go func() { closed <- s.Close(context.Background()) }()
-	testkit.Eventually(t, "new deliveries get 503", func() bool { return late.Post("", "").Status == 503 })
+	testkit.Eventually(t, "new callers get 503", func() bool {
+		time.Sleep(20 * time.Millisecond)
+		return late.Post("", "").Status == 503
+	})
 	close(held.open)
 	for range cap(answers) {
 		if got := <-answers; got.Body != "1" {

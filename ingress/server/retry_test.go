@@ -52,16 +52,16 @@ func TestAnOwnerRetriesAFailureWhoseBodyWasKept(t *testing.T) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
-	refused(fail(s.NewHook(""), ""), `set "retainDays"`)
+	refused(fail(s.NewHook(`"keepFailedDays": 0`), ""), "was not kept")
 
-	hook := s.NewHook(`"retainDays": 1, "replay": {"deliveryIdHeader": "X-Id"}`)
+	hook := s.NewHook(`"keepFailedDays": 1, "replay": {"deliveryIdHeader": "X-Id"}`)
 	first := fail(hook, "1")
 	s.Restart()
 	servertest.Do(s, api.RetryDelivery, first)
 	if row := hook.History()[0]; row.Outcome != domain.Delivered || row.Attempt != 2 {
 		t.Fatalf("got %+v", row)
 	}
-	refused(first, "is delivered")
+	refused(first, `set "retainDays"`)
 	if hook.Post("", "", "X-Id", "1"); newest(s).Outcome != domain.Duplicate {
 		t.Error("the retried delivery does not hold its id")
 	}
@@ -78,4 +78,18 @@ func TestAnOwnerRetriesAFailureWhoseBodyWasKept(t *testing.T) {
 	old := fail(hook, "5")
 	s.Advance(24 * time.Hour)
 	refused(old, "has expired")
+}
+
+func TestRetainDaysLetsAnyDeliveryRunAgain(t *testing.T) {
+	s := servertest.Start(t)
+	hook := s.NewHook(`"retainDays": 1, "keepFailedDays": 0`)
+	hook.Post("?do=fail-until-attempt&with=2", "", "Idempotency-Key", "k")
+	ref := control.DeliveryRef{ID: hook.History()[0].ID}
+	for attempt := 2; attempt <= 3; attempt++ {
+		servertest.Do(s, api.RetryDelivery, ref)
+		if row := hook.History()[0]; row.Outcome != domain.Delivered || row.Attempt != attempt {
+			t.Fatalf("got %+v", row)
+		}
+	}
+	mustReplay(s)
 }

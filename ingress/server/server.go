@@ -154,11 +154,12 @@ func (s *Server) startIngress(ctx context.Context) error {
 		Engine: &delivery.Engine{Hash: jsengine.SHA256, Modules: s.Store.Modules, Load: func(ctx context.Context) ([]byte, error) {
 			return jsengine.Load(ctx, s.config.JSEngine)
 		}},
-		RunTimeout: s.config.RunTimeout, MaxBacklog: s.config.MaxBacklog, Logger: s.config.Logger,
+		RunTimeout: s.config.RunTimeout, MaxBacklog: s.config.MaxBacklog, MaxCallers: hooks.MaxCallers(), Logger: s.config.Logger,
 	})
 	if err != nil {
 		return err
 	}
+	s.onClose(s.Deliveries.Close)
 	if err := s.startMetrics(); err != nil {
 		return err
 	}
@@ -203,7 +204,7 @@ func (s *Server) Failed() <-chan error { return s.failed }
 func (s *Server) Close(ctx context.Context) (err error) {
 	s.closing.Do(func() {
 		if s.Deliveries != nil {
-			// The listeners stay open while the runs end: senders get 503, callers their results, and the operator metrics.
+			// The listeners stay open while the runs end: deliveries are stored, and callers get their results.
 			s.Deliveries.Drain(ctx)
 		}
 		for _, closer := range slices.Backward(s.closers) {

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"time"
@@ -138,10 +139,18 @@ func stepOf(e *domain.Event) step {
 }
 
 func retryDelivery(r *request) error {
+	return r.actOnDelivery(r.Control.Deliveries.Retry, "Queued %s again, for the package's current version.")
+}
+
+func dismissDelivery(r *request) error {
+	return r.actOnDelivery(r.Control.Deliveries.Dismiss, "Dismissed %s.")
+}
+
+func (r *request) actOnDelivery(act func(context.Context, control.Caller, control.DeliveryRef) (control.None, error), done string) error {
 	id := r.PathValue("delivery")
 	if _, err := domain.ParseDeliveryID(id); err != nil {
 		return err
 	}
-	_, err := r.Control.Deliveries.Retry(r.ctx, r.caller, control.DeliveryRef{ID: id})
-	return r.finish(err, homePath+"/"+id, notice("Queued %s again, for the package's current version.", id))
+	_, err := act(r.ctx, r.caller, control.DeliveryRef{ID: id})
+	return r.finish(err, homePath+"/"+id, notice(done, id))
 }

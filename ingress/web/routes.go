@@ -57,6 +57,7 @@ func Routes() []Route {
 		get(homePath, activityPage),
 		get(homePath+"/{delivery}", deliveryPage),
 		post(homePath+"/{delivery}/retry", retryDelivery),
+		post(homePath+"/{delivery}/dismiss", dismissDelivery),
 		get("/account/changes", awaitChange),
 		get("/account/audit", auditPage),
 

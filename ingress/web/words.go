@@ -84,6 +84,10 @@ func why(d *history.Delivery) string {
 		return cmp.Or(d.Detail, *d.Error)
 	case d.Outcome == domain.RateLimited:
 		return plural(d.Count, "request") + " over the webhook's rateLimitPerMinute got a 429"
+	case d.Outcome == domain.Dismissed:
+		return "its owner dismissed it, so it will not run again"
+	case d.OverLimit && d.Outcome == domain.Queued && d.Error == nil:
+		return "it came over the rate limit, and runs at the limit's pace"
 	case d.Outcome == domain.Handshake:
 		return "the server answered the sender's challenge, without a run"
 	case d.Outcome == domain.Duplicate:

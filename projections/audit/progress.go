@@ -2,6 +2,7 @@ package audit
 
 import (
 	"hash/maphash"
+	"slices"
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/eventstore"
@@ -12,14 +13,15 @@ import (
 type phase uint64
 
 const (
-	over       phase = iota // none: it succeeded, or was never queued
-	running                 // RunFinished
-	backingOff              // DeliveryRequeued
-	failed                  // DeliveryRequeued by its owner
+	over       phase = iota // none: it succeeded and was not kept, was dismissed, or was never queued
+	running                 // RunFinished, or its owner's DeliveryDismissed
+	backingOff              // DeliveryRequeued, or its owner's DeliveryDismissed
+	failed                  // its owner's DeliveryRequeued or DeliveryDismissed
+	delivered               // its owner's DeliveryRequeued
 )
 
 func (p phase) String() string {
-	return [...]string{"was not queued", "was waiting for its run", "was waiting out a backoff", "had failed"}[p]
+	return [...]string{"was not queued", "was waiting for its run", "was waiting out a backoff", "had failed", "had been delivered"}[p]
 }
 
 func (p phase) queued() bool { return p == running || p == backingOff }
@@ -94,45 +96,62 @@ func (c *checker) checkProgress(e *domain.Event) error {
 		}
 	case *domain.RunFinished:
 		next := failed
-		if d.Failure == "" {
+		switch {
+		case d.Failure == "" && !d.KeptUntil.IsZero():
+			next = delivered
+		case d.Failure == "":
 			next = over // even if it names a time to retry
-		} else if transition.To == domain.Queued {
+		case transition.To == domain.Queued:
 			next = backingOff
 		}
-		return c.advance(e, transition, d.Idempotency, running, deliveryState{phase: next, attempt: uint64(d.Attempt), version: uint64(d.Version)})
+		return c.advance(e, d.Idempotency, deliveryState{phase: next, attempt: uint64(d.Attempt), version: uint64(d.Version)}, running)
 	case *domain.DeliveryRequeued:
-		from := backingOff
-		if d.Manual {
-			from = failed
-			c.checkLiveVersion(e, d.Delivery, d.Target, d.Version)
-			if e.Actor == "" {
-				c.violate(RuleOutcome, e.Position, "%s was retried after its outcome, and no owner asked", domain.DeliveryID(d.Delivery))
-			}
+		next := deliveryState{phase: running, attempt: uint64(d.Attempt), version: uint64(d.Version)}
+		if !d.Manual {
+			return c.advance(e, d.Idempotency, next, backingOff)
 		}
-		return c.advance(e, transition, d.Idempotency, from, deliveryState{phase: running, attempt: uint64(d.Attempt), version: uint64(d.Version)})
+		c.checkOwnerAsked(e, d.Delivery)
+		from := map[domain.Outcome][]phase{domain.Queued: {backingOff}, domain.Failed: {failed}, domain.Delivered: {delivered}}
+		return c.advance(e, d.Idempotency, next, from[transition.From]...)
+	case *domain.DeliveryDismissed:
+		c.checkOwnerAsked(e, d.Delivery)
+		from := map[domain.Outcome][]phase{domain.Queued: {running, backingOff}, domain.Failed: {failed}}
+		return c.advance(e, d.Idempotency, deliveryState{phase: over}, from[d.From]...)
 	}
 	return nil
 }
 
-func (c *checker) advance(e *domain.Event, transition domain.Transition, idempotency domain.Idempotency, from phase, next deliveryState) error {
+func (c *checker) checkOwnerAsked(e *domain.Event, delivery uint64) {
+	if e.Actor == "" {
+		c.violate(RuleOutcome, e.Position, "%s has a %s that only an owner can ask for, and none did", domain.DeliveryID(delivery), e.Type())
+	}
+}
+
+// advance moves a delivery, which must be in one of some phases, to its next state.
+func (c *checker) advance(e *domain.Event, idempotency domain.Idempotency, next deliveryState, from ...phase) error {
+	transition, _ := domain.TransitionOf(e)
 	state, err := c.deliveries.get(transition.Delivery)
 	if err != nil {
 		return err
 	}
 	attempt := state.attempt
-	if from != running {
+	if state.phase != running {
 		attempt++
 	}
+	// A delivery may move on to a later version, which has then been live while it was queued.
+	pkg := c.catalog.Packages.ByID(transition.Package)
+	wasLive := next.version == state.version || next.version > state.version && (pkg == nil || next.version <= uint64(pkg.Release.Version))
 	switch id := transition.Delivery; {
-	case state.phase != from:
+	case !slices.Contains(from, state.phase):
 		c.violate(RuleOutcome, e.Position, "%s has a %s when it %s", domain.DeliveryID(id), e.Type(), state.phase)
 		return nil
 	case c.deliveries.identity(e.Account, transition.Target, idempotency) != state.identity:
 		c.violate(RuleOutcome, e.Position, "%s has a %s with another webhook or key than it was accepted with", domain.DeliveryID(id), e.Type())
+	case transition.To == domain.Dismissed:
 	case next.attempt != attempt:
 		c.violate(RuleOutcome, e.Position, "%s has attempt %d where %d was next", domain.DeliveryID(id), next.attempt, attempt)
-	case next.version != state.version && from != failed:
-		c.violate(RuleVersion, e.Position, "%s was queued for version %d, and went on with version %d", domain.DeliveryID(id), state.version, next.version)
+	case !wasLive:
+		c.violate(RuleVersion, e.Position, "%s was queued for version %d, and went on with version %d, which had not been live since", domain.DeliveryID(id), state.version, next.version)
 	}
 	next.identity, next.stored = state.identity, state.stored
 	c.move(transition.Delivery, state, next)

@@ -38,10 +38,10 @@ type Violation struct {
 
 func allRules() []Rule {
 	return []Rule{
-		{Name: RuleKey, Says: "no key ran to completion twice, and every duplicate repeats the holder of its key"},
-		{Name: RuleRate, Says: "no rate limit was exceeded"},
+		{Name: RuleKey, Says: "no key ran to completion twice unless its owner asked, and every duplicate repeats the holder of its key"},
+		{Name: RuleRate, Says: "nothing over a rate limit was accepted, but to wait where its webhook says so"},
 		{Name: RuleURL, Says: "nothing was accepted on a retired or disabled URL"},
-		{Name: RuleVersion, Says: "every delivery ran the version that was live when it was queued"},
+		{Name: RuleVersion, Says: "every run was of the version that was live when its delivery was queued, or of one that has been since"},
 		{Name: RuleOutcome, Says: "every accepted delivery has one outcome or is still queued"},
 	}
 }
@@ -174,7 +174,13 @@ func (c *checker) checkAdmission(e *domain.Event) {
 	if accepted {
 		c.checkLiveVersion(e, e.Position, target, received.Version)
 	}
-	if limit := declared.webhook.RateLimitPerMinute; limit < 1 || c.rates.Wait(window, limit, e.Time) > 0 {
+	limit := declared.webhook.RateLimitPerMinute
+	if window.Lane == domain.OverLimitLane {
+		if limit = domain.MaxOverLimit; !declared.webhook.QueuesOverLimit() {
+			c.violate(RuleRate, e.Position, "%s was accepted over the limit of %s, which refuses such deliveries", domain.DeliveryID(e.Position), target.Handle)
+		}
+	}
+	if limit < 1 || c.rates.Wait(window, limit, e.Time) > 0 {
 		c.violate(RuleRate, e.Position, "%s is over the limit of %d a minute of %s", domain.DeliveryID(e.Position), limit, target.Handle)
 	} else {
 		c.rates.Spend(window, e.Time)

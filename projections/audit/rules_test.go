@@ -49,7 +49,7 @@ func (s *story) receive(key string, change ...func(*domain.DeliveryReceived)) ui
 	return s.add("", d)
 }
 
-func (s *story) claimOf(delivery uint64) domain.Idempotency {
+func (s *story) keyOf(delivery uint64) domain.Idempotency {
 	if received, is := s.entries[delivery-1].Data.(*domain.DeliveryReceived); is {
 		return received.Idempotency
 	}
@@ -57,7 +57,7 @@ func (s *story) claimOf(delivery uint64) domain.Idempotency {
 }
 
 func (s *story) finish(delivery uint64, attempt int, failure domain.Failure, change ...func(*domain.RunFinished)) uint64 {
-	d := &domain.RunFinished{Target: hook, Delivery: delivery, Attempt: attempt, Version: 1, Idempotency: s.claimOf(delivery), Failure: failure}
+	d := &domain.RunFinished{Target: hook, Delivery: delivery, Attempt: attempt, Version: 1, Idempotency: s.keyOf(delivery), Failure: failure}
 	for _, apply := range change {
 		apply(d)
 	}
@@ -72,10 +72,14 @@ func (s *story) ended(key string, failure domain.Failure) uint64 {
 }
 
 func (s *story) requeue(delivery uint64, attempt int, actor string) uint64 {
-	return s.add(actor, &domain.DeliveryRequeued{Target: hook, Delivery: delivery, Attempt: attempt, Version: 1, Idempotency: s.claimOf(delivery), Manual: actor != ""})
+	return s.add(actor, &domain.DeliveryRequeued{Target: hook, Delivery: delivery, Attempt: attempt, Version: 1, Idempotency: s.keyOf(delivery), Manual: actor != ""})
 }
 
-// pad ends the replay's run, so that what came before must be found on the disk.
+func (s *story) dismiss(delivery uint64, from domain.Outcome, actor string) {
+	s.add(actor, &domain.DeliveryDismissed{Target: hook, Delivery: delivery, Idempotency: s.keyOf(delivery), From: from})
+}
+
+// pad ends the replay's batch, so that what came before must be found on the disk.
 func (s *story) pad() {
 	for range 4096 {
 		s.act(&domain.PasswordSet{})
@@ -102,8 +106,10 @@ func repeats(delivery uint64) func(*domain.DeliveryReceived) {
 	return func(d *domain.DeliveryReceived) { d.DuplicateOf = delivery }
 }
 
-func onNewURL(d *domain.DeliveryReceived) { d.Generation = 2 }
-func retried(d *domain.RunFinished)       { d.RetryAt = epoch.Add(time.Second) }
+func onVersion2(d *domain.RunFinished)     { d.Version = 2 }
+func overLimit(d *domain.DeliveryReceived) { d.OverLimit = true }
+func onNewURL(d *domain.DeliveryReceived)  { d.Generation = 2 }
+func retried(d *domain.RunFinished)        { d.RetryAt = epoch.Add(time.Second) }
 
 const threw = domain.FailureException
 
@@ -120,7 +126,8 @@ var stories = map[string]map[string]func(s *story){
 		},
 	},
 	audit.RuleRate: {
-		"a fourth in a minute": func(s *story) { s.fill(); s.wait(time.Minute - time.Millisecond); s.receive("") },
+		"a fourth in a minute":           func(s *story) { s.fill(); s.wait(time.Minute - time.Millisecond); s.receive("") },
+		"a fourth waits, where none may": func(s *story) { s.fill(); s.receive("", overLimit) },
 		"a fourth rejection": func(s *story) {
 			for range 4 {
 				s.add("", &domain.DeliveryRejected{Target: hook})
@@ -138,11 +145,11 @@ var stories = map[string]map[string]func(s *story){
 		"of a package that's gone": func(s *story) { s.act(&domain.PackageRemoved{Package: hook.Package}); s.receive("") },
 	},
 	audit.RuleVersion: {
-		"queued for an old version": func(s *story) { s.publish(2, "github"); s.receive("") },
-		"run by a newer version": func(s *story) {
-			d := s.receive("")
+		"queued for an old version":            func(s *story) { s.publish(2, "github"); s.receive("") },
+		"run by a version that was never live": func(s *story) { s.finish(s.receive(""), 1, "", onVersion2) },
+		"run by a version that was no longer live": func(s *story) {
 			s.publish(2, "github")
-			s.finish(d, 1, "", func(d *domain.RunFinished) { d.Version = 2 })
+			s.finish(s.receive("", func(d *domain.DeliveryReceived) { d.Version = 2 }), 1, "")
 		},
 	},
 	audit.RuleOutcome: {
@@ -153,15 +160,20 @@ var stories = map[string]map[string]func(s *story){
 		"a success is retried":     func(s *story) { s.requeue(s.ended("", ""), 2, "local") },
 		"a success backs off":      func(s *story) { d := s.receive(""); s.finish(d, 1, "", retried); s.requeue(d, 2, "") },
 		"a failure retries itself": func(s *story) { s.requeue(s.ended("", threw), 2, "") },
+		"nobody dismisses":         func(s *story) { s.dismiss(s.receive(""), domain.Queued, "") },
+		"a success is dismissed":   func(s *story) { s.dismiss(s.ended("", ""), domain.Failed, "local") },
+		"a dismissed one runs":     func(s *story) { d := s.receive(""); s.dismiss(d, domain.Queued, "local"); s.finish(d, 1, "") },
 		"an attempt is skipped":    func(s *story) { s.finish(s.receive(""), 2, "") },
 		"a run drops its key":      func(s *story) { s.finish(s.receive("k"), 1, "", func(d *domain.RunFinished) { d.Key = "" }) },
 		"a run during the backoff": func(s *story) { d := s.receive(""); s.finish(d, 1, threw, retried); s.finish(d, 2, "") },
 	},
 	"": {
-		"a duplicate":        func(s *story) { d := s.ended("k", ""); s.pad(); s.receive("k", repeats(d)) },
-		"a redelivery":       func(s *story) { s.ended("k", threw); s.ended("k", "") },
-		"a key that expired": func(s *story) { s.ended("k", ""); s.wait(domain.LedgerRetention); s.ended("k", "") },
-		"an owner's retry":   func(s *story) { d := s.ended("k", threw); s.pad(); s.requeue(d, 2, "web"); s.finish(d, 2, "") },
+		"a fix runs it":             func(s *story) { d := s.receive(""); s.publish(2, "github"); s.finish(d, 1, "", onVersion2) },
+		"a dismissal frees its key": func(s *story) { s.dismiss(s.receive("k"), domain.Queued, "local"); s.ended("k", "") },
+		"a duplicate":               func(s *story) { d := s.ended("k", ""); s.pad(); s.receive("k", repeats(d)) },
+		"a redelivery":              func(s *story) { s.ended("k", threw); s.ended("k", "") },
+		"a key that expired":        func(s *story) { s.ended("k", ""); s.wait(domain.LedgerRetention); s.ended("k", "") },
+		"an owner's retry":          func(s *story) { d := s.ended("k", threw); s.pad(); s.requeue(d, 2, "web"); s.finish(d, 2, "") },
 		"a backoff": func(s *story) {
 			d := s.receive("k")
 			s.finish(d, 1, threw, retried)

@@ -3,6 +3,7 @@ package history
 import (
 	"errors"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/hookwell/hookwell/domain"
@@ -33,6 +34,10 @@ type Delivery struct {
 	Fuel    uint64    `json:"fuel,omitzero"`
 	Micros  int64     `json:"micros,omitzero"`
 	RetryAt time.Time `json:"retry_at,omitzero"`
+	// BodyKeptUntil is when the body of a failed delivery expires, if it waits for its owner.
+	BodyKeptUntil time.Time `json:"body_kept_until,omitzero"`
+	// OverLimit says that it came over the rate limit, and runs at the limit's pace.
+	OverLimit bool `json:"over_limit,omitzero"`
 
 	// First and Last are its first and latest events.
 	First *domain.Event `json:"-"`
@@ -55,10 +60,34 @@ func (h *History) Delivery(position uint64) (*Delivery, error) {
 	d := &Delivery{ID: domain.DeliveryID(position), PackageID: transition.Package, WebhookName: transition.Webhook, ReceivedAt: first.Time, First: first}
 	d.apply(first)
 	latest, err := h.eventsUnder(timelineKey(position), 0, 1)
-	if len(latest) > 0 {
-		d.apply(latest[0])
+	if err != nil || len(latest) == 0 {
+		return d, err
 	}
-	return d, err
+	if _, dismissed := latest[0].Data.(*domain.DeliveryDismissed); dismissed {
+		// The event before says how far it had got.
+		if latest, err = h.eventsUnder(timelineKey(position), 0, 2); err != nil {
+			return nil, err
+		}
+	}
+	for _, e := range slices.Backward(latest) {
+		d.apply(e)
+	}
+	return d, nil
+}
+
+// CanBeDismissed reports whether the delivery is queued, or has failed in a run.
+func (d *Delivery) CanBeDismissed() bool {
+	_, ran := d.Last.Data.(*domain.RunFinished)
+	return d.Outcome == domain.Queued || d.Outcome == domain.Failed && ran
+}
+
+// CanBeRetried reports whether the delivery is waiting for its time, or has an outcome and a body that is still kept.
+func (d *Delivery) CanBeRetried(now time.Time) bool {
+	run, ran := d.Last.Data.(*domain.RunFinished)
+	if !ran {
+		return d.Outcome == domain.Queued && d.OverLimit && d.Last == d.First
+	}
+	return !run.RetryAt.IsZero() || now.Before(run.BodyUntil) || now.Before(run.KeptUntil)
 }
 
 func (d *Delivery) apply(e *domain.Event) {
@@ -67,6 +96,7 @@ func (d *Delivery) apply(e *domain.Event) {
 	switch data := e.Data.(type) {
 	case *domain.DeliveryReceived:
 		d.HTTPStatus, d.PayloadBytes, d.Version = nullable(data.Status), data.Bytes, data.Version
+		d.OverLimit = data.OverLimit
 		if data.DuplicateOf != 0 {
 			d.DuplicateOf = domain.DeliveryID(data.DuplicateOf)
 		}
@@ -81,12 +111,14 @@ func (d *Delivery) apply(e *domain.Event) {
 		d.HTTPStatus, d.PayloadBytes = nullable(data.Status), data.Bytes
 	case *domain.RunFinished:
 		d.Error, d.Attempt, d.Fuel, d.Micros, d.RetryAt = nullable(string(data.Failure)), data.Attempt, data.Fuel, data.Micros, data.RetryAt
-		d.Version = data.Version
+		d.Version, d.BodyKeptUntil = data.Version, data.BodyUntil
 		if d.HTTPStatus == nil {
 			d.HTTPStatus = nullable(data.Status)
 		}
 	case *domain.DeliveryRequeued:
 		d.Attempt, d.Version = data.Attempt, data.Version
+	case *domain.DeliveryDismissed:
+		d.RetryAt, d.BodyKeptUntil = time.Time{}, time.Time{}
 	}
 }
 

@@ -54,10 +54,15 @@ type Request struct {
 
 // Admission is a delivery that is durable.
 type Admission struct {
-	// A sync delivery has one of these: its run to wait for, or the position of the RunFinished that it repeats.
-	finished <-chan Finished
+	// Status is the answer, unless the delivery is Awaited.
+	Status int
+	// An Awaited delivery has one of these: a caller who waits for its run, or the position of the event that it repeats.
+	caller   *caller
 	replayed uint64
 }
+
+// Awaited reports whether the answer is the outcome of a run, which Wait returns.
+func (a Admission) Awaited() bool { return a.caller != nil || a.replayed != 0 }
 
 // Accept logs a request as a delivery and, unless it repeats a key, queues it. It keeps none of the request's bytes.
 func (s *Service) Accept(request *Request) (Admission, error) {
@@ -81,36 +86,48 @@ func (s *Service) Accept(request *Request) (Admission, error) {
 		if err != nil {
 			return nil, err
 		}
-		if taken {
+		if !taken {
+			admission, refusal, err = s.acceptNew(tx, state, request, received, body)
+			return refusal, err
+		}
+		if sync {
 			admission.replayed = holder.Finished
-			return s.repeat(tx, state, request.Route, received, holder), nil
 		}
-		if err := s.queueRoom(received.Package, sync); err != nil {
-			return nil, err
-		}
-		e, refusal := s.appendWithinRate(tx, state, request.Route, received)
-		if refusal == nil {
-			admission = s.enqueue(tx, eventstore.NewEntry(e), body, sync)
-		}
-		return refusal, nil
+		return s.repeat(tx, state, request.Route, received, holder), nil
 	})
+	admission.Status = received.Status
 	return admission, err
+}
+
+// acceptNew logs and queues a delivery whose key is free.
+func (s *Service) acceptNew(
+	tx *eventstore.Tx, state *projections.WriterState, request *Request, received *domain.DeliveryReceived, body sealedBody,
+) (admission Admission, refusal, err error) {
+	queue := queueOf(request.Mint.Account, received.Target)
+	if err := s.queueRoom(state, queue); err != nil {
+		return admission, nil, err
+	}
+	if request.Webhook.ResponseMode == manifest.Sync {
+		if err := s.callerRoom(state, queue); err != nil && request.Webhook.SenderRetries() {
+			return admission, nil, err
+		} else if err != nil {
+			received.Status = http.StatusAccepted // its sender will not come again, so it is stored as an ack would be
+		}
+	}
+	e, wait, refusal := s.appendWithinRate(tx, state, request.Route, received)
+	if refusal != nil {
+		return admission, refusal, nil
+	}
+	entry := eventstore.NewEntry(e)
+	if entry.Paced = received.OverLimit; wait > 0 {
+		entry.NotBefore = e.Time.Add(wait)
+	}
+	return s.enqueue(tx, entry, body, received.Status == 0), nil, nil
 }
 
 // logRoom refuses whatever would add to the log.
 func (s *Service) logRoom(state *projections.WriterState) error {
-	if s.draining.Load() {
-		return eventstore.ErrClosed
-	}
 	return cmp.Or(s.Store.Disk.Room(), state.Room())
-}
-
-// queueRoom refuses a delivery when the backlog is full and, if a caller would wait, when nothing could run it.
-func (s *Service) queueRoom(pkg string, awaited bool) error {
-	if err := s.backlog.room(pkg, s.MaxBacklog); err != nil || !awaited {
-		return err
-	}
-	return s.Executor.Capacity().Unavailable
 }
 
 func (s *Service) idempotencyOf(request *Request) domain.Idempotency {
@@ -142,7 +159,7 @@ func (s *Service) repeat(tx *eventstore.Tx, state *projections.WriterState, rout
 		received.Status = holder.Status
 	}
 	received.DuplicateOf, received.Mismatch = holder.Delivery, mismatch
-	_, refusal = s.appendWithinRate(tx, state, route, received)
+	_, _, refusal = s.appendWithinRate(tx, state, route, received)
 	return refusal
 }
 
@@ -151,7 +168,7 @@ func (s *Service) conflict(tx *eventstore.Tx, state *projections.WriterState, ro
 	if mismatch {
 		reason, detail = domain.ReasonMismatch, " used this key with another payload"
 	}
-	_, refusal := s.appendWithinRate(tx, state, route, &domain.DeliveryRejected{
+	_, _, refusal := s.appendWithinRate(tx, state, route, &domain.DeliveryRejected{
 		Target: route.Mint.Target, Bytes: size, Status: http.StatusConflict, Reason: reason, Detail: domain.DeliveryID(holder) + detail,
 	})
 	if refusal != nil {
@@ -163,7 +180,7 @@ func (s *Service) conflict(tx *eventstore.Tx, state *projections.WriterState, ro
 // Record logs a request that runs nothing: a *domain.DeliveryRejected or a *domain.HandshakeAnswered.
 func (s *Service) Record(route Route, data domain.EventData) error {
 	return s.admit(route, func(tx *eventstore.Tx, state *projections.WriterState) (refusal, err error) {
-		_, refusal = s.appendWithinRate(tx, state, route, data)
+		_, _, refusal = s.appendWithinRate(tx, state, route, data)
 		return refusal, nil
 	})
 }
@@ -193,13 +210,4 @@ func (s *Service) admit(route Route, decide func(*eventstore.Tx, *projections.Wr
 		return err
 	}
 	return refusal
-}
-
-func (s *Service) appendWithinRate(tx *eventstore.Tx, state *projections.WriterState, route Route, data domain.EventData) (*domain.Event, error) {
-	key, _ := domain.RateSpend(data)
-	if wait := state.Rates.Wait(key, route.Webhook.RateLimitPerMinute, tx.Now()); wait > 0 {
-		s.countThrottled(tx, route.Mint)
-		return nil, &ThrottledError{wait}
-	}
-	return tx.Append(route.Mint.Account, "", data), nil
 }

@@ -2,14 +2,17 @@
 //
 // A delivery is queued exactly while its entry is in the store's queue. The entry is written in the batch that
 // accepts the delivery and deleted in the batch that records its outcome, and one goroutine at a time runs it.
-// So a crash can repeat a run that had not ended, and can neither lose a delivery nor end it twice.
+// So a crash can repeat a run that had not ended, and can neither lose a delivery nor end it twice. The entry of a
+// delivery that fails is set aside with its body, until its owner retries or dismisses it.
 package delivery
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -26,7 +29,7 @@ import (
 // DefaultMaxBacklog is how many deliveries may be queued before new ones get a 503.
 const DefaultMaxBacklog = 1_000_000
 
-// Config holds a Service's parts. RunTimeout and MaxBacklog have defaults.
+// Config holds a Service's parts. RunTimeout, MaxBacklog and MaxCallers have defaults.
 type Config struct {
 	Store       *eventstore.Store
 	Projections *projections.Set
@@ -35,7 +38,9 @@ type Config struct {
 	Engine      *Engine
 	RunTimeout  time.Duration
 	MaxBacklog  int
-	Logger      *slog.Logger
+	// MaxCallers bounds those who wait for runs, each of whom holds a connection.
+	MaxCallers int
+	Logger     *slog.Logger
 }
 
 // Service admits deliveries and runs them. It is safe for concurrent use.
@@ -45,7 +50,11 @@ type Service struct {
 	backlog   backlog
 	throttled throttled
 	callers   callers
-	draining  atomic.Bool
+	faults    faults
+	// draining says that the server is stopping, and closed that it takes no more callers.
+	draining, closed atomic.Bool
+	// These wake keepUp.
+	sweepSoon, failureSetAside chan struct{}
 	// owning lets one of the owners' requests at a time see where a delivery is and move it.
 	owning sync.Mutex
 
@@ -59,33 +68,70 @@ type Service struct {
 func Start(config Config) (*Service, error) {
 	config.RunTimeout = cmp.Or(config.RunTimeout, executor.DefaultTimeout)
 	config.MaxBacklog = cmp.Or(config.MaxBacklog, DefaultMaxBacklog)
-	s := &Service{Config: config}
-	s.backlog.byPackage, s.throttled.rows = map[string]int{}, map[string]*throttledRow{}
+	config.MaxCallers = cmp.Or(config.MaxCallers, math.MaxInt)
+	s := &Service{Config: config, sweepSoon: make(chan struct{}, 1), failureSetAside: make(chan struct{}, 1)}
+	s.throttled.rows, s.callers.byDelivery = map[string]*throttledRow{}, map[uint64]*caller{}
+	s.faults.stalled, s.faults.latest = map[dispatch.Queue]time.Time{}, map[dispatch.Queue]uint64{}
 	s.alive, s.stop = context.WithCancel(context.Background())
-	var resumed atomic.Bool // no run may end while the backlog is being counted
+	var resumed atomic.Bool // no run starts until all that could be ahead of it are known
 	s.scheduler = dispatch.Start(dispatch.Config{
-		Run: s.run, Policy: s.policy, Now: s.Store.Now,
+		Run: s.run, Policy: s.policy, Accounts: s.accounts, Now: s.Store.Now,
 		MayStart: func(running int) bool { return resumed.Load() && s.mayStart(running) },
 	})
-	err := s.Store.Queue.Each(func(e *eventstore.Entry) {
-		s.backlog.add(e.Target.Package, 1)
-		s.scheduler.Add(queueOf(e.Target), jobOf(e))
-	})
-	if err != nil {
-		s.scheduler.Stop()
+	if err := s.resume(); err != nil {
+		s.abandon()
 		return nil, fmt.Errorf("cannot read the queue: %w", err)
 	}
 	resumed.Store(true)
-	s.tasks.Go(s.logThrottledRegularly)
+	s.sweepSoon <- struct{}{} // for a package that was removed just before a crash
+	s.tasks.Go(s.keepUp)
 	return s, nil
 }
 
-// policy follows the live declaration. A webhook that has lost its declaration runs in order.
+func (s *Service) resume() error {
+	queuedErr := s.Store.Queue.Each(func(e *eventstore.Entry) {
+		queue, job := queueOf(e.Account, e.Target), jobOf(e)
+		if !e.RetryAt.IsZero() {
+			s.noteFailure(queue)
+		}
+		release, _ := s.live(queue.Package, queue.Webhook)
+		superseded := release == nil || release.Version != e.Version
+		setByAWrongClock := job.Due > s.Store.Now().Add(2*domain.RetrySpan).UnixMilli()
+		if superseded || setByAWrongClock {
+			job.Due = 0 // as it was made before the restart, or would have been
+		}
+		s.backlog.addQueued(e, 1)
+		s.scheduler.Add(queue, job)
+	})
+	failedErr := s.Store.Queue.EachFailed(eventstore.Failed{}, func(f eventstore.Failed) bool {
+		s.backlog.addFailed(f.Package, 1)
+		return true
+	})
+	_, err := s.Projections.Follow("deliveries", s.followPackages)
+	return errors.Join(queuedErr, failedErr, err)
+}
+
+// policy follows the live declaration. A webhook that has lost its declaration runs in order, and the deliveries
+// of a package that has been removed end at once.
 func (s *Service) policy(queue dispatch.Queue) dispatch.Policy {
-	if _, webhook := s.live(queue.Package, queue.Webhook); webhook != nil {
-		return dispatch.Policy{Concurrency: webhook.Concurrency}
+	switch release, webhook := s.live(queue.Package, queue.Webhook); {
+	case release == nil:
+		return dispatch.Policy{}
+	case webhook == nil:
+		return dispatch.Policy{Concurrency: 1}
+	default:
+		return dispatch.Policy{Concurrency: webhook.Concurrency, Pace: paceOf(webhook)}
 	}
-	return dispatch.Policy{Concurrency: 1}
+}
+
+// paceOf is the time between the runs of deliveries that came over a webhook's rate limit.
+func paceOf(webhook *manifest.Webhook) time.Duration {
+	return domain.RatePeriod / time.Duration(webhook.RateLimitPerMinute)
+}
+
+func (s *Service) accounts() (count int) {
+	s.Projections.Catalog.Read(func(c *domain.Catalog) { count = c.Accounts.Count("") })
+	return count
 }
 
 // mayStart keeps a package's deliveries in their queues, where they take turns, when the executor could only make
@@ -105,29 +151,5 @@ func (s *Service) live(packageID, webhook string) (*domain.Release, *manifest.We
 	return pkg.Release, pkg.Release.Webhook(webhook)
 }
 
-// Backlog returns how many deliveries have no outcome yet.
-func (s *Service) Backlog() int { return int(s.backlog.total.Load()) }
-
 // Running returns how many runs have been handed to the executor.
 func (s *Service) Running() int { return s.scheduler.Running() }
-
-// Draining reports whether Drain has been called.
-func (s *Service) Draining() bool { return s.draining.Load() }
-
-// Drain refuses new deliveries, and lets the runs that have begun and those that a caller waits for end.
-// When ctx ends it abandons them. What has no outcome stays queued for the next start.
-func (s *Service) Drain(ctx context.Context) {
-	s.draining.Store(true)
-	// Once this has passed through the writer, every caller who was admitted is known to the scheduler.
-	_ = s.Store.Submit(func(*eventstore.Tx) error { return nil })
-	ctx, cancel := executor.UntilStalled(ctx, s.Executor, 0)
-	defer cancel()
-	select {
-	case <-s.scheduler.Drain():
-	case <-ctx.Done():
-	}
-	s.scheduler.Stop()
-	s.stop()
-	s.tasks.Wait()
-	s.LogThrottled()
-}

@@ -49,3 +49,6 @@ func (e *Engine) store(ctx context.Context) error {
 	e.stored.Store(true)
 	return nil
 }
+
+// doubt has the next Resolve check the stored engine again, and replace it if it is damaged.
+func (e *Engine) doubt() { e.stored.Store(false) }

@@ -1,6 +1,8 @@
 package delivery
 
 import (
+	"cmp"
+	"math/rand/v2"
 	"net/http"
 	"time"
 
@@ -11,13 +13,14 @@ import (
 )
 
 // finish records an attempt in one batch: the event, what is kept of the run, the package's writes, and
-// the end of the entry and the body, or the start of a backoff.
+// what becomes of the entry.
 func (s *Service) finish(a *attempt) (Finished, error) {
 	finished := s.describe(a)
 	return finished, s.Projections.Submit(func(tx *eventstore.Tx, state *projections.WriterState) error {
 		data := finished.RunFinished
-		if a.webhook != nil {
-			a.schedule(data, tx.Now())
+		pkg := state.Catalog.Packages.ByID(a.Target.Package)
+		if a.webhook != nil && pkg != nil {
+			a.plan(data, pkg.Release, tx.Now())
 		}
 		e := tx.Append(a.Account, "", data)
 		tx.Keep(e, eventstore.KeptResult, finished.Result)
@@ -27,17 +30,28 @@ func (s *Service) finish(a *attempt) (Finished, error) {
 			tx.Keep(e, eventstore.KeptPayload, a.payload)
 			tx.Keep(e, eventstore.KeptRecording, a.outcome.Recording)
 		}
-		if data.Failure == "" && state.Catalog.Packages.ByID(a.Target.Package) != nil {
+		if data.Failure == "" && pkg != nil {
 			a.writes.Stage(tx)
 		}
-		if a.RetryAt = data.RetryAt; a.RetryAt.IsZero() {
-			tx.Dequeue(a.Entry)
-			s.backlog.add(a.Target.Package, -1)
-		} else {
-			tx.UpdateEntry(a.Entry)
-		}
+		s.moveEntry(tx, a.Entry, data)
 		return nil
 	})
+}
+
+func (s *Service) moveEntry(tx *eventstore.Tx, e *eventstore.Entry, data *domain.RunFinished) {
+	s.backlog.addQueued(e, -1)
+	e.RetryAt, e.Paced, e.NotBefore = data.RetryAt, false, time.Time{}
+	switch {
+	case !data.RetryAt.IsZero():
+		tx.UpdateEntry(e)
+		s.backlog.addQueued(e, 1)
+	case !data.BodyUntil.IsZero():
+		tx.SetAside(e, data.BodyUntil)
+		s.backlog.addFailed(e.Target.Package, 1)
+		signal(s.failureSetAside)
+	default:
+		tx.Dequeue(e)
+	}
 }
 
 // describe returns all of an attempt's event that does not depend on the time.
@@ -57,11 +71,35 @@ func (s *Service) describe(a *attempt) Finished {
 	return Finished{RunFinished: data, Result: a.outcome.Result, Format: a.webhook.ResponseFormat}
 }
 
-// schedule says when the next attempt is due, if there is one, and how long the body is kept.
-func (a *attempt) schedule(data *domain.RunFinished, now time.Time) {
-	if data.Failure != "" && !a.Once && data.Attempt < a.webhook.MaxAttempts() {
-		data.RetryAt = now.Add(domain.RetryDelay(data.Attempt))
-	} else if a.webhook.RetainDays > 0 {
+// plan says when the next attempt is due, if there is one, and otherwise how long the body is kept.
+func (a *attempt) plan(data *domain.RunFinished, live *domain.Release, now time.Time) {
+	if data.Failure != "" && !a.Once {
+		if data.RetryAt = a.retryAt(now); !data.RetryAt.IsZero() {
+			if live.Version != a.liveAtStart {
+				data.RetryAt = now // a publish has come during the run
+			}
+			return
+		}
+	}
+	if days := a.webhook.KeepsFailedDays(); data.Failure != "" && days > 0 {
+		data.BodyUntil = now.AddDate(0, 0, days)
+	}
+	if a.webhook.RetainDays > 0 {
 		data.KeptUntil = now.AddDate(0, 0, a.webhook.RetainDays)
 	}
+}
+
+// retryAt counts a failure in the entry, and returns when the next attempt is due or the zero time.
+func (a *attempt) retryAt(now time.Time) time.Time {
+	a.Failures, a.FailingSince = a.Failures+1, cmp.Or(a.FailingSince, now)
+	setback := domain.Setback{
+		Attempt: a.Attempt, MaxAttempts: a.webhook.MaxAttempts(), Failures: a.Failures, Since: a.FailingSince,
+		MayPass:    a.effects.MayPass(a.outcome.Failure == domain.FailureTimeout),
+		Repeatable: a.effects.Repeatable(), RetryAfter: a.effects.RetryAfter(),
+	}
+	// A manifest that asks for retries has taken on itself that they repeat requests.
+	if a.KeyedRequests = nil; setback.MaxAttempts == 0 {
+		a.KeyedRequests = a.effects.Keyed()
+	}
+	return setback.RetryAt(now, rand.Float64())
 }

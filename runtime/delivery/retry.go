@@ -1,57 +1,126 @@
 package delivery
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	"github.com/hookwell/hookwell/domain"
-	"github.com/hookwell/hookwell/domain/manifest"
 	"github.com/hookwell/hookwell/eventstore"
 	"github.com/hookwell/hookwell/projections"
 )
 
-// Retry queues a failed delivery again, for the package's current version.
-func (s *Service) Retry(ctx context.Context, actor string, position uint64) error {
-	s.owning.Lock()
-	defer s.owning.Unlock()
-	if err := s.Projections.CatchUp(ctx, s.Projections.History); err != nil {
-		return err
+// Retry runs deliveries again now, on their packages' live versions: those that failed, those that wait for their
+// time, and those that were delivered and whose body is kept. It reports on each with nil or the conflict that
+// refused it.
+func (s *Service) Retry(ctx context.Context, actor string, positions []uint64, report func(refusal error)) error {
+	plan := func(d subject) (change, error) { return s.planRetry(actor, d) }
+	return s.serve(ctx, request{plan: plan, report: report}, positions)
+}
+
+func (s *Service) planRetry(actor string, d subject) (change, error) {
+	if d.Outcome == domain.Queued {
+		return s.planHastening(actor, d)
 	}
-	delivery, err := s.Projections.History.Delivery(position)
+	run, ran := d.Last.Data.(*domain.RunFinished)
+	if !ran {
+		return nil, d.refuse("is %s, and only a delivery that has run can be retried", d.Outcome)
+	}
+	if run.Failure == domain.FailurePackageRemoved || s.Projections.Catalog.Package(d.PackageID) == nil {
+		return nil, d.refuse("cannot be retried: its package has been removed")
+	}
+	setAside := d.entry != nil && s.Store.Now().Before(d.BodyKeptUntil)
+	payload, err := s.payloadOf(d, setAside)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	run, ran := delivery.Last.Data.(*domain.RunFinished)
-	if !ran || delivery.Outcome != domain.Failed {
-		return domain.Errorf(domain.CodeConflict, "%s is %s, and only a delivery whose run failed can be retried", delivery.ID, delivery.Outcome)
+	entry := eventstore.NewEntry(d.First)
+	entry.Attempt = run.Attempt + 1
+	if entry.Version = s.liveVersion(entry, payload); entry.Version == 0 {
+		return nil, d.refuse("cannot be retried: its webhook has since been removed, or has another inputMode")
 	}
-	kept, err := KeptPayload(s.Store, delivery.Last)
-	if err != nil {
-		return err
+	var body sealedBody
+	if !setAside {
+		body = seal(nil, payload)
 	}
-	release, webhook := s.live(run.Package, run.Webhook)
-	if webhook == nil || kept.Params != (webhook.InputMode == manifest.Params) {
-		return domain.Errorf(domain.CodeConflict, "%s cannot be retried: its webhook has since been removed, or has another inputMode", delivery.ID)
-	}
-	entry, body := eventstore.NewEntry(delivery.First), seal(nil, kept)
-	entry.Attempt, entry.Version = run.Attempt+1, release.Version
-	return s.Projections.Submit(func(tx *eventstore.Tx, state *projections.WriterState) error {
+	return func(tx *eventstore.Tx, state *projections.WriterState) error {
 		holder, taken, err := holderOf(state, run.Handle, run.Idempotency, tx.Now())
-		if err = errors.Join(err, s.Store.Disk.Room(), s.backlog.room(run.Package, s.MaxBacklog)); err != nil {
+		if err = cmp.Or(err, s.Store.Disk.Room(), s.queueRoom(state, queueOf(entry.Account, entry.Target))); err != nil {
 			return err
 		}
-		if taken && holder.Delivery != position {
-			return domain.Errorf(domain.CodeConflict, "%s cannot be retried: the sender has since delivered it again, as %s", delivery.ID, domain.DeliveryID(holder.Delivery))
+		if taken && holder.Delivery != entry.Delivery {
+			return d.refuse("cannot be retried: the sender has since delivered it again, as %s", domain.DeliveryID(holder.Delivery))
 		}
-		if state.Catalog.Packages.ByID(run.Package) == nil {
-			return errPackageRemoved
+		tx.Append(entry.Account, actor, requeuedByOwner(entry, d.Outcome))
+		if setAside {
+			entry.BodyKey = d.entry.BodyKey
+			tx.Requeue(d.failed(), entry)
+			s.backlog.addFailed(d.PackageID, -1)
+			s.schedule(tx, entry, false)
+			return nil
 		}
-		data := requeued(entry)
-		data.Manual = true
-		tx.Append(entry.Account, actor, data)
+		if d.entry != nil {
+			s.dropFailed(tx, d.failed()) // it has expired, and the copy that retainDays keeps takes its place
+		}
 		s.enqueue(tx, entry, body, false)
 		return nil
-	})
+	}, nil
+}
+
+// planHastening ends a queued delivery's backoff, or its wait for the rate limit.
+func (s *Service) planHastening(actor string, d subject) (change, error) {
+	e := d.entry
+	switch {
+	case e == nil:
+		return nil, d.refuse("is running")
+	case e.RetryAt.IsZero() && !e.Paced:
+		return nil, d.refuse("is queued, and runs in its turn")
+	}
+	payload, err := s.payloadOf(d, true)
+	if err != nil {
+		return nil, err
+	}
+	version := cmp.Or(s.liveVersion(e, payload), e.Version)
+	return func(tx *eventstore.Tx, _ *projections.WriterState) error {
+		s.backlog.addQueued(e, -1)
+		if !e.RetryAt.IsZero() {
+			e.Attempt, e.Version = e.Attempt+1, version
+			tx.Append(e.Account, actor, requeuedByOwner(e, domain.Queued))
+		}
+		e.RetryAt, e.Paced, e.NotBefore = time.Time{}, false, time.Time{}
+		tx.UpdateEntry(e)
+		s.backlog.addQueued(e, 1)
+		return nil
+	}, nil
+}
+
+func requeuedByOwner(e *eventstore.Entry, from domain.Outcome) *domain.DeliveryRequeued {
+	data := requeued(e)
+	data.Manual, data.From = true, from
+	return data
+}
+
+// payloadOf returns the payload of a delivery's entry or else the one that was kept with its last run.
+func (s *Service) payloadOf(d subject, fromEntry bool) (domain.Payload, error) {
+	if fromEntry {
+		encoded, err := s.Store.Queue.Body(d.entry)
+		if errors.Is(err, eventstore.ErrDamagedBody) {
+			return domain.Payload{}, d.refuse("cannot be retried: %v", err)
+		}
+		if err != nil {
+			return domain.Payload{}, err
+		}
+		return domain.DecodePayload(encoded), nil
+	}
+	payload, err := KeptPayload(s.Store, d.Last)
+	if d.Outcome == domain.Failed && domain.CodeOf(err) == domain.CodeConflict {
+		if d.BodyKeptUntil.IsZero() {
+			return payload, d.refuse(`cannot be retried, since its body was not kept: see "keepFailedDays" in the webhook's declaration`)
+		}
+		return payload, d.refuse(`cannot be retried, since its body has expired: "keepFailedDays" says for how long one is kept`)
+	}
+	return payload, err
 }
 
 // KeptPayload returns the payload that was kept with a RunFinished, or says why there is none.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/hookwell/hookwell/domain"
@@ -12,10 +13,8 @@ import (
 	"github.com/hookwell/hookwell/runtime/delivery/dispatch"
 	"github.com/hookwell/hookwell/runtime/executor"
 	"github.com/hookwell/hookwell/runtime/hostcall"
+	"github.com/hookwell/hookwell/runtime/hostcall/fetch"
 )
-
-// hostFaultDelay is the wait before a run that came to no outcome is tried again.
-const hostFaultDelay = time.Second
 
 var errPackageRemoved = domain.NotFound("the package has been removed")
 
@@ -28,16 +27,23 @@ type attempt struct {
 	engine  string
 	outcome executor.Outcome
 	writes  *hostcall.Writes
+	effects *fetch.Effects
+	// liveAtStart is the version that was live when the attempt began.
+	liveAtStart int
 }
 
 // run implements dispatch.Config.Run.
 func (s *Service) run(ctx context.Context, queue dispatch.Queue, job dispatch.Job) dispatch.Next {
 	finished, err := s.attempt(ctx, queue, job)
 	if err != nil {
-		if ctx.Err() == nil {
-			s.Logger.Error("a run came to no outcome, and will go again", "delivery", domain.DeliveryID(job.Delivery), "error", err)
+		if ctx.Err() != nil {
+			return dispatch.Next{Again: s.Store.Now()} // it was interrupted, which is nobody's fault
 		}
-		return dispatch.Next{Again: s.Store.Now().Add(hostFaultDelay)}
+		s.noteStall(queue, err)
+		return dispatch.Next{Stalled: true}
+	}
+	if s.noteOutcome(queue); finished.Failure != "" {
+		s.noteFailure(queue)
 	}
 	if job.Awaited {
 		s.callers.tell(finished)
@@ -45,19 +51,16 @@ func (s *Service) run(ctx context.Context, queue dispatch.Queue, job dispatch.Jo
 	return dispatch.Next{Again: finished.RetryAt}
 }
 
-// attempt runs a delivery and records how that ended. What is the delivery's fault is an outcome. An error is the
-// host's fault, and leaves the delivery queued.
+// attempt runs a delivery and records how that ended. An error is the host's fault: see faults.
 func (s *Service) attempt(ctx context.Context, queue dispatch.Queue, job dispatch.Job) (Finished, error) {
 	entry, err := s.Store.Queue.Entry(queue.Package, job.Delivery)
 	if err != nil || entry == nil {
-		return Finished{}, cmp.Or(err, errors.New("the delivery has no entry in the queue"))
+		return Finished{}, cmp.Or(err, fmt.Errorf("%s has no entry in the queue", domain.DeliveryID(job.Delivery)))
 	}
-	if !entry.RetryAt.IsZero() {
-		if err := s.endBackoff(entry); err != nil {
-			return Finished{}, err
-		}
+	a := &attempt{Entry: entry, effects: fetch.NewEffects(entry.KeyedRequests)}
+	if err := s.begin(a, queue); err != nil {
+		return Finished{}, err
 	}
-	a := &attempt{Entry: entry}
 	switch run, err := s.load(ctx, a); {
 	case errors.Is(err, errPackageRemoved):
 		a.outcome.Failure = domain.FailurePackageRemoved
@@ -67,7 +70,7 @@ func (s *Service) attempt(ctx context.Context, queue dispatch.Queue, job dispatc
 	case err != nil:
 		return Finished{}, err
 	default:
-		a.outcome, a.writes, err = s.Calls.Run(ctx, s.Executor, run, grants{s.Projections.Catalog, a.Account, a.Target.Package})
+		a.outcome, a.writes, err = s.Calls.Run(ctx, s.Executor, run, grants{s.Projections.Catalog, a.Account, a.Target.Package}, a.effects)
 		defer a.writes.Release()
 		if err != nil {
 			return Finished{}, err
@@ -80,14 +83,39 @@ func (s *Service) attempt(ctx context.Context, queue dispatch.Queue, job dispatc
 	return s.finish(a)
 }
 
-// endBackoff logs that a delivery's next attempt begins.
-func (s *Service) endBackoff(e *eventstore.Entry) error {
-	e.Attempt, e.RetryAt = e.Attempt+1, time.Time{}
+// begin reads an attempt's body, chooses its version and, if it ends a backoff, logs that.
+//
+// A delivery runs the version that it was queued for until something goes wrong with its webhook. From then on it
+// runs the live one, which may have the fix.
+func (s *Service) begin(a *attempt, queue dispatch.Queue) (err error) {
+	if a.payload, err = s.Store.Queue.Body(a.Entry); err != nil && !errors.Is(err, eventstore.ErrDamagedBody) {
+		return err
+	}
+	if release, _ := s.live(queue.Package, queue.Webhook); release != nil {
+		a.liveAtStart = release.Version
+	}
+	backedOff := !a.RetryAt.IsZero()
+	if a.payload != nil && (backedOff || s.faultedSince(queue, a.Delivery)) {
+		a.Version = cmp.Or(s.liveVersion(a.Entry, domain.DecodePayload(a.payload)), a.Version)
+	}
+	if !backedOff {
+		return nil
+	}
+	a.Attempt, a.RetryAt = a.Attempt+1, time.Time{}
 	return s.Store.Submit(func(tx *eventstore.Tx) error {
-		tx.Append(e.Account, "", requeued(e))
-		tx.UpdateEntry(e)
+		tx.Append(a.Account, "", requeued(a.Entry))
+		tx.UpdateEntry(a.Entry)
 		return nil
 	})
+}
+
+// liveVersion returns the live version of a delivery's package, or 0 if that cannot take its payload.
+func (s *Service) liveVersion(e *eventstore.Entry, payload domain.Payload) int {
+	release, webhook := s.live(e.Target.Package, e.Target.Webhook)
+	if webhook == nil || payload.Params != (webhook.InputMode == manifest.Params) {
+		return 0
+	}
+	return release.Version
 }
 
 func requeued(e *eventstore.Entry) *domain.DeliveryRequeued {
@@ -114,8 +142,8 @@ func (s *Service) load(ctx context.Context, a *attempt) (*executor.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	if a.payload, err = s.Store.Queue.Body(a.Entry); err != nil {
-		return nil, err
+	if a.payload == nil {
+		return nil, eventstore.ErrDamagedBody
 	}
 	program, err := s.Engine.Resolve(ctx, release.Programs[webhook.Export])
 	if a.webhook = webhook; program.Script != "" {

@@ -9,10 +9,6 @@ import (
 	"github.com/hookwell/hookwell/projections/history"
 )
 
-// throttledInterval is the time between events that count a webhook's throttled requests,
-// so that a flood writes next to nothing.
-const throttledInterval = 5 * time.Second
-
 // throttled counts the requests that got a 429, by handle. Only the writer's goroutine uses rows.
 type throttled struct {
 	rows     map[string]*throttledRow
@@ -65,17 +61,6 @@ func (r *throttledRow) log(tx *eventstore.Tx) {
 		r.next.Row = e.Position
 	}
 	r.next.Added = 0
-}
-
-func (s *Service) logThrottledRegularly() {
-	for {
-		select {
-		case <-time.After(throttledInterval):
-			s.LogThrottled()
-		case <-s.alive.Done():
-			return
-		}
-	}
 }
 
 // LogThrottled brings history's counts of throttled requests up to date.

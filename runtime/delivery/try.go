@@ -18,12 +18,13 @@ func (s *Service) Try(ctx context.Context, actor string, pkg *domain.Package, we
 		if live := state.Catalog.Packages.ByID(pkg.ID); live == nil || live.Release.Version != pkg.Release.Version {
 			return domain.Errorf(domain.CodeConflict, "%s has just been changed: try again", pkg.Release.KodyID)
 		}
-		if err := cmp.Or(s.logRoom(state), s.queueRoom(pkg.ID, true)); err != nil {
-			return err
-		}
 		target := domain.Target{Package: pkg.ID, Webhook: webhook}
 		if mint := state.Catalog.Mints.Named(pkg.ID, webhook); mint != nil {
 			target = mint.Target
+		}
+		queue := queueOf(pkg.Account, target)
+		if err := cmp.Or(s.logRoom(state), s.queueRoom(state, queue), s.callerRoom(state, queue)); err != nil {
+			return err
 		}
 		entry := eventstore.NewEntry(tx.Append(pkg.Account, actor, &domain.DeliveryReceived{
 			Target: target, Source: domain.FromOwner, Version: pkg.Release.Version,

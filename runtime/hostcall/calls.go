@@ -40,9 +40,11 @@ func (b backend) Entries(packageID string) (entries []storage.Entry, err error) 
 func (c *Calls) Close() { c.fetch.Close() }
 
 // Run executes run with fetch and storage. The Writes are nil unless the run succeeded and wrote: stage
-// them with the outcome, and then release them, whatever happens.
-func (c *Calls) Run(ctx context.Context, exec executor.Runner, run *executor.Run, grants Grants) (executor.Outcome, *Writes, error) {
-	h := &host{calls: c, packageID: run.Package, grants: grants, tx: c.storage.Begin(run.Package)}
+// them with the outcome, and then release them, whatever happens. What its requests meet is added to effects.
+func (c *Calls) Run(
+	ctx context.Context, exec executor.Runner, run *executor.Run, grants Grants, effects *fetch.Effects,
+) (executor.Outcome, *Writes, error) {
+	h := &host{calls: c, packageID: run.Package, grants: grants, effects: effects, tx: c.storage.Begin(run.Package)}
 	outcome, err := h.execute(ctx, exec, run)
 	changes := h.tx.Changes()
 	if err != nil || outcome.Failure != "" || len(changes) == 0 {

@@ -19,6 +19,7 @@ import (
 	"github.com/hookwell/hookwell/eventstore"
 	"github.com/hookwell/hookwell/runtime/executor"
 	"github.com/hookwell/hookwell/runtime/hostcall"
+	"github.com/hookwell/hookwell/runtime/hostcall/fetch"
 )
 
 // native is an executor whose guest is a Go function, so that a test can stop a run at any point.
@@ -63,7 +64,7 @@ func (s server) close() {
 }
 
 func (s server) start(pkg string, guest native) *hostcall.Writes {
-	_, writes, err := s.Run(s.t.Context(), guest, &executor.Run{Package: pkg}, loopback{})
+	_, writes, err := s.Run(s.t.Context(), guest, &executor.Run{Package: pkg}, loopback{}, &fetch.Effects{})
 	if err != nil {
 		s.t.Error(err)
 	}

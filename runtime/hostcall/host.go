@@ -23,6 +23,7 @@ type host struct {
 	calls     *Calls
 	packageID string
 	grants    Grants
+	effects   *fetch.Effects
 
 	tx      *storage.Tx
 	abandon context.CancelFunc
@@ -129,7 +130,7 @@ func (h *host) journal() *journal {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.fetches == nil {
-		h.fetches = newJournal(h.calls.fetch.Session(h.packageID, h.grants), &h.calls.journalBytes)
+		h.fetches = newJournal(h.calls.fetch.Session(h.packageID, h.grants, h.effects), &h.calls.journalBytes)
 	}
 	return h.fetches
 }

@@ -27,7 +27,7 @@ func TestWhichFetchesARunThatStartsAgainIsSpared(t *testing.T) {
 	defer service.Close()
 	client := fetch.NewClient()
 	defer client.Close()
-	j := newJournal(client.Session("p", loopbackOnly{}), &shared)
+	j := newJournal(client.Session("p", loopbackOnly{}, &fetch.Effects{}), &shared)
 	// expect checks which request of all that the service has had is the one whose answer comes back.
 	expect := func(want int, path, header, body string) {
 		t.Helper()

@@ -49,7 +49,7 @@ async function refresh() {
   const selection = getSelection();
   for (const region of regions) {
     const next = fresh.getElementById(region.id);
-    const inUse = region.querySelector(":focus-visible") || (selection && !selection.isCollapsed && selection.containsNode(region, true));
+    const inUse = region.querySelector(":focus-visible, :popover-open") || (selection && !selection.isCollapsed && selection.containsNode(region, true));
     if (next && !inUse && !next.isEqualNode(region)) region.replaceWith(next);
   }
 }

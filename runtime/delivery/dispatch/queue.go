@@ -1,6 +1,10 @@
 package dispatch
 
-import "container/heap"
+import (
+	"container/heap"
+	"math"
+	"slices"
+)
 
 // queue is the jobs of one webhook. The scheduler's lock guards it.
 type queue struct {
@@ -11,6 +15,13 @@ type queue struct {
 	runs           map[*run]struct{}
 	awaited        int
 	hasTurn        bool
+	// holds counts those who have withdrawn jobs, and have not yet let the queue resume.
+	holds int
+	// stalled says that the last run was, and stalledUntil is when to try the next.
+	stalled      bool
+	stalledUntil int64
+	// nextPaced is when the next paced job may start.
+	nextPaced int64
 }
 
 func newQueue(name Queue, pkg *packageState) *queue {
@@ -23,7 +34,13 @@ func newQueue(name Queue, pkg *packageState) *queue {
 
 func (q *queue) waiting() int { return q.ready.Len() + q.delayed.Len() }
 
-func (q *queue) isEmpty() bool { return q.waiting()+len(q.runs) == 0 }
+func (q *queue) isEmpty() bool { return q.waiting()+len(q.runs)+q.holds == 0 }
+
+func (q *queue) countAwaited(job Job, sign int) {
+	if job.Awaited {
+		q.awaited += sign
+	}
+}
 
 func (q *queue) add(job Job) {
 	if job.Due == 0 {
@@ -33,19 +50,56 @@ func (q *queue) add(job Job) {
 	}
 }
 
-// mayStart reports whether the queue's next job may start now.
-func (q *queue) mayStart(now int64, policyOf func(Queue) Policy) bool {
+// promote moves the jobs that are due by a time among the ready ones.
+func (q *queue) promote(now int64) {
 	for q.delayed.Len() > 0 && q.delayed.jobs[0].Due <= now {
 		heap.Push(&q.ready, heap.Pop(&q.delayed))
 	}
-	if q.ready.Len() == 0 {
-		return false
-	}
-	policy := policyOf(q.name)
-	return policy.Concurrency == 0 || len(q.runs) < policy.Concurrency
 }
 
-func (q *queue) take() Job { return heap.Pop(&q.ready).(Job) }
+// hasten ends every wait.
+func (q *queue) hasten() {
+	q.promote(math.MaxInt64)
+	q.stalledUntil, q.nextPaced = 0, 0
+}
+
+// take returns the queue's next job, if that may start now.
+func (q *queue) take(now int64, policyOf func(Queue) Policy) (job Job, ok bool) {
+	q.promote(now)
+	if q.ready.Len() == 0 || q.holds > 0 || q.stalled && (now < q.stalledUntil || len(q.runs) > 0) {
+		return Job{}, false
+	}
+	job, policy := q.ready.jobs[0], policyOf(q.name)
+	if policy.Concurrency > 0 && len(q.runs) >= policy.Concurrency {
+		return Job{}, false
+	}
+	if policy.Concurrency == 1 && slices.ContainsFunc(q.delayed.jobs, func(j Job) bool { return j.Delivery < job.Delivery }) {
+		return Job{}, false
+	}
+	if job.Paced && !q.keepPace(now, policy.Pace.Milliseconds()) {
+		return Job{}, false
+	}
+	return heap.Pop(&q.ready).(Job), true
+}
+
+// keepPace reports whether a paced job may start now, and if so counts it.
+func (q *queue) keepPace(now, pace int64) bool {
+	if now < q.nextPaced {
+		return false
+	}
+	// Counting from when the job was due keeps the lateness of ticks from adding up.
+	q.nextPaced = max(q.nextPaced, now-tick.Milliseconds()) + pace
+	return true
+}
+
+func (q *queue) runsAny(deliveries map[uint64]bool) bool {
+	for r := range q.runs {
+		if deliveries[r.job.Delivery] {
+			return true
+		}
+	}
+	return false
+}
 
 // jobHeap implements heap.Interface.
 type jobHeap struct {
@@ -62,4 +116,15 @@ func (h *jobHeap) Pop() any {
 	last := h.jobs[len(h.jobs)-1]
 	h.jobs = h.jobs[:len(h.jobs)-1]
 	return last
+}
+
+func (h *jobHeap) remove(deliveries map[uint64]bool) (removed []Job) {
+	h.jobs = slices.DeleteFunc(h.jobs, func(job Job) bool {
+		if deliveries[job.Delivery] {
+			removed = append(removed, job)
+		}
+		return deliveries[job.Delivery]
+	})
+	heap.Init(h)
+	return removed
 }

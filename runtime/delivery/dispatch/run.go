@@ -1,12 +1,17 @@
 package dispatch
 
+import "context"
+
 // maxIdleRunners is how many goroutines stay, with their grown stacks, for the next runs.
 const maxIdleRunners = 128
 
 // run is a job that is under way.
 type run struct {
-	queue *queue
-	job   Job
+	queue  *queue
+	job    Job
+	ctx    context.Context
+	cancel context.CancelFunc
+	ended  bool
 }
 
 // runners are the goroutines that wait for a run. handOver has room for one run for each.
@@ -18,6 +23,7 @@ type runners struct {
 // start gives a job to an idle runner, or to a new one.
 func (s *Scheduler) start(q *queue, job Job) {
 	r := &run{queue: q, job: job}
+	r.ctx, r.cancel = context.WithCancel(s.alive)
 	q.runs[r] = struct{}{}
 	s.count(r, 1)
 	if s.runners.idle > 0 && len(s.runners.handOver) < maxIdleRunners {
@@ -26,7 +32,7 @@ func (s *Scheduler) start(q *queue, job Job) {
 		return
 	}
 	s.tasks.Go(func() {
-		for s.finish(r, s.config.Run(s.alive, r.queue.name, r.job)) {
+		for s.finish(r, s.config.Run(r.ctx, r.queue.name, r.job)) {
 			select {
 			case r = <-s.runners.handOver:
 			case <-s.alive.Done():
@@ -42,10 +48,12 @@ func (s *Scheduler) count(r *run, sign int) {
 	s.usedSlots += weight
 	r.queue.pkg.running += sign
 	r.queue.pkg.usedSlots += weight
+	s.slotsOf[r.queue.name.Account] += weight
 }
 
 // finish frees a run's slots, and reports whether its runner is now counted as idle.
 func (s *Scheduler) finish(r *run, next Next) (stays bool) {
+	r.cancel()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if stays = s.runners.idle < maxIdleRunners; stays {
@@ -54,14 +62,18 @@ func (s *Scheduler) finish(r *run, next Next) (stays bool) {
 	q, job := r.queue, r.job
 	delete(q.runs, r)
 	s.count(r, -1)
+	r.ended, q.stalled = true, next.Stalled
 	switch {
-	case !next.Again.IsZero():
-		job.Due = next.Again.UnixMilli()
+	case next.Stalled:
+		q.stalledUntil = s.config.Now().Add(stallDelay).UnixMilli()
 		q.add(job)
-	case job.Awaited:
-		q.awaited--
-		s.awaited--
+	case !next.Again.IsZero():
+		job.Due, job.Paced = next.Again.UnixMilli(), false
+		q.add(job)
+	default:
+		q.countAwaited(job, -1)
 	}
+	s.runEnded.Broadcast()
 	s.wake(q)
 	s.startRuns()
 	return stays

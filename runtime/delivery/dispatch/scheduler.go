@@ -2,13 +2,17 @@
 //
 // Packages take turns, and so do the webhooks of a package. A package may start a run while it has fewer slots than
 // are free, and always its first. So one package gets half of the slots, and no number of packages that spin or
-// wait can keep another from running.
+// wait can keep another from running. Accounts share the slots by the same rule.
 package dispatch
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"sync"
 	"time"
+
+	"github.com/hookwell/hookwell/domain"
 )
 
 const (
@@ -16,11 +20,14 @@ const (
 	slots     = 1024
 	slotBytes = 64 << 10
 	// tick is how often the scheduler looks for jobs that have come due, and asks Config.MayStart again.
-	tick = 50 * time.Millisecond
+	tick       = 50 * time.Millisecond
+	stallDelay = time.Second
+	// maxClockStep is the largest step back of the clock that jobs wait out.
+	maxClockStep = time.Minute
 )
 
 // Queue names the jobs of one webhook.
-type Queue struct{ Package, Webhook string }
+type Queue struct{ Account, Package, Webhook string }
 
 // Job is a queued delivery. It is small, since the scheduler has the whole backlog in memory.
 type Job struct {
@@ -31,27 +38,35 @@ type Job struct {
 	Bytes uint32
 	// Awaited says that a caller is waiting for the run.
 	Awaited bool
+	// Paced jobs start no closer together than their queue's Policy.Pace.
+	Paced bool
 }
 
 // Next is what becomes of a job after a run. The zero value ends it.
 type Next struct {
 	// Again, if set, is when the job is due again.
 	Again time.Time
+	// Stalled puts the job back in its place, because no job of its queue could run now. The queue then tries one
+	// job each stallDelay, until one is not stalled.
+	Stalled bool
 }
 
 // Policy is how a queue's jobs may start.
 type Policy struct {
-	// Concurrency bounds the queue's runs under way, unless it is 0.
+	// Concurrency bounds the queue's runs under way, unless it is 0. With 1, no job passes one that is not yet due.
 	Concurrency int
+	Pace        time.Duration
 }
 
-// Config connects a Scheduler. Policy and MayStart are called with its lock held, and must not wait.
+// Config connects a Scheduler. All but Run are called with its lock held, and must not wait.
 type Config struct {
 	// Run runs a job, on a goroutine of its own. It returns soon after ctx ends.
 	Run    func(ctx context.Context, queue Queue, job Job) Next
 	Policy func(Queue) Policy
 	// MayStart reports whether a package that has so many runs under way can start another.
 	MayStart func(running int) bool
+	// Accounts returns how many accounts share the slots.
+	Accounts func() int
 	Now      func() time.Time
 }
 
@@ -70,15 +85,17 @@ type Scheduler struct {
 	turns     []*packageState
 	usedSlots int
 	running   int
-	awaited   int
 	draining  bool
-	// idle is set by Drain, and closed once no job is running or awaited.
-	idle    chan struct{}
+	// runEnded is signalled whenever a run ends.
+	runEnded sync.Cond
+	// slotsOf has the slots that each account is using.
+	slotsOf map[string]int
 	runners runners
 }
 
 // packageState is a package that has jobs.
 type packageState struct {
+	account string
 	// turns has the queues that may have a job to start, next first.
 	turns                      []*queue
 	queues, running, usedSlots int
@@ -86,7 +103,8 @@ type packageState struct {
 
 // Start returns a Scheduler with no jobs.
 func Start(config Config) *Scheduler {
-	s := &Scheduler{config: config, queues: map[Queue]*queue{}, packages: map[string]*packageState{}}
+	s := &Scheduler{config: config, queues: map[Queue]*queue{}, packages: map[string]*packageState{}, slotsOf: map[string]int{}}
+	s.runEnded.L = &s.mu
 	s.alive, s.stop = context.WithCancel(context.Background())
 	s.runners.handOver = make(chan *run, maxIdleRunners)
 	s.tasks.Go(s.tickUntilStopped)
@@ -98,10 +116,7 @@ func (s *Scheduler) Add(name Queue, job Job) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	q := s.queueOf(name)
-	if job.Awaited {
-		q.awaited++
-		s.awaited++
-	}
+	q.countAwaited(job, 1)
 	q.add(job)
 	s.wake(q)
 	s.startRuns()
@@ -111,7 +126,7 @@ func (s *Scheduler) queueOf(name Queue) *queue {
 	q := s.queues[name]
 	if q == nil {
 		if s.packages[name.Package] == nil {
-			s.packages[name.Package] = &packageState{}
+			s.packages[name.Package] = &packageState{account: name.Account}
 		}
 		q = newQueue(name, s.packages[name.Package])
 		s.queues[name] = q
@@ -141,16 +156,21 @@ func (s *Scheduler) wake(q *queue) {
 func (s *Scheduler) tickUntilStopped() {
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
-	for {
+	for last := s.config.Now().UnixMilli(); ; {
 		select {
 		case <-ticker.C:
 		case <-s.alive.Done():
 			return
 		}
 		s.mu.Lock()
+		now := s.config.Now().UnixMilli()
 		for _, q := range s.queues {
+			if last-now > maxClockStep.Milliseconds() {
+				q.hasten() // its times were set by a clock that was wrong
+			}
 			s.wake(q)
 		}
+		last = now
 		s.startRuns()
 		s.mu.Unlock()
 	}
@@ -161,8 +181,7 @@ func (s *Scheduler) startRuns() {
 	for passed := 0; passed < len(s.turns) && s.alive.Err() == nil; {
 		pkg := s.turns[0]
 		s.turns = s.turns[1:]
-		withinShare := pkg.usedSlots == 0 || pkg.usedSlots < slots-s.usedSlots
-		if withinShare && s.config.MayStart(pkg.running) {
+		if s.withinShare(pkg) && s.config.MayStart(pkg.running) {
 			s.takeTurn(pkg)
 			passed = 0
 		} else {
@@ -172,10 +191,13 @@ func (s *Scheduler) startRuns() {
 			s.turns = append(s.turns, pkg)
 		}
 	}
-	if s.idle != nil && s.running+s.awaited == 0 {
-		close(s.idle)
-		s.idle = nil
+}
+
+func (s *Scheduler) withinShare(pkg *packageState) bool {
+	if pkg.usedSlots == 0 {
+		return true
 	}
+	return pkg.usedSlots < slots-s.usedSlots && domain.WithinShare(s.slotsOf[pkg.account], s.usedSlots, slots, s.config.Accounts())
 }
 
 // takeTurn starts one of a package's jobs, if it has one that may start.
@@ -185,14 +207,16 @@ func (s *Scheduler) takeTurn(pkg *packageState) {
 		q := pkg.turns[0]
 		pkg.turns = pkg.turns[1:]
 		// While draining, a queue goes on only for a caller, whose job may be behind others.
-		if wanted := !s.draining || q.awaited > 0; wanted && q.mayStart(now, s.config.Policy) {
-			s.start(q, q.take())
+		if q.hasTurn = false; s.draining && q.awaited == 0 {
+			continue
+		}
+		if job, ok := q.take(now, s.config.Policy); ok {
+			s.start(q, job)
 			if q.hasTurn = q.waiting() > 0; q.hasTurn {
 				pkg.turns = append(pkg.turns, q)
 			}
 			return
 		}
-		q.hasTurn = false
 	}
 }
 
@@ -203,20 +227,53 @@ func (s *Scheduler) Running() int {
 	return s.running
 }
 
-// Drain starts no more jobs but for callers who wait. The channel is closed once no job is running or awaited.
+// Drain starts no more jobs but for callers who wait. The channel is closed once the runs that are now under way
+// have ended.
 func (s *Scheduler) Drain() <-chan struct{} {
-	idle := make(chan struct{})
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.draining, s.idle = true, idle
-	s.startRuns()
-	return idle
+	s.draining = true
+	var begun []*run
+	for _, q := range s.queues {
+		begun = slices.AppendSeq(begun, maps.Keys(q.runs))
+	}
+	return s.when(func() bool {
+		begun = slices.DeleteFunc(begun, func(r *run) bool { return r.ended })
+		return len(begun) == 0
+	})
+}
+
+// Idle returns a channel that is closed once no job is running, and none that a caller waits for can run.
+func (s *Scheduler) Idle() <-chan struct{} {
+	return s.when(func() bool {
+		for _, q := range s.queues {
+			if len(q.runs) > 0 || q.awaited > 0 && !q.stalled {
+				return false
+			}
+		}
+		return true
+	})
+}
+
+// when returns a channel that is closed once done, which is called with the lock held, is true.
+func (s *Scheduler) when(done func() bool) <-chan struct{} {
+	reached := make(chan struct{})
+	go func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		for !done() && s.alive.Err() == nil {
+			s.runEnded.Wait()
+		}
+		close(reached)
+	}()
+	return reached
 }
 
 // Stop cancels the runs under way, and waits for them.
 func (s *Scheduler) Stop() {
 	s.mu.Lock() // so that no run starts after the wait has begun
 	s.stop()
+	s.runEnded.Broadcast()
 	s.mu.Unlock()
 	s.tasks.Wait()
 }

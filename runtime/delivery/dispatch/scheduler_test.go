@@ -18,6 +18,7 @@ type world struct {
 	policy Policy
 	run    func(ctx context.Context, job Job) Next
 	paused atomic.Bool
+	offset atomic.Int64
 
 	mu      sync.Mutex
 	started []string
@@ -27,7 +28,8 @@ func simulate(t *testing.T, test func(w *world)) {
 	synctest.Test(t, func(t *testing.T) {
 		w := &world{t: t, run: func(ctx context.Context, _ Job) Next { return sleep(ctx, time.Second) }}
 		w.Scheduler = Start(Config{
-			Now: time.Now, Policy: func(Queue) Policy { return w.policy }, MayStart: func(int) bool { return !w.paused.Load() },
+			Now: func() time.Time { return time.Now().Add(time.Duration(w.offset.Load())) }, Accounts: func() int { return 2 },
+			Policy: func(Queue) Policy { return w.policy }, MayStart: func(int) bool { return !w.paused.Load() },
 			Run: func(ctx context.Context, queue Queue, job Job) Next {
 				w.mu.Lock()
 				w.started = append(w.started, fmt.Sprint(queue.Webhook, job.Delivery))
@@ -50,7 +52,9 @@ func sleep(ctx context.Context, length time.Duration) Next {
 }
 
 // in names the queue of a webhook, whose package is the webhook's first letter.
-func in(webhook string) Queue { return Queue{Package: webhook[:1], Webhook: webhook} }
+func in(webhook string) Queue {
+	return Queue{Account: webhook[:1], Package: webhook[:1], Webhook: webhook}
+}
 
 func (w *world) add(webhook string, first, last uint64) {
 	for delivery := first; delivery <= last; delivery++ {
@@ -149,7 +153,10 @@ func TestADrainStartsOnlyWhatACallerWaitsFor(t *testing.T) {
 		w.Add(in("b"), Job{Delivery: 3, Awaited: true})
 		w.add("b", 4, 4)
 		began := time.Now()
-		<-w.Drain()
+		if <-w.Drain(); time.Since(began) != time.Second {
+			t.Errorf("the runs under way took %v", time.Since(began))
+		}
+		<-w.Idle()
 		if w.expect(0, "b1 b2 b3"); time.Since(began) != 3*time.Second {
 			t.Errorf("the drain took %v", time.Since(began))
 		}
@@ -164,5 +171,93 @@ func TestStopCancelsTheRuns(t *testing.T) {
 		if w.Stop(); time.Since(began) != 0 || len(w.after(time.Hour)) != 300 {
 			t.Error("Stop waited for the runs, or they began again")
 		}
+	})
+}
+
+func TestAnOrderedQueueWaitsForAJobThatBacksOff(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.policy.Concurrency = 1
+		w.run = func(_ context.Context, job Job) Next {
+			if job.Delivery == 1 && job.Due == 0 {
+				return Next{Again: time.Now().Add(time.Hour)}
+			}
+			return Next{}
+		}
+		w.add("a", 1, 3)
+		w.expect(time.Minute, "a1")
+		w.Hasten("b")
+		w.expect(time.Minute, "")
+		w.Hasten("a")
+		w.expect(0, "a1 a2 a3")
+	})
+}
+
+func TestPacedJobsStartAtThePaceAndOthersAtOnce(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.policy.Pace = 130 * time.Millisecond // not a multiple of the tick
+		for delivery := range uint64(2000) {
+			w.Add(in("a"), Job{Delivery: delivery, Paced: true})
+		}
+		w.add("b", 1, 100)
+		if started := len(w.after(130 * time.Second)); started < 100+1000 || started > 100+1002 {
+			t.Errorf("%d started", started)
+		}
+	})
+}
+
+func TestAStalledQueueTriesOneJobASecondUntilItRuns(t *testing.T) {
+	simulate(t, func(w *world) {
+		var mended atomic.Bool
+		w.run = func(ctx context.Context, _ Job) Next {
+			sleep(ctx, time.Millisecond)
+			return Next{Stalled: !mended.Load()}
+		}
+		w.add("a", 1, 100)
+		w.after(tick)
+		w.expect(3500*time.Millisecond, "a1 a1 a1")
+		mended.Store(true)
+		if started := len(w.after(2 * time.Second)); started != 100 {
+			t.Errorf("%d started", started)
+		}
+	})
+}
+
+func TestAWithdrawnJobKeepsItsPlace(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.policy.Concurrency = 1
+		w.add("a", 1, 3)
+		w.expect(0, "a1")
+		jobs, resume := w.Withdraw(in("a"), map[uint64]bool{1: true, 2: true}, true)
+		if w.expect(time.Minute, ""); len(jobs) != 2 || w.Running() != 0 {
+			t.Fatalf("got %v, with %d running", jobs, w.Running())
+		}
+		w.add("a", 2, 2)
+		resume()
+		w.expect(time.Minute, "a2 a3")
+	})
+}
+
+func TestAnAccountWithManyPackagesLeavesSlotsForAnother(t *testing.T) {
+	simulate(t, func(w *world) {
+		for pkg := range 10 {
+			for delivery := range uint64(1000) {
+				w.Add(Queue{Account: "flood", Package: fmt.Sprint(pkg)}, Job{Delivery: delivery})
+			}
+		}
+		flood := len(w.after(0))
+		w.add("a", 1, 1000)
+		if other := len(w.after(0)); flood > slots/2+10 || other < slots/5 {
+			t.Errorf("the flood has %d runs, and the other account %d", flood, other)
+		}
+	})
+}
+
+func TestAClockThatIsSetBackMakesEveryJobDue(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.offset.Store(int64(365 * 24 * time.Hour))
+		w.Add(in("a"), Job{Delivery: 1, Due: w.config.Now().Add(time.Minute).UnixMilli()})
+		w.expect(time.Second, "")
+		w.offset.Store(0)
+		w.expect(time.Second, "a1")
 	})
 }

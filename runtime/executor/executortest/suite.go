@@ -17,6 +17,7 @@ import (
 	"github.com/hookwell/hookwell/runtime/executor"
 	"github.com/hookwell/hookwell/runtime/guest/guesttest"
 	"github.com/hookwell/hookwell/runtime/hostcall"
+	"github.com/hookwell/hookwell/runtime/hostcall/fetch"
 )
 
 // Subject is an executor under test.
@@ -105,7 +106,7 @@ func (s *suite) newRun(t *testing.T, e errand) *executor.Run {
 
 // commit runs as the dispatcher does.
 func (s *suite) commit(ctx context.Context, run *executor.Run) (executor.Outcome, error) {
-	outcome, writes, err := s.calls.Run(ctx, s.Runner, run, grants{})
+	outcome, writes, err := s.calls.Run(ctx, s.Runner, run, grants{}, &fetch.Effects{})
 	defer writes.Release()
 	if err != nil {
 		return outcome, err

@@ -20,6 +20,7 @@ type Session struct {
 	client    *Client
 	packageID string
 	grants    Grants
+	effects   *Effects
 	count     atomic.Int64
 	turns     chan struct{}
 
@@ -30,9 +31,9 @@ type Session struct {
 }
 
 // Session starts the fetches of a run.
-func (c *Client) Session(packageID string, grants Grants) *Session {
+func (c *Client) Session(packageID string, grants Grants, effects *Effects) *Session {
 	return &Session{
-		client: c, packageID: packageID, grants: grants,
+		client: c, packageID: packageID, grants: grants, effects: effects,
 		turns: make(chan struct{}, MaxInFlight), sent: map[string]string{},
 	}
 }
@@ -125,12 +126,13 @@ func (s *Session) send(ctx context.Context, request *Request, to target, redirec
 		}
 	}
 	way.clearSecret = fill.used && to.url.Scheme != "https"
-	return s.client.pool(s.packageID, way).RoundTrip(outgoing)
+	return s.effects.roundTrip(s.client.pool(s.packageID, way), outgoing)
 }
 
 func (s *Session) read(answer *http.Response, from target, allowed *allowance) (Response, error) {
 	body, err := io.ReadAll(io.TeeReader(io.LimitReader(answer.Body, MaxBodyBytes+1), allowed))
 	if err != nil {
+		s.effects.noteBrokenBody(answer, err)
 		return Response{}, err
 	}
 	scrubber := s.scrubber.Load()

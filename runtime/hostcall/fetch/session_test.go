@@ -64,7 +64,7 @@ func redirector(w http.ResponseWriter, r *http.Request) {
 func session(t *testing.T, g *grants) *Session {
 	client := NewClient()
 	t.Cleanup(client.Close)
-	return client.Session("id", g)
+	return client.Session("id", g, &Effects{})
 }
 
 func trusting(t *testing.T, m *mock) *Session {
@@ -126,7 +126,7 @@ func TestANameDoesNotOpenItsPrivateAddressEvenWhenAConnectionIsPooled(t *testing
 	g := &grants{hosts: []string{"localhost", m.host}}
 	s := session(t, g)
 	must(t, s, byName)
-	refused(t, s.client.Session("other", &grants{hosts: []string{"localhost"}}), byName, "is not a public address")
+	refused(t, s.client.Session("other", &grants{hosts: []string{"localhost"}}, &Effects{}), byName, "is not a public address")
 	g.hosts = g.hosts[:1]
 	refused(t, s, byName, "is not a public address")
 }
@@ -269,7 +269,7 @@ func TestAFetchWaitsForRoomAmongItsPackagesBodies(t *testing.T) {
 		done <- err
 	}()
 	<-waiting
-	if must(t, s.client.Session("other", s.grants), Request{URL: m.URL}); len(done) > 0 {
+	if must(t, s.client.Session("other", s.grants, &Effects{}), Request{URL: m.URL}); len(done) > 0 {
 		t.Error("a second fetch passed the limit")
 	}
 	atLimit.release()

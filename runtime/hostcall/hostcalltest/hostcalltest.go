@@ -11,6 +11,7 @@ import (
 	"github.com/hookwell/hookwell/eventstore"
 	"github.com/hookwell/hookwell/runtime/executor"
 	"github.com/hookwell/hookwell/runtime/hostcall"
+	"github.com/hookwell/hookwell/runtime/hostcall/fetch"
 )
 
 // Calls are hostcall.Calls on a store in memory.
@@ -33,7 +34,7 @@ func New(t testing.TB) *Calls {
 
 // Run also commits the run's writes, which are therefore of no more use.
 func (c *Calls) Run(ctx context.Context, exec executor.Runner, run *executor.Run, grants hostcall.Grants) (executor.Outcome, *hostcall.Writes, error) {
-	outcome, writes, err := c.Calls.Run(ctx, exec, run, grants)
+	outcome, writes, err := c.Calls.Run(ctx, exec, run, grants, &fetch.Effects{})
 	if writes != nil {
 		defer writes.Release()
 		err = c.store.Submit(func(tx *eventstore.Tx) error {

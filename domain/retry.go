@@ -1,0 +1,46 @@
+package domain
+
+import "time"
+
+// RetrySpan is how long a delivery goes again by itself, where the manifest does not say how often.
+const RetrySpan = 3 * 24 * time.Hour
+
+// RetryDelay is the wait after so many failures in a row: one second, doubling, up to an hour.
+func RetryDelay(failures int) time.Duration {
+	return min(time.Second<<min(failures-1, 12), time.Hour)
+}
+
+// Setback is a failed attempt at an ack delivery, with what its fetches say about trying again.
+type Setback struct {
+	// Attempt is its number, and MaxAttempts the manifest's, or 0 if that has none.
+	Attempt, MaxAttempts int
+	// Failures counts those in a row that the owner has not retried, this one included. The first was at Since.
+	Failures int
+	Since    time.Time
+	// MayPass says that the run met a fault that tends to pass, such as a 503.
+	MayPass bool
+	// Repeatable says that none of its requests can act twice by being sent again.
+	Repeatable bool
+	// RetryAfter is the longest wait that a service asked for.
+	RetryAfter time.Duration
+}
+
+// RetryAt returns when the next attempt is due, or the zero time if the delivery must wait for its owner.
+// jitter is random, from 0 to 1, so that deliveries which failed together do not all come back together.
+func (s Setback) RetryAt(now time.Time, jitter float64) time.Time {
+	delay := max(RetryDelay(s.Failures), min(s.RetryAfter, RetrySpan))
+	due := now.Add(delay + time.Duration(float64(RetryDelay(s.Failures))*jitter/4)).Truncate(time.Millisecond)
+	deadline := s.Since.Add(RetrySpan)
+	switch {
+	case s.MaxAttempts > 0 && s.Attempt < s.MaxAttempts:
+		return due
+	case s.MaxAttempts > 0, !s.MayPass, !s.Repeatable, !now.Before(deadline):
+		return time.Time{}
+	case due.After(deadline):
+		return deadline
+	}
+	return due
+}
+
+// KeyedRequest stands for a request with an Idempotency-Key, by hashes of its method and URL, and of its key.
+type KeyedRequest struct{ Route, Key [8]byte }
