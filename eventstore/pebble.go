@@ -12,6 +12,8 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/hookwell/hookwell/domain/share"
 )
 
 // ErrInUse means that another process has the data directory open.
@@ -35,6 +37,7 @@ func openPebble(o Options, disk *Disk) (*pebble.DB, error) {
 		L0CompactionThreshold: 12,
 		L0StopWritesThreshold: 64,
 		FlushDelayDeleteRange: time.Minute,
+		MaxOpenFiles:          share.OpenFiles().Database,
 		EventListener: &pebble.EventListener{
 			BackgroundError: func(err error) {
 				if !errors.Is(err, ErrDiskLow) {
