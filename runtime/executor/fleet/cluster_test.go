@@ -24,6 +24,7 @@ type busyCluster struct {
 	t        *testing.T
 	nodes    []*fleettest.NATS
 	via      fleet.NATS
+	fleet    *fleet.Fleet
 	finished atomic.Int64
 }
 
@@ -36,6 +37,7 @@ func newBusyCluster(t *testing.T) *busyCluster {
 func (c *busyCluster) startRuns() {
 	t, modules := c.t, &guesttest.Modules{}
 	f, config := startFleet(t, c.via, modules)
+	c.fleet = f
 	startWorker(t, config)
 	run := &executor.Run{Program: modules.Program(t, "guests/table-residue.wat"), Input: guesttest.Params("{}")}
 	var callers sync.WaitGroup
@@ -57,6 +59,7 @@ func (c *busyCluster) expectRuns(when string) {
 	c.t.Helper()
 	before, began := c.finished.Load(), time.Now()
 	testkit.Eventually(c.t, "runs go on "+when, func() bool { return c.finished.Load() > before+20 })
+	awaitWorker(c.t, c.fleet) // Until then sync deliveries are refused.
 	c.t.Logf("runs go on %s: %v", when, time.Since(began))
 }
 
