@@ -18,10 +18,14 @@ const (
 	maxOffers = 1 << 16
 	// clusterReplicas lets JetStream carry on when any one server of a cluster is lost.
 	clusterReplicas = 3
+	// longestElection is more than JetStream takes to replace a leader that is lost.
+	longestElection = 12 * time.Second
 )
 
 // tooFewServers are JetStream's codes for no suitable peers, insufficient resources, and not being clustered.
 var tooFewServers = []jetstream.ErrorCode{10005, 10023, 10074}
+
+var errNoAnswer = errors.New("JetStream does not answer")
 
 // publishOffer waits for no acknowledgement, since an offer that nobody takes up is published again.
 func (f *Fleet) publishOffer(id uint64) {
@@ -46,6 +50,7 @@ func (f *Fleet) tendStream() {
 	ticker := time.NewTicker(f.beat())
 	defer ticker.Stop()
 	var logged lastTrouble
+	answered := time.Now()
 	for down, sound := errNotConnected, false; ; {
 		select {
 		case <-f.ctx.Done():
@@ -59,6 +64,12 @@ func (f *Fleet) tendStream() {
 			continue
 		}
 		err := f.repairStream(sound)
+		if !errors.Is(err, errNoAnswer) {
+			answered = time.Now()
+		} else if time.Since(answered) > longestElection {
+			f.deleteConsumer()
+			answered = time.Now()
+		}
 		if logged.isNew(err) && f.ctx.Err() == nil {
 			f.config.Logger.Warn("the work queue cannot be set up in NATS", "error", err)
 		}
@@ -108,11 +119,19 @@ func (f *Fleet) repairStream(wasSound bool) error {
 	case errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrJetStreamNotEnabled):
 		return fmt.Errorf("%w: start nats-server with --jetstream", err)
 	case errors.Is(err, context.DeadlineExceeded):
-		return errors.New("JetStream does not answer")
+		return errNoAnswer
 	case err == nil && !wasSound:
 		f.queue.repeatAll()
 	}
 	return err
+}
+
+// deleteConsumer makes way for a new one. In NATS 2.9, a consumer that gained its replicas late can stay without
+// a leader for good. It has nothing that matters, since the server knows which runs are leased.
+func (f *Fleet) deleteConsumer() {
+	ctx, cancel := context.WithTimeout(f.ctx, f.beat())
+	defer cancel()
+	_ = f.stream.DeleteConsumer(ctx, f.names.stream(), consumerName) // Without a leader it is done, and not answered.
 }
 
 func countReplicas(cluster *jetstream.ClusterInfo) int {
