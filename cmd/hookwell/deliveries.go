@@ -80,8 +80,15 @@ func showDeliveries(deliveries []*history.Delivery) {
 		})
 }
 
-// noteOf says in a few words why a delivery has its outcome.
+// noteOf says in a few words why a delivery has its outcome, and whether it was made up.
 func noteOf(d *history.Delivery) string {
+	if d.Synthetic {
+		return strings.TrimSuffix("synthetic; "+reasonOf(d), "; ")
+	}
+	return reasonOf(d)
+}
+
+func reasonOf(d *history.Delivery) string {
 	switch {
 	case d.Count > 0:
 		return fmt.Sprintf("%d in this minute", d.Count)
@@ -93,6 +100,8 @@ func noteOf(d *history.Delivery) string {
 		return fmt.Sprintf("%s; its body is kept until %s", *d.Error, cell(d.BodyKeptUntil))
 	case d.Error != nil:
 		return *d.Error
+	case d.BodyDiffers:
+		return "repeats the id of " + d.DuplicateOf + ", but the body differs"
 	case d.DuplicateOf != "":
 		return "repeats " + d.DuplicateOf
 	case d.OverLimit && d.Outcome == domain.Queued:

@@ -122,3 +122,13 @@ func TestASyncRunGoesOnWhenItsCallerHangsUp(t *testing.T) {
 		t.Fatalf("got %+v", got)
 	}
 }
+
+func TestHistorySaysWhenARepeatsBodyDiffers(t *testing.T) {
+	hook := servertest.Start(t).NewHook(byID)
+	for _, body := range []string{"1", "1", "2"} {
+		wantStatus(t, hook.Post("", body, "X-GitHub-Delivery", "same"), 202)
+	}
+	if rows := wantHistory(t, hook, "delivered", "duplicate", "duplicate"); !rows[0].BodyDiffers || rows[1].BodyDiffers {
+		t.Errorf("got %+v and %+v", rows[0], rows[1])
+	}
+}

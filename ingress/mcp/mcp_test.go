@@ -96,7 +96,8 @@ func TestToolsHaveTheirPublicNamesAndFields(t *testing.T) {
 		"secretSet": {"name value", "name"}, "secretList": {"", "secrets.name"},
 		"packageSave": {"files.path files.content", "package_id kody_id name"}, "packageList": {"", under("packages.", "package_id kody_id name")},
 		"runList": {"cursor", "runs.run_id next_cursor"}, "runGet": {"run_id", "run logs"},
-		"execute": {"code params", ""},
+		"webhookSyntheticDispatch": {webhook + " request.json request.headers params", "run.synthetic logs"},
+		"execute":                  {"code params", ""},
 	}
 	client := connect(t, servertest.Start(t).Local)
 	if len(client.Tools) != len(want) || !strings.Contains(client.InitializeResult().Instructions, "webhookUrlApply") {

@@ -90,6 +90,8 @@ func why(d *history.Delivery) string {
 		return "it came over the rate limit, and runs at the limit's pace"
 	case d.Outcome == domain.Handshake:
 		return "the server answered the sender's challenge, without a run"
+	case d.BodyDiffers:
+		return "it repeats the id of " + d.DuplicateOf + ", so the export did not run again, but the body differs"
 	case d.Outcome == domain.Duplicate:
 		return "it repeats " + d.DuplicateOf + ", so the export did not run again"
 	case d.DuplicateOf != "":

@@ -27,6 +27,10 @@ type Delivery struct {
 	// Count is how many requests a rate_limited row stands for.
 	Count       int    `json:"count,omitzero"`
 	DuplicateOf string `json:"duplicate_of,omitempty"`
+	// BodyDiffers says that a duplicate has its sender's id from an earlier delivery, and other bytes.
+	BodyDiffers bool `json:"body_differs,omitzero"`
+	// Synthetic says that the owner or an agent made it up, to try the export.
+	Synthetic bool `json:"synthetic,omitzero"`
 	// Version is the package version of its latest run.
 	Version int `json:"version,omitzero"`
 	// Attempt, Fuel and Micros are those of the latest run.
@@ -59,6 +63,9 @@ func (h *History) Delivery(position uint64) (*Delivery, error) {
 	}
 	d := &Delivery{ID: domain.DeliveryID(position), PackageID: transition.Package, WebhookName: transition.Webhook, ReceivedAt: first.Time, First: first}
 	d.apply(first)
+	if d.BodyDiffers, err = h.bodyDiffers(first); err != nil {
+		return nil, err
+	}
 	latest, err := h.eventsUnder(timelineKey(position), 0, 1)
 	if err != nil || len(latest) == 0 {
 		return d, err
@@ -73,6 +80,21 @@ func (h *History) Delivery(position uint64) (*Delivery, error) {
 		d.apply(e)
 	}
 	return d, nil
+}
+
+// bodyDiffers compares a repeat of a sender's id with the delivery that holds it. A caller's key is bound to its
+// payload, so there another one is a mismatch.
+func (h *History) bodyDiffers(e *domain.Event) (bool, error) {
+	repeat, is := e.Data.(*domain.DeliveryReceived)
+	if !is || repeat.DuplicateOf == 0 || repeat.Payload != "" {
+		return false, nil
+	}
+	holder, err := h.store.Log.Event(repeat.DuplicateOf)
+	if err != nil {
+		return false, err
+	}
+	first, is := holder.Data.(*domain.DeliveryReceived)
+	return is && first.Digest != repeat.Digest, nil
 }
 
 // CanBeDismissed reports whether the delivery is queued, or has failed in a run.
@@ -96,7 +118,7 @@ func (d *Delivery) apply(e *domain.Event) {
 	switch data := e.Data.(type) {
 	case *domain.DeliveryReceived:
 		d.HTTPStatus, d.PayloadBytes, d.Version = nullable(data.Status), data.Bytes, data.Version
-		d.OverLimit = data.OverLimit
+		d.OverLimit, d.Synthetic = data.OverLimit, data.Source == domain.FromOwner
 		if data.DuplicateOf != 0 {
 			d.DuplicateOf = domain.DeliveryID(data.DuplicateOf)
 		}
