@@ -6,9 +6,6 @@ import (
 	"time"
 )
 
-// MaxBodyBytes is the largest body that a delivery may have, as sent and as inflated.
-const MaxBodyBytes = 1 << 20
-
 // How long what a run leaves is kept.
 const (
 	ResultRetention = LedgerRetention

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"maps"
 	"net/http"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -22,38 +24,64 @@ type Payload struct {
 	Params  bool
 }
 
-type requestHead struct {
-	Method      string              `json:"method"`
-	ContentType *string             `json:"contentType"`
-	Charset     string              `json:"charset,omitzero"`
-	Headers     map[string]string   `json:"headers"`
-	Query       map[string]string   `json:"query"`
-	QueryAll    map[string][]string `json:"queryAll"`
-	Form        map[string]string   `json:"form,omitzero"`
-	FormAll     map[string][]string `json:"formAll,omitzero"`
-	Files       []content.File      `json:"files,omitzero"`
+// requestFields is the part of Payload.Request that most requests have nothing in.
+type requestFields struct {
+	Query    map[string]string   `json:"query"`
+	QueryAll map[string][]string `json:"queryAll"`
+	Form     map[string]string   `json:"form,omitzero"`
+	FormAll  map[string][]string `json:"formAll,omitzero"`
+	Files    []content.File      `json:"files,omitzero"`
+	Charset  string              `json:"charset,omitzero"`
 }
 
 // PayloadOf describes a request whose body could be read. headers are those that the export may see, with lower-case
 // names.
 func PayloadOf(method string, headers map[string]string, query content.Fields, body *content.Body) Payload {
-	p := Payload{Body: body.Raw}
+	p := Payload{Request: appendFields(startRequest(method, headers), query, body), Body: body.Raw}
 	if body.HasOwnJSON() {
 		p.JSON = body.JSON
 	}
-	head := requestHead{Method: method, Headers: headers, Charset: body.Charset}
-	if contentType, given := headers["content-type"]; given {
-		head.ContentType = &contentType
+	return p
+}
+
+// startRequest writes what every request has. Every delivery comes this way, so it does without reflection.
+func startRequest(method string, headers map[string]string) []byte {
+	out := make([]byte, 0, 512)
+	add := func(before, text string) {
+		out, _ = jsontext.AppendQuote(append(out, before...), text) // invalid UTF-8 becomes U+FFFD
 	}
-	head.Query, head.QueryAll = query.ByName()
-	if head.Form, head.FormAll = body.Form.ByName(); body.FormType != "" && head.Form == nil {
-		head.Form, head.FormAll = map[string]string{}, map[string][]string{}
+	add(`{"method":`, method)
+	if contentType, given := headers["content-type"]; given {
+		add(`,"contentType":`, contentType)
+	} else {
+		out = append(out, `,"contentType":null`...)
+	}
+	out = append(out, `,"headers":{`...)
+	names := slices.AppendSeq(make([]string, 0, 16), maps.Keys(headers))
+	slices.Sort(names)
+	separator := ""
+	for _, name := range names {
+		add(separator, name)
+		add(":", headers[name])
+		separator = ","
+	}
+	return append(out, "},"...)
+}
+
+func appendFields(out []byte, query content.Fields, body *content.Body) []byte {
+	if len(query) == 0 && body.FormType == "" && body.Charset == "" {
+		return append(out, `"query":{},"queryAll":{}}`...)
+	}
+	fields := requestFields{Charset: body.Charset}
+	fields.Query, fields.QueryAll = query.ByName()
+	if fields.Form, fields.FormAll = body.Form.ByName(); body.FormType != "" && fields.Form == nil {
+		fields.Form, fields.FormAll = map[string]string{}, map[string][]string{}
 	}
 	if body.FormType == content.Multipart {
-		head.Files = append([]content.File{}, body.Files...)
+		fields.Files = append([]content.File{}, body.Files...)
 	}
-	p.Request, _ = json.Marshal(&head, StoredJSON) // strings and bytes cannot fail
-	return p
+	encoded, _ := json.Marshal(&fields, StoredJSON) // strings and bytes cannot fail
+	return append(out, encoded[len("{"):]...)
 }
 
 // NewPayload describes a POST that is known to be well-formed.

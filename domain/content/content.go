@@ -44,8 +44,9 @@ func (e *Error) Error() string { return e.Detail }
 
 var (
 	errTooManyFields = &Error{FormTooLarge, "the form has more than 100,000 fields"}
-	errTooLarge      = &Error{FormTooLarge, fmt.Sprintf("the body takes over %d MiB once it is decoded", maxDecodedBytes>>20)}
-	errCharset       = &Error{UnsupportedCharset, "the declared charset is not one of the WHATWG Encoding Standard"}
+	errTooLarge      = &Error{FormTooLarge,
+		fmt.Sprintf("the body takes over %d MiB once it is decoded", maxDecodedBytes>>20)}
+	errCharset = &Error{UnsupportedCharset, "the declared charset is not one of the WHATWG Encoding Standard"}
 )
 
 // Body is a request's body and what it means.
@@ -82,10 +83,10 @@ func Read(contentType string, raw []byte) Body {
 	mediaType, parameters, _ := strings.Cut(contentType, ";")
 	mediaType = strings.ToLower(strings.TrimSpace(mediaType))
 	var err *Error
-	switch label := parameter(parameters, "charset"); {
-	case mediaType == Multipart:
+	switch label := parameter(parameters, "charset"); mediaType {
+	case Multipart:
 		err = b.readMultipart(parameter(parameters, "boundary"), label)
-	case mediaType == URLEncoded:
+	case URLEncoded:
 		// curl labels JSON as a form unless it is told otherwise.
 		if asText := b; asText.readText(label) == nil && IsJSON(asText.JSON) {
 			b = asText

@@ -15,7 +15,8 @@ func (c *CORS) Allows(origin string) bool {
 	return c != nil && origin != "" && slices.ContainsFunc(c.Origins, func(allowed string) bool {
 		// Browsers leave a default port out.
 		scheme, _, _ := strings.Cut(allowed, ":")
-		allowed = strings.TrimSuffix(strings.TrimSuffix(allowed, "/"), map[string]string{"http": ":80", "https": ":443"}[scheme])
+		allowed = strings.TrimSuffix(strings.TrimSuffix(allowed, "/"),
+			map[string]string{"http": ":80", "https": ":443"}[scheme])
 		return allowed == "*" || strings.EqualFold(allowed, origin)
 	})
 }

@@ -22,7 +22,8 @@ func verificationRule() rule {
 			`https?://[!-z~]+`, "an http or https URL"),
 		line("issuer", "For a JWT: its iss."),
 		line("audience", "For a JWT: its aud."),
-		{key: "claims", about: "For a JWT: other claims, and their values.", kind: kindObject, max: 16, values: new(line("", ""))},
+		{key: "claims", about: "For a JWT: other claims, and their values.", kind: kindObject, max: 16,
+			values: new(line("", ""))},
 		nameOfSecret("verifyTokenSecretName", "For meta and websub: the secret that hub.verify_token must equal."),
 	}}
 }
@@ -45,38 +46,42 @@ func challengeRule() rule {
 	conditions := func(key, about string) rule {
 		return rule{key: key, about: about, kind: kindObject, max: 16, values: &rule{kind: kindCondition}}
 	}
-	return rule{key: "challenge", about: "The request with which the sender checks the URL.", kind: kindObject, fields: []rule{
-		required(choice("type", "There is one type.", nil, sender.SubscriptionChallenge)),
-		required(choice("method", "The request's method.", nil, sender.ChallengeMethods()...)),
-		{key: "challenge", about: "Where the value to answer is. A bare probe has none.", kind: kindObject, fields: []rule{
-			required(spot("The part of the request.", nil)),
-			required(line("key", `Its name there. In json, one that starts with "/" is a JSON Pointer.`)),
-		}},
-		{key: "when", about: "What tells the challenge from a delivery.", kind: kindObject, fields: []rule{
-			conditions("query", "Fields of the query."), conditions("json", "Members of a JSON body."),
-			conditions("form", "Fields of a form."), conditions("header", "Headers."),
-		}},
-		{key: "verified", about: "The request must pass the webhook's verification.", kind: kindBoolean, fallback: false},
-		{key: "prove", about: "How a secret takes part.", kind: kindObject, fields: []rule{
-			required(choice("kind", "A token to compare, an HMAC to answer with, or one to check.", nil, sender.ProofKinds()...)),
-			nameOfSecret("secretName", "The name of a stored secret; never its value."),
-			spot("For verify-token: the part of the request that has the token.", "query"),
-			line("key", "For verify-token: the token's name there."),
-			choice("algorithm", "The HMAC.", "hmac-sha256", sender.HMACs()...),
-			choice("encoding", "How the HMAC is written.", "hex", sender.Encodings()...),
-			prefix("prefix", "The text before the HMAC."),
-			headerName("signatureHeader", "For request-hmac: the header that holds the signature."),
-			headerName("timestampHeader", "For request-hmac: the header that holds the time, in Unix seconds."),
-			signedPayloadRule(),
-		}},
-		{key: "respond", about: "The answer.", kind: kindObject, fields: []rule{
-			choice("as", "Its form. The default is text, or empty for a bare probe.", nil, sender.ResponseForms()...),
-			line("key", "The member or header that holds the value."),
-			line("echoKey", "For json-hmac: a second member, which repeats the challenge."),
-			{key: "body", about: "A fixed body, where there is no value to answer.", kind: kindString, max: 1024},
-			successStatus("status", "Its status. The default is 200."),
-		}},
-	}}
+	return rule{key: "challenge", about: "The request with which the sender checks the URL.", kind: kindObject,
+		fields: []rule{
+			required(choice("type", "There is one type.", nil, sender.SubscriptionChallenge)),
+			required(choice("method", "The request's method.", nil, sender.ChallengeMethods()...)),
+			{key: "challenge", about: "Where the value to answer is. A bare probe has none.", kind: kindObject,
+				fields: []rule{
+					required(spot("The part of the request.", nil)),
+					required(line("key", `Its name there. In json, one that starts with "/" is a JSON Pointer.`)),
+				}},
+			{key: "when", about: "What tells the challenge from a delivery.", kind: kindObject, fields: []rule{
+				conditions("query", "Fields of the query."), conditions("json", "Members of a JSON body."),
+				conditions("form", "Fields of a form."), conditions("header", "Headers."),
+			}},
+			{key: "verified", about: "The request must pass the webhook's verification.", kind: kindBoolean,
+				fallback: false},
+			{key: "prove", about: "How a secret takes part.", kind: kindObject, fields: []rule{
+				required(choice("kind", "A token to compare, an HMAC to answer with, or one to check.", nil,
+					sender.ProofKinds()...)),
+				nameOfSecret("secretName", "The name of a stored secret; never its value."),
+				spot("For verify-token: the part of the request that has the token.", "query"),
+				line("key", "For verify-token: the token's name there."),
+				choice("algorithm", "The HMAC.", "hmac-sha256", sender.HMACs()...),
+				choice("encoding", "How the HMAC is written.", "hex", sender.Encodings()...),
+				prefix("prefix", "The text before the HMAC."),
+				headerName("signatureHeader", "For request-hmac: the header that holds the signature."),
+				headerName("timestampHeader", "For request-hmac: the header that holds the time, in Unix seconds."),
+				signedPayloadRule(),
+			}},
+			{key: "respond", about: "The answer.", kind: kindObject, fields: []rule{
+				choice("as", "Its form. The default is text, or empty for a bare probe.", nil, sender.ResponseForms()...),
+				line("key", "The member or header that holds the value."),
+				line("echoKey", "For json-hmac: a second member, which repeats the challenge."),
+				{key: "body", about: "A fixed body, where there is no value to answer.", kind: kindString, max: 1024},
+				successStatus("status", "Its status. The default is 200."),
+			}},
+		}}
 }
 
 func signedPayloadRule() rule {

@@ -137,7 +137,8 @@ func (c *Challenge) proof() Proof {
 	if c.Prove != nil {
 		p = *c.Prove
 	}
-	p.In, p.Algorithm, p.Encoding = cmp.Or(p.In, string(inQuery)), cmp.Or(p.Algorithm, hmacSHA256), cmp.Or(p.Encoding, hexText)
+	p.In, p.Algorithm, p.Encoding = cmp.Or(p.In, string(inQuery)), cmp.Or(p.Algorithm, hmacSHA256),
+		cmp.Or(p.Encoding, hexText)
 	return p
 }
 
@@ -203,7 +204,8 @@ func (p *problems) checkProof(written *Proof, proof Proof) {
 		{"timestampHeader", written.TimestampHeader, isRequest, false},
 		{"signedPayload", written.SignedPayload, isRequest, false},
 	} {
-		p.when(f.value != "" && !f.allowed, "challenge.prove."+f.key, "does not go with the kind %q; leave it out", kind)
+		p.when(f.value != "" && !f.allowed, "challenge.prove."+f.key, "does not go with the kind %q; leave it out",
+			kind)
 		p.when(f.value == "" && f.allowed && f.require, "challenge.prove."+f.key, "is required for the kind %q", kind)
 	}
 	if isRequest {
@@ -212,7 +214,8 @@ func (p *problems) checkProof(written *Proof, proof Proof) {
 		p.when(err != nil, path, "%v", err)
 		p.when(!payload.has(partBody) || payload.has(partID), path,
 			`must be "body", "timestamp.body", "v0.timestamp.body" or a template with {body} and no {id}`)
-		p.when(payload.has(partTimestamp) && proof.TimestampHeader == "", path, "signs a timestamp, so it needs timestampHeader")
+		p.when(payload.has(partTimestamp) && proof.TimestampHeader == "", path,
+			"signs a timestamp, so it needs timestampHeader")
 	}
 }
 

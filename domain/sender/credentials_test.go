@@ -59,7 +59,8 @@ func TestJWT(t *testing.T) {
 	}})
 	const good = `{"iss":"i","aud":["b","a"],"sub":"me","exp":1700000100}`
 	changed := func(from, to string) string { return key.rs256("k1", strings.Replace(good, from, to, 1)) }
-	spellings := []string{asPEM, "\ufeff" + strings.ReplaceAll(asPEM, "\n", "\r\n"), b64(der), key.jwk(), `{"keys":[` + key.jwk() + `]}`}
+	spellings := []string{asPEM, "\ufeff" + strings.ReplaceAll(asPEM, "\n", "\r\n"), b64(der), key.jwk(), `{"keys":[` +
+		key.jwk() + `]}`}
 	for _, secret := range spellings {
 		for name, c := range map[string]struct{ token, reason string }{
 			"good":              {key.rs256("k1", good), ""},
@@ -69,8 +70,9 @@ func TestJWT(t *testing.T) {
 			"another audience":  {changed(`"a"`, `"c"`), WrongClaim},
 			"another subject":   {changed(`"me"`, `"you"`), WrongClaim},
 			"keyed with itself": {hs256(secret, good), NoMatchingSignature},
-			"alg none":          {jwtOf(`{"alg":"none"}`, good, func(string) []byte { return nil }), NoMatchingSignature},
-			"not a JWT":         {"a.b", NoMatchingSignature},
+			"alg none": {jwtOf(`{"alg":"none"}`, good, func(string) []byte { return nil }),
+				NoMatchingSignature},
+			"not a JWT": {"a.b", NoMatchingSignature},
 		} {
 			expect(t, name, s.Verify(bearing(c.token), secretsOf(secret), testNow()), c.reason)
 		}
@@ -91,7 +93,8 @@ func TestGooglePubSub(t *testing.T) {
 	shared := `{"kty":"oct","kid":"k1","k":"` + b64url(testKey+testKey) + `"}`
 	keys, err := ParseKeySet([]byte(`{"keys":[{"kty":"new"},` + shared + "," + key.jwk() + `]}`))
 	testkit.OK(t, err)
-	s := declare(t, Declaration{Verification: &Verification{Type: "google-pubsub", Claims: map[string]string{"email": "me@x"}}})
+	s := declare(t, Declaration{Verification: &Verification{Type: "google-pubsub",
+		Claims: map[string]string{"email": "me@x"}}})
 	const good = `{"iss":"accounts.google.com","aud":"` + testURL + `","email":"me@x","email_verified":true}`
 	for token, reason := range map[string]string{
 		key.rs256("k1", good):        "",

@@ -83,7 +83,8 @@ const (
 
 // Algorithms lists the verification types with which a manifest spells out a scheme.
 func Algorithms() []string {
-	return []string{hmacSHA256, hmacSHA1, hmacSHA512, ed25519Signature, ecdsaP256, token, basic, jsonWebToken, urlSecret}
+	return []string{hmacSHA256, hmacSHA1, hmacSHA512, ed25519Signature, ecdsaP256, token, basic, jsonWebToken,
+		urlSecret}
 }
 
 // Presets lists the verification types that name a sender, in alphabetical order.
@@ -152,12 +153,12 @@ func (d Declaration) row() preset {
 // scheme builds the scheme that a checked declaration spells out.
 func (d Declaration) scheme() scheme {
 	v, replay := d.parts()
-	switch {
-	case v.Type == token:
+	switch v.Type {
+	case token:
 		return scheme{algorithm: token, signature: header(v.Header), prefix: v.Prefix}
-	case v.Type == basic:
+	case basic:
 		return scheme{algorithm: basic, signature: header("authorization"), prefix: "Basic "}
-	case v.Type == jsonWebToken:
+	case jsonWebToken:
 		s := scheme{algorithm: jsonWebToken, signature: header(cmp.Or(v.Header, "authorization")), prefix: v.Prefix}
 		if s.jwt = (&jwtRules{}); s.prefix == "" && s.signature[0].name == "authorization" {
 			s.prefix = bearer

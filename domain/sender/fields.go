@@ -28,7 +28,8 @@ func (s *scheme) checkBatch(r *Request, first string) (rejection *Rejection) {
 func (t template) checkSignedFields(r *Request) *Rejection {
 	for i := range t {
 		if t[i].kind == partField && isAmbiguous(gjson.ParseBytes(r.Content().JSON), t[i].source[0].name) {
-			return reject(NoMatchingSignature, "the signed field %s is repeated, or is not a string or a number", t[i].source[0].name)
+			return reject(NoMatchingSignature, "the signed field %s is repeated, or is not a string or a number",
+				t[i].source[0].name)
 		}
 	}
 	return nil

@@ -28,6 +28,7 @@ func TestNothingStandsInForASignedField(t *testing.T) {
 		"escaped":             adyenBody(beside(`"\u0061mount":{"value":1}`)),
 		"an absent field":     adyenBody(beside(`"originalReference":"7"`)),
 		"an absent one as []": adyenBody(beside(`"originalReference":["7"]`)),
+		"not JSON":            strings.Replace(adyenBody(adyenItem), ",", " ", 1),
 		"a second item":       adyenBody(adyenItem, `{}`),
 		"a second list":       strings.TrimSuffix(adyenBody(adyenItem), "}") + `,"notificationItems":[]}`,
 	} {

@@ -37,12 +37,14 @@ func FuzzVerify(f *testing.F) {
 				t.Errorf("the detail repeats a header: %s", rejection.Detail)
 			}
 		}
-		// A form has many spellings.
-		if refused == nil && c.signsBody() && r.Content().FormType+genuine.Content().FormType == "" && string(body) != string(genuine.Body) {
+		// A form has many spellings, and Adyen's other scheme signs only some fields.
+		if refused == nil && c.signsBody() && c.preset != "adyen" &&
+			r.Content().FormType+genuine.Content().FormType == "" && string(body) != string(genuine.Body) {
 			t.Errorf("%s accepts the body %q", c.preset, body)
 		}
 		r.Method = http.MethodGet
-		if answer, _ := s.Handshake(r, secrets, testNow(), refused); answer != nil && (!s.Answers(http.MethodGet) || len(answer.Body) > 7*maxChallengeBytes) {
+		if answer, _ := s.Handshake(r, secrets, testNow(), refused); answer != nil &&
+			(!s.Answers(http.MethodGet) || len(answer.Body) > 7*maxChallengeBytes) {
 			t.Errorf("%s answers a GET with %d bytes", c.preset, len(answer.Body))
 		}
 	})

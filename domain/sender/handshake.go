@@ -131,7 +131,8 @@ func (s *Sender) answer(h *handshake, r *Request, secrets Secrets, now time.Time
 	}
 	challenge := h.challenge.read(r)
 	if h.challenge != nil && (challenge == "" || len(challenge) > maxChallengeBytes) {
-		return nil, h.invalid("the handshake's %s is missing or longer than %d bytes", h.challenge[0].name, maxChallengeBytes)
+		return nil, h.invalid("the handshake's %s is missing or longer than %d bytes", h.challenge[0].name,
+			maxChallengeBytes)
 	}
 	answer := &Answer{
 		Status: h.response.Status, Header: map[string]string{"content-type": textType},

@@ -35,7 +35,8 @@ func TestHandshakes(t *testing.T) {
 		r.Method = method
 		return r
 	}
-	twitch, form := headers{"twitch-eventsub-message-type": "webhook_callback_verification"}, headers{"content-type": formType}
+	twitch, form := headers{"twitch-eventsub-message-type": "webhook_callback_verification"},
+		headers{"content-type": formType}
 	const slack = `{"type":"url_verification","challenge":"<b>\u00e9"}`
 	for name, c := range map[string]struct {
 		r      *Request
@@ -55,7 +56,8 @@ func TestHandshakes(t *testing.T) {
 		"discord event":        {r: post(`{"type":1,"event":{"type":"APPLICATION_AUTHORIZED"}}`, nil)},
 		"discord command":      {r: post(`{"type":2,"data":{"type":1}}`, nil)},
 
-		"zoom":                       {r: zoom("qgg8"), want: asJSON(`{"plainToken":"qgg8","encryptedToken":"` + hex256("qgg8") + `"}`)},
+		"zoom": {r: zoom("qgg8"),
+			want: asJSON(`{"plainToken":"qgg8","encryptedToken":"` + hex256("qgg8") + `"}`)},
 		"zoom asked for a signature": {r: zoom("v0:" + testUnix + ":{}"), reason: InvalidChallenge},
 		"zoom unsigned":              {r: post(string(zoom("x").Body), nil), reason: MissingHeaders},
 
@@ -63,12 +65,13 @@ func TestHandshakes(t *testing.T) {
 		"twitch relabelled": {r: post(`{"event":{}}`, twitch), reason: InvalidChallenge},
 		"twitch revocation": {r: post(`{}`, headers{"twitch-eventsub-message-type": "revocation"})},
 
-		"meta":               {r: get("hub.mode=subscribe&hub.challenge=1158&hub.verify_token=any"), want: text("1158")},
-		"meta with no mode":  {r: get("hub.challenge=1")},
-		"meta by POST":       {r: by(http.MethodPost, get("hub.mode=subscribe&hub.challenge=1"))},
-		"websub":             {r: get("hub.mode=unsubscribe&hub.challenge=a%2Bb;%"), want: text("a+b;%")},
-		"websub denied":      {r: get("hub.mode=denied"), want: text("")},
-		"websub at too long": {r: get("hub.mode=subscribe&hub.challenge=" + strings.Repeat("x", 4097)), reason: InvalidChallenge},
+		"meta":              {r: get("hub.mode=subscribe&hub.challenge=1158&hub.verify_token=any"), want: text("1158")},
+		"meta with no mode": {r: get("hub.challenge=1")},
+		"meta by POST":      {r: by(http.MethodPost, get("hub.mode=subscribe&hub.challenge=1"))},
+		"websub":            {r: get("hub.mode=unsubscribe&hub.challenge=a%2Bb;%"), want: text("a+b;%")},
+		"websub denied":     {r: get("hub.mode=denied"), want: text("")},
+		"websub at too long": {r: get("hub.mode=subscribe&hub.challenge=" + strings.Repeat("x", 4097)),
+			reason: InvalidChallenge},
 
 		"trello":      {r: by(http.MethodHead, get("")), want: text("")},
 		"intercom":    {r: by(http.MethodHead, get("")), want: text("")},
@@ -77,17 +80,22 @@ func TestHandshakes(t *testing.T) {
 		"woocommerce": {r: post("webhook_id=7", form), want: text("")},
 		"strava": {r: get("hub.mode=subscribe&hub.challenge=15&hub.verify_token=" + url.QueryEscape(testSecret)),
 			want: asJSON(`{"hub.challenge":"15"}`)},
-		"strava with a guess": {r: get("hub.mode=subscribe&hub.challenge=15&hub.verify_token=x"), reason: WrongVerifyToken},
+		"strava with a guess": {r: get("hub.mode=subscribe&hub.challenge=15&hub.verify_token=x"),
+			reason: WrongVerifyToken},
 		"x": {r: get("crc_token=Zm9v%2B%3D"),
 			want: asJSON(`{"response_token":"sha256=` + b64(macOf(sha256.New, "the new one", "Zm9v+=")) + `"}`)},
 		"x asked for a signature": {r: get("crc_token=%7B%7D"), reason: InvalidChallenge},
-		"microsoft-graph":         {r: by(http.MethodPost, get("validationToken=Validation%3a+Testing")), want: text("Validation: Testing")},
-		"asana":                   {r: post("", headers{"x-hook-secret": "b53"}), want: text("", "x-hook-secret", "b53")},
-		"notion":                  {r: post(`{"verification_token":"secret_t"}`, nil), want: text("")},
+		"microsoft-graph": {r: by(http.MethodPost, get("validationToken=Validation%3a+Testing")),
+			want: text("Validation: Testing")},
+		"asana": {r: post("", headers{"x-hook-secret": "b53"}),
+			want: text("", "x-hook-secret", "b53")},
+		"notion": {r: post(`{"verification_token":"secret_t"}`, nil), want: text("")},
 		"cloudevents": {r: by(http.MethodOptions, post("", headers{"webhook-request-origin": "a.example"})),
 			want: text("", "webhook-allowed-origin", "a.example", "webhook-allowed-rate", "*", "allow", "POST")},
-		"event-grid": {r: post(`[{"data":{"validationCode":"512d"}}]`, headers{"aeg-event-type": "SubscriptionValidation"}),
-			want: answered(200, jsonType, `{"validationResponse":"512d"}`, "webhook-allowed-rate", "*", "allow", "POST")},
+		"event-grid": {r: post(`[{"data":{"validationCode":"512d"}}]`,
+			headers{"aeg-event-type": "SubscriptionValidation"}),
+			want: answered(200, jsonType, `{"validationResponse":"512d"}`, "webhook-allowed-rate", "*", "allow",
+				"POST")},
 	} {
 		preset, _, _ := strings.Cut(name, " ")
 		// The sender still has the previous secret.
@@ -132,7 +140,8 @@ func TestAChallengeNeverSignsADelivery(t *testing.T) {
 	for other, want := range map[string]bool{
 		"github": true, "mailgun": true, "x": false, "stripe": false, "trello": false, "telegram": false,
 	} {
-		if x.CouldForge(named(t, other), "theSecret") != want || named(t, "zoom").CouldForge(named(t, other), "theSecret") {
+		if x.CouldForge(named(t, other), "theSecret") != want ||
+			named(t, "zoom").CouldForge(named(t, other), "theSecret") {
 			t.Errorf("CouldForge is wrong of %s", other)
 		}
 	}

@@ -79,7 +79,8 @@ func (k *KeySet) candidates(keyID string) (keys []jose.JSONWebKey) {
 		return nil
 	}
 	for _, key := range k.keys {
-		if mayBeIt := keyID == "" || key.KeyID == "" || key.KeyID == keyID; mayBeIt && len(keys) < maxPublicKeySignatures {
+		if mayBeIt := keyID == "" || key.KeyID == "" || key.KeyID == keyID; mayBeIt &&
+			len(keys) < maxPublicKeySignatures {
 			keys = append(keys, key)
 		}
 	}

@@ -58,7 +58,8 @@ func libraries(t *testing.T) []library {
 	}, {
 		preset: "buildkite", isLax: true,
 		verify: func(body []byte, h http.Header, secret string) error {
-			_, err := buildkite.ValidatePayload(&http.Request{Header: h, Body: io.NopCloser(bytes.NewReader(body))}, []byte(secret))
+			_, err := buildkite.ValidatePayload(&http.Request{Header: h, Body: io.NopCloser(bytes.NewReader(body))},
+				[]byte(secret))
 			return err
 		},
 	}, {

@@ -50,7 +50,8 @@ var presets = sync.OnceValue(func() map[string]preset {
 func (p *preset) isJWT() bool { return len(p.schemes) > 0 && p.schemes[0].jwt != nil }
 
 func (p *preset) takesVerifyToken() bool {
-	return slices.ContainsFunc(p.challenges, func(c Challenge) bool { return c.proof().SecretName == optionalVerifyToken })
+	return slices.ContainsFunc(p.challenges,
+		func(c Challenge) bool { return c.proof().SecretName == optionalVerifyToken })
 }
 
 // overBody is the commonest scheme: an HMAC of the body alone.

@@ -17,12 +17,16 @@ func businessPresets() map[string]preset {
 
 	return map[string]preset{
 		"adyen": {
-			// Payment events sign a few fields, and all others the body. No id: an event may come again with another result.
+			// Payment events sign a few fields, and all others the body. No id: an event may come again with another
+			// result.
 			schemes: []scheme{{
-				algorithm: hmacSHA256, signature: field(adyenItem + "/additionalData/hmacSignature"), encoding: base64Text,
-				key: keyFormat{encoding: hexText}, batch: field("/notificationItems"), onlyWith: field(adyenItem + "/eventCode"),
+				algorithm: hmacSHA256, signature: field(adyenItem + "/additionalData/hmacSignature"),
+				encoding: base64Text,
+				key:      keyFormat{encoding: hexText}, batch: field("/notificationItems"),
+				onlyWith: field(adyenItem + "/eventCode"),
 				payload: signs(strings.ReplaceAll("{@/pspReference}:{@/originalReference}:{@/merchantAccountCode}:"+
-					"{@/merchantReference}:{@/amount/value}:{@/amount/currency}:{@/eventCode}:{@/success}", "@", "field?:"+adyenItem)),
+					"{@/merchantReference}:{@/amount/value}:{@/amount/currency}:{@/eventCode}:{@/success}", "@",
+					"field?:"+adyenItem)),
 			}, {
 				algorithm: hmacSHA256, signature: header("hmacsignature"), encoding: base64Text,
 				key: keyFormat{encoding: hexText}, payload: signs("{body}"),
@@ -42,7 +46,8 @@ func businessPresets() map[string]preset {
 		"docusign": {
 			// There is a header for each of the account's keys. A body can hold whole documents.
 			schemes: []scheme{{
-				algorithm: hmacSHA256, signature: docusignHeaders, listed: true, encoding: base64Text, payload: signs("{body}"),
+				algorithm: hmacSHA256, signature: docusignHeaders, listed: true, encoding: base64Text,
+				payload: signs("{body}"),
 			}},
 			ackStatus: http.StatusOK, sendsOnce: true, largestBody: LargestBodyBytes,
 		},
@@ -50,14 +55,16 @@ func businessPresets() map[string]preset {
 			schemes:   []scheme{overBody(hmacSHA256, "", hexText, "x-dropbox-signature")},
 			ackStatus: http.StatusOK,
 			challenges: []Challenge{{
-				Method: http.MethodGet, When: &When{Query: Conditions{"challenge": true}}, Challenge: &Spot{"query", "challenge"},
+				Method: http.MethodGet, When: &When{Query: Conditions{"challenge": true}},
+				Challenge: &Spot{"query", "challenge"},
 			}},
 		},
 		"hubspot": {
 			schemes: []scheme{{
 				algorithm: hmacSHA256, signature: header("x-hubspot-signature-v3"), encoding: base64Text,
 				payload: signs("{method}{url}{body}{timestamp}"), quirk: quirk{views: hubspotViews},
-				timestamp: timestamp{source: header("x-hubspot-request-timestamp"), format: unixMillis, tolerance: usual},
+				timestamp: timestamp{source: header("x-hubspot-request-timestamp"), format: unixMillis,
+					tolerance: usual},
 			}},
 		},
 		"jira": {
@@ -76,8 +83,10 @@ func businessPresets() map[string]preset {
 		"linear": {
 			// A retry comes up to 7 hours later, and may have the first timestamp.
 			schemes: []scheme{{
-				algorithm: hmacSHA256, signature: header("linear-signature"), encoding: hexText, payload: signs("{body}"),
-				timestamp: timestamp{source: numberField("/webhookTimestamp"), format: unixMillis, tolerance: 8 * time.Hour},
+				algorithm: hmacSHA256, signature: header("linear-signature"), encoding: hexText,
+				payload: signs("{body}"),
+				timestamp: timestamp{source: numberField("/webhookTimestamp"), format: unixMillis,
+					tolerance: 8 * time.Hour},
 			}},
 			id: header("linear-delivery"), ackStatus: http.StatusOK, largestBody: 5 << 20,
 			headers: []string{"linear-*"},
@@ -93,9 +102,11 @@ func businessPresets() map[string]preset {
 		},
 		"paddle": {
 			schemes: []scheme{{
-				algorithm: hmacSHA256, signature: header("paddle-signature"), prefix: "h1=", joiner: ";", encoding: hexText,
-				payload:   signs("{timestamp}:{body}"),
-				timestamp: timestamp{source: header("paddle-signature"), prefix: "ts=", format: unixSeconds, tolerance: usual},
+				algorithm: hmacSHA256, signature: header("paddle-signature"), prefix: "h1=", joiner: ";",
+				encoding: hexText,
+				payload:  signs("{timestamp}:{body}"),
+				timestamp: timestamp{source: header("paddle-signature"), prefix: "ts=", format: unixSeconds,
+					tolerance: usual},
 			}},
 			id: field("/event_id"), ackStatus: http.StatusOK,
 		},
@@ -103,7 +114,8 @@ func businessPresets() map[string]preset {
 			schemes: []scheme{overBody(hmacSHA256, "", base64Text, "x-shopify-hmac-sha256", "shopify-hmac-sha256")},
 			id:      header("x-shopify-webhook-id", "shopify-webhook-id"), ackStatus: http.StatusOK,
 			headers: []string{"x-shopify-*", "shopify-*"},
-			typical: map[string]string{"x-shopify-topic": "orders/create", "x-shopify-shop-domain": "example.myshopify.com"},
+			typical: map[string]string{"x-shopify-topic": "orders/create",
+				"x-shopify-shop-domain": "example.myshopify.com"},
 		},
 		"square": {
 			schemes: []scheme{{
@@ -117,7 +129,8 @@ func businessPresets() map[string]preset {
 		"stripe": {schemes: []scheme{stamped("stripe-signature", "t=", "v1=")}, id: field("/id")},
 		"trello": {
 			schemes: []scheme{{
-				algorithm: hmacSHA1, signature: header("x-trello-webhook"), encoding: base64Text, payload: signs("{body}{url}"),
+				algorithm: hmacSHA1, signature: header("x-trello-webhook"), encoding: base64Text,
+				payload: signs("{body}{url}"),
 			}},
 			// One action is sent once for each board, list or card that is watched.
 			id: field("/action/id"), idScope: field("/model/id"), ackStatus: http.StatusOK,

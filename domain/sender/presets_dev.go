@@ -60,7 +60,8 @@ func developerPresets() map[string]preset {
 		"grafana": {
 			// The owner names the timestamp's header, and without one only the body is signed.
 			schemes: []scheme{{
-				algorithm: hmacSHA256, signature: grafanaSignature, encoding: hexText, payload: signs("{timestamp}:{body}"),
+				algorithm: hmacSHA256, signature: grafanaSignature, encoding: hexText,
+				payload:   signs("{timestamp}:{body}"),
 				timestamp: timestamp{source: grafanaTime, format: unixSeconds, tolerance: usual}, onlyWith: grafanaTime,
 			}, {
 				algorithm: hmacSHA256, signature: grafanaSignature, encoding: hexText, payload: signs("{body}"),

@@ -24,7 +24,8 @@ func messagingPresets() map[string]preset {
 				payload: signs("{timestamp}{body}"), timestamp: seconds("x-signature-timestamp", 15*time.Minute),
 			}},
 			id: field("/id"), ackStatus: http.StatusNoContent,
-			// Type 0 is the ping of webhook events. Type 1 is the ping of interactions, but it is also the type of every
+			// Type 0 is the ping of webhook events. Type 1 is the ping of interactions, but it is also the type of
+			// every
 			// real webhook event, which alone has an "event".
 			challenges: []Challenge{{
 				Method: http.MethodPost, Verified: true, When: &When{JSON: Conditions{"type": "0"}},
@@ -54,7 +55,8 @@ func messagingPresets() map[string]preset {
 					orForm("signature").orForm("parent-signature"),
 				payload: signs("{timestamp}{id}"), signedID: mailgunToken,
 				timestamp: timestamp{
-					source: field("/signature/timestamp").orForm("timestamp"), format: unixSeconds, tolerance: 24 * time.Hour,
+					source: field("/signature/timestamp").orForm("timestamp"), format: unixSeconds,
+					tolerance: 24 * time.Hour,
 				},
 			}},
 			id: mailgunToken, ackStatus: http.StatusOK, largestBody: LargestBodyBytes,
@@ -90,8 +92,9 @@ func messagingPresets() map[string]preset {
 			ackStatus: http.StatusOK, secretFrom: fromOwner,
 			challenges: []Challenge{{
 				Method: http.MethodGet, When: &When{Query: Conditions{"hub.mode": "subscribe"}},
-				Challenge: &Spot{"query", "hub.challenge"}, Prove: &Proof{Kind: proveVerifyToken, Key: "hub.verify_token"},
-				Respond: Response{As: asJSON, Key: "hub.challenge"},
+				Challenge: &Spot{"query", "hub.challenge"},
+				Prove:     &Proof{Kind: proveVerifyToken, Key: "hub.verify_token"},
+				Respond:   Response{As: asJSON, Key: "hub.challenge"},
 			}},
 		},
 		"telegram": {
@@ -116,7 +119,8 @@ func messagingPresets() map[string]preset {
 			headers:    []string{"twitch-eventsub-*"},
 			typical:    map[string]string{"twitch-eventsub-message-type": "notification"},
 			secretFrom: fromOwner,
-			// The message's type is not signed, so a notification that is relabelled on its way is refused for want of a
+			// The message's type is not signed, so a notification that is relabelled on its way is refused for want of
+			// a
 			// challenge.
 			challenges: []Challenge{{
 				Method: http.MethodPost, Verified: true, Challenge: &Spot{"json", "challenge"},
@@ -127,9 +131,10 @@ func messagingPresets() map[string]preset {
 			schemes:   []scheme{overBody(hmacSHA256, "sha256=", base64Text, "x-twitter-webhooks-signature")},
 			ackStatus: http.StatusOK, sendsOnce: true,
 			challenges: []Challenge{{
-				Method: http.MethodGet, When: &When{Query: Conditions{"crc_token": true}}, Challenge: &Spot{"query", "crc_token"},
-				Prove:   &Proof{Kind: proveHMAC, Encoding: base64Text, Prefix: "sha256="},
-				Respond: Response{As: asJSONHMAC, Key: "response_token"},
+				Method: http.MethodGet, When: &When{Query: Conditions{"crc_token": true}},
+				Challenge: &Spot{"query", "crc_token"},
+				Prove:     &Proof{Kind: proveHMAC, Encoding: base64Text, Prefix: "sha256="},
+				Respond:   Response{As: asJSONHMAC, Key: "response_token"},
 			}},
 		},
 		"zoom": {
@@ -141,7 +146,8 @@ func messagingPresets() map[string]preset {
 			ackStatus: http.StatusOK, sendsOnce: true,
 			headers: []string{"x-zm-*"},
 			challenges: []Challenge{{
-				Method: http.MethodPost, Verified: true, When: &When{JSON: Conditions{"event": "endpoint.url_validation"}},
+				Method: http.MethodPost, Verified: true,
+				When:      &When{JSON: Conditions{"event": "endpoint.url_validation"}},
 				Challenge: &Spot{"json", "/payload/plainToken"}, Prove: &Proof{Kind: proveHMAC},
 				Respond: Response{As: asJSONHMAC, Key: "encryptedToken", EchoKey: "plainToken"},
 			}},

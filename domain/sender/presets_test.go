@@ -51,31 +51,38 @@ func presetCases(t testing.TB) []presetCase {
 		{preset: "circleci", id: "b1", header: headers{"circleci-signature": "v1=" + hex256(b) + ",v2=00"}},
 		{preset: "cloudevents", id: `"/shop"h1`,
 			header: headers{"authorization": "bearer " + testSecret, "ce-id": "h1", "ce-source": "/shop"}},
-		{preset: "docusign", header: headers{"x-docusign-signature-1": base256("old"), "x-docusign-signature-2": base256(b)}},
+		{preset: "docusign", header: headers{"x-docusign-signature-1": base256("old"),
+			"x-docusign-signature-2": base256(b)}},
 		{preset: "dropbox", header: headers{"x-dropbox-signature": hex256(b)}},
-		{preset: "event-grid", id: "b1", header: headers{"authorization": "Bearer " + testSecret, "aeg-event-type": "Notification"}},
+		{preset: "event-grid", id: "b1",
+			header: headers{"authorization": "Bearer " + testSecret, "aeg-event-type": "Notification"}},
 		{preset: "grafana", header: headers{"x-grafana-alerting-signature": hex256(b)}},
 		{preset: "grafana", window: usual,
 			header: headers{"x-grafana-alerting-signature": hex256(ts + ":" + b), "x-grafana-alerting-timestamp": ts}},
-		{preset: "intercom", id: "b1", header: headers{"x-hub-signature": fmt.Sprintf("sha1=%x", macOf(sha1.New, testSecret, b))}},
+		{preset: "intercom", id: "b1",
+			header: headers{"x-hub-signature": fmt.Sprintf("sha1=%x", macOf(sha1.New, testSecret, b))}},
 		{preset: "jira", id: "h1",
 			header: headers{"x-hub-signature": "sha256=" + hex256(b), "x-atlassian-webhook-identifier": "h1"}},
 		{preset: "mailchimp", window: usual, header: headers{"x-mailchimp-signature": stampedHeader}},
 		{preset: "mailgun", id: "t1", window: 24 * time.Hour, body: `{"signature":{"timestamp":"` + ts +
 			`","token":"t1","signature":"` + hex256("subaccount") + `","parent-signature":"` + hex256(ts+"t1") + `"}}`},
-		{preset: "microsoft-graph", body: `{"value":[{"clientState":"` + testSecret + `"},{"clientState":"` + testSecret + `"}]}`},
+		{preset: "microsoft-graph", body: `{"value":[{"clientState":"` + testSecret + `"},{"clientState":"` +
+			testSecret + `"}]}`},
 		{preset: "netlify", header: headers{
-			"x-webhook-signature": hs256(testSecret, fmt.Sprintf(`{"iss":"netlify","sha256":"%x"}`, sha256.Sum256([]byte(b))))}},
+			"x-webhook-signature": hs256(testSecret,
+				fmt.Sprintf(`{"iss":"netlify","sha256":"%x"}`, sha256.Sum256([]byte(b))))}},
 		{preset: "notion", id: "b1", header: headers{"x-notion-signature": "sha256=" + hex256(b)}},
 		{preset: "trello", id: `"m1"a1`, body: trelloBody,
 			header: headers{"x-trello-webhook": b64(macOf(sha1.New, testSecret, trelloBody+testURL))}},
 		{preset: "twilio", body: "a=x;y%", header: headers{
 			"x-twilio-signature": base256(testURL + "ax;y%"), "content-type": formType,
 			"x-twilio-webhooks-signature-settings": "key=k,algorithm=HMAC_SHA256"}},
-		{preset: "woocommerce", header: headers{"x-wc-webhook-signature": base256(b), "x-wc-webhook-delivery-id": "h1"}},
+		{preset: "woocommerce", header: headers{"x-wc-webhook-signature": base256(b),
+			"x-wc-webhook-delivery-id": "h1"}},
 		{preset: "x", header: headers{"x-twitter-webhooks-signature": "sha256=" + base256(b)}},
-		{preset: "zendesk", id: "h1", window: 2 * time.Hour, header: headers{"x-zendesk-webhook-signature": base256(iso + b),
-			"x-zendesk-webhook-signature-timestamp": iso, "x-zendesk-webhook-invocation-id": "h1"}},
+		{preset: "zendesk", id: "h1", window: 2 * time.Hour,
+			header: headers{"x-zendesk-webhook-signature": base256(iso + b),
+				"x-zendesk-webhook-signature-timestamp": iso, "x-zendesk-webhook-invocation-id": "h1"}},
 		{preset: "bitbucket", id: "h1", header: headers{"x-hub-signature": "sha256=" + hex256(b), "x-request-uuid": "h1"}},
 		{preset: "discord", id: "b1", window: 15 * time.Minute, public: hex.EncodeToString(edKey),
 			header: headers{"x-signature-ed25519": hex.EncodeToString(edSignature), "x-signature-timestamp": ts}},
@@ -88,7 +95,8 @@ func presetCases(t testing.TB) []presetCase {
 		{preset: "hubspot", window: usual, header: headers{
 			"x-hubspot-signature-v3": base256("POST" + testURL + b + ts + "000"), "x-hubspot-request-timestamp": ts + "000"}},
 		{preset: "lemon-squeezy", header: headers{"x-signature": hex256(b)}},
-		{preset: "linear", id: "h1", window: 8 * time.Hour, header: headers{"linear-signature": hex256(b), "linear-delivery": "h1"}},
+		{preset: "linear", id: "h1", window: 8 * time.Hour,
+			header: headers{"linear-signature": hex256(b), "linear-delivery": "h1"}},
 		{preset: "mailgun", id: "t1", window: 24 * time.Hour,
 			body: `{"signature":{"timestamp":"` + ts + `","token":"t1","signature":"` + hex256(ts+"t1") + `"}}`},
 		{preset: "mailgun", id: "t1", window: 24 * time.Hour, header: headers{"content-type": formType},
@@ -142,7 +150,8 @@ func (c presetCase) signsBody() bool {
 
 func TestPresets(t *testing.T) {
 	// Strava signs nothing, and Google's keys are in a JWKS, so both have tests of their own.
-	untested := slices.DeleteFunc(Presets(), func(name string) bool { return name == "strava" || name == "google-pubsub" })
+	untested := slices.DeleteFunc(Presets(),
+		func(name string) bool { return name == "strava" || name == "google-pubsub" })
 	for _, c := range presetCases(t) {
 		untested = slices.DeleteFunc(untested, func(name string) bool { return name == c.preset })
 		t.Run(c.preset, func(t *testing.T) {
@@ -153,7 +162,8 @@ func TestPresets(t *testing.T) {
 			expect(t, "with an empty secret", s.Verify(r, secretsOf(""), now), InvalidSecret)
 			expect(t, "unsigned", s.Verify(post("{}", nil), secrets, now), MissingHeaders)
 			if c.public == "" {
-				expect(t, "with another secret", s.Verify(r, secretsOf(strings.Replace(c.secret(), c.secret()[6:8], "ab", 1)), now), NoMatchingSignature)
+				expect(t, "with another secret", s.Verify(r,
+					secretsOf(strings.Replace(c.secret(), c.secret()[6:8], "ab", 1)), now), NoMatchingSignature)
 			}
 			if changed := clone(r); c.signsBody() {
 				changed.Body = append(changed.Body, '0')
@@ -176,7 +186,8 @@ func TestPresets(t *testing.T) {
 				t.Errorf("a delivery is taken for a handshake: %v, %v", answer, rejection)
 			}
 			for name, value := range c.header {
-				if _, exported := s.ExportHeaders(r)[name]; exported == (strings.HasSuffix(value, testSecret) || s.isJWT()) {
+				if _, exported := s.ExportHeaders(r)[name]; exported == (strings.HasSuffix(value, testSecret) ||
+					s.isJWT()) {
 					t.Errorf("%s is exported: %v", name, exported)
 				}
 			}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/tidwall/gjson"
 )
 
 // How many signatures of one request are tried. Each public-key check can read the whole body again.
@@ -118,10 +120,15 @@ func (s *scheme) verify(r *Request, secrets [][]byte, now *time.Time) ([]byte, *
 
 // checkRest checks, of a request whose signature matches, that the body has nothing to stand in for what is signed.
 func (s *scheme) checkRest(r *Request, signature string) (rejection *Rejection) {
+	signsFieldsAlone := s.payload.has(partField) && !s.payload.has(partBody)
+	if (signsFieldsAlone || s.batch != nil) && !gjson.ValidBytes(r.Content().JSON) {
+		// No two parsers need agree on what its fields are.
+		return reject(NoMatchingSignature, "the body is not valid JSON")
+	}
 	if s.batch != nil {
 		rejection = s.checkBatch(r, signature)
 	}
-	if rejection == nil && !s.payload.has(partBody) {
+	if rejection == nil && signsFieldsAlone {
 		rejection = s.payload.checkSignedFields(r)
 	}
 	return rejection

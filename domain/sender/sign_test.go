@@ -62,7 +62,8 @@ func TestSignFollowsTheBodysForm(t *testing.T) {
 		{"mailgun", testSecret, formType, "a=1", "a=1&token=id&timestamp=" + testUnix + "&signature="},
 		{"mailgun", testSecret, "multipart/form-data; boundary=b", multipart, `name="signature"`},
 		{"linear", testSecret, jsonType, "\ufeff{}", "webhookTimestamp"},
-		{"adyen", adyenKey, jsonType, `{"notificationItems":[{"NotificationRequestItem":{"eventCode":"E"}}]}`, "hmacSignature"},
+		{"adyen", adyenKey, jsonType, `{"notificationItems":[{"NotificationRequestItem":{"eventCode":"E"}}]}`,
+			"hmacSignature"},
 		{"microsoft-graph", testSecret, jsonType, `{"value":[{"a":1},{"a":2}]}`, `{"a":2,"clientState"`},
 	} {
 		s, r := named(t, c.preset), post(c.body, headers{"content-type": c.contentType})

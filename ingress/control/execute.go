@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/domain/manifest"
 	"github.com/hookwell/hookwell/runtime/build"
 	"github.com/hookwell/hookwell/runtime/executor"
 	"github.com/hookwell/hookwell/runtime/executor/fleet"
@@ -37,8 +38,8 @@ func (c *PackageService) Execute(ctx context.Context, caller Caller, in Snippet,
 	switch {
 	case strings.TrimSpace(in.Code) == "":
 		return executor.Outcome{}, domain.Invalid("code must hold the JavaScript to run")
-	case err != nil || len(params) > domain.MaxBodyBytes:
-		return executor.Outcome{}, domain.Invalid("params must be a JSON object of up to %d bytes", domain.MaxBodyBytes)
+	case err != nil || len(params) > manifest.DefaultBodyBytes:
+		return executor.Outcome{}, domain.Invalid("params must be a JSON object of up to %d bytes", manifest.DefaultBodyBytes)
 	}
 	leave, err := c.builds.snippets.enter(caller, "snippets")
 	if err != nil {

@@ -28,7 +28,8 @@ func (c *SecretService) KeepOwn(mint *domain.Mint, value []byte) error {
 		if state.Catalog.Mints.ByID(mint.Handle) == nil || state.Catalog.Secrets.Named(mint.Account, name) != nil {
 			return domain.Errorf(domain.CodeUnavailable, "the webhook has just been changed")
 		}
-		tx.SetCredential(eventstore.SecretValue(tx.Append(mint.Account, "", &domain.SecretSet{Name: name}).Position), value)
+		tx.SetCredential(eventstore.SecretValue(tx.Append(mint.Account, "", &domain.SecretSet{Name: name}).Position),
+			value)
 		return nil
 	})
 }

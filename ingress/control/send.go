@@ -59,7 +59,8 @@ func (c *WebhookService) sign(caller Caller, in Sample) (*sender.Request, error)
 		return nil, err
 	}
 	if limit := d.webhook.BodyLimit(); len(in.Body) > limit {
-		return nil, domain.Invalid("the body has %d bytes, and a delivery to %s may have %d", len(in.Body), d.webhook.Name, limit)
+		return nil, domain.Invalid("the body has %d bytes, and a delivery to %s may have %d", len(in.Body),
+			d.webhook.Name, limit)
 	}
 	if !d.mint.Enabled {
 		return nil, domain.Errorf(domain.CodeConflict, "%s is disabled: run `hookwell webhook enable %s %[1]s`", d.webhook.Name, d.pkg.Release.KodyID)

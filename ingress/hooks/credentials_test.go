@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/ingress/api"
 	"github.com/hookwell/hookwell/ingress/control"
 	"github.com/hookwell/hookwell/ingress/server/servertest"
@@ -40,7 +41,8 @@ func TestMintingMakesTheSecretThatTheManifestLeavesOut(t *testing.T) {
 func TestBasicAuthentication(t *testing.T) {
 	s := servertest.Start(t)
 	hook := s.NewHook(sync600 + `, "verification": {"type": "basic"}`)
-	if got := hook.Post("", "{}"); got.Status != 401 || !strings.HasPrefix(got.Header.Get("WWW-Authenticate"), "Basic ") {
+	if got := hook.Post("", "{}"); got.Status != 401 ||
+		!strings.HasPrefix(got.Header.Get("WWW-Authenticate"), "Basic ") {
 		t.Errorf("got %d with %v", got.Status, got.Header)
 	}
 	echoed(t, send(t, "POST", strings.Replace(hook.URL, "//", "//"+reveal(s, hook).Secret+"@", 1), nil))
@@ -50,7 +52,8 @@ func TestBasicAuthentication(t *testing.T) {
 func TestATokenInTheBodyIsMasked(t *testing.T) {
 	s := servertest.Start(t)
 	setSecret(s, "hunter2")
-	got := s.NewHook(sync600+", "+preset("microsoft-graph")).Post("", `{"value":[{"clientState":"hunter2","id":"kept"}]}`)
+	got := s.NewHook(sync600+", "+preset("microsoft-graph")).Post("",
+		`{"value":[{"clientState":"hunter2","id":"kept"}]}`)
 	if echoed(t, got); strings.Contains(got.Body, "hunter2") || !strings.Contains(got.Body, "kept") {
 		t.Errorf("got %s", got.Body)
 	}
@@ -92,15 +95,18 @@ func bearer(keyID string) []string {
 
 func TestAJWKS(t *testing.T) {
 	s, keys := servertest.Start(t), newIssuer(t)
-	hook := s.NewHook(sync600 + `, "verification": {"type": "jwt", "jwksUrl": "` + keys.URL + `", "issuer": "i", "audience": "a"}`)
+	hook := s.NewHook(sync600 + `, "verification": {"type": "jwt", "jwksUrl": "` + keys.URL +
+		`", "issuer": "i", "audience": "a"}`)
 	want := func(step, keyID string, status int, fetches int64) {
 		t.Helper()
 		if got := hook.Post("", "{}", bearer(keyID)...); got.Status != status || keys.fetches.Load() != fetches {
-			t.Fatalf("%s: got %d after %d fetches, want %d after %d", step, got.Status, keys.fetches.Load(), status, fetches)
+			t.Fatalf("%s: got %d after %d fetches, want %d after %d", step, got.Status, keys.fetches.Load(), status,
+				fetches)
 		}
 	}
 	want("the host is not allowed", "one", 503, 0)
-	if row := hook.History()[0]; *row.Error != "key-set-unavailable" || !strings.Contains(row.Detail, "hookwell package allow") {
+	if row := hook.History()[0]; *row.Error != "key-set-unavailable" ||
+		!strings.Contains(row.Detail, "hookwell package allow") {
 		t.Errorf("got %s: %s", *row.Error, row.Detail)
 	}
 	host := control.PackageHost{Package: hook.Package, Host: keys.Listener.Addr().String()}
@@ -132,4 +138,19 @@ func TestAJWKS(t *testing.T) {
 	want("up again", "two", 200, fetches+4)
 	servertest.Do(s, api.DenyHost, host)
 	want("the host is denied", "two", 503, fetches+4)
+}
+
+func TestApplySendsTheSecretThatMintingMade(t *testing.T) {
+	s, hub := servertest.StartWithGitHub(t)
+	s.ConnectGitHub(hub, "me")
+	hook := s.NewHook(`"verification": {"type": "github"}`)
+	applied, err := api.ApplyWebhook.Call(t.Context(), s.ClientWithToken("me", domain.AgentToken), control.Application{
+		Handle: hook.Handle, Destination: control.Destination{Type: "github", Owner: "acme", Repo: "api"},
+	})
+	if err != nil || !applied.OK || applied.Warning != "" {
+		t.Fatalf("got %+v, %v", applied, err)
+	}
+	if status := hub.Ping(hub.Hooks()[0]); status != http.StatusAccepted {
+		t.Errorf("GitHub's ping got %d", status)
+	}
 }

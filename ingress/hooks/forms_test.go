@@ -21,7 +21,8 @@ func formPart(head, value string) string {
 
 func TestEveryValueReachesTheExport(t *testing.T) {
 	hook := servertest.Start(t).NewHook(sync600)
-	got := echoed(t, hook.Post("?id=1&id=2&a=x;y&b=100%", "tags[]=red&tags[]=blue", "Content-Type", content.URLEncoded)).Request
+	got := echoed(t, hook.Post("?id=1&id=2&a=x;y&b=100%", "tags[]=red&tags[]=blue", "Content-Type",
+		content.URLEncoded)).Request
 	if diff := cmp.Diff(map[string][]string{"id": {"1", "2"}, "a": {"x;y"}, "b": {"100%"}}, got.QueryAll) +
 		cmp.Diff(map[string][]string{"tags[]": {"red", "blue"}}, got.FormAll); diff != "" {
 		t.Error(diff)
@@ -34,7 +35,8 @@ func TestEveryValueReachesTheExport(t *testing.T) {
 	for i := range 10_001 {
 		fmt.Fprintf(&many, "f%d=1&", i)
 	}
-	if form := echoed(t, hook.Post("", many.String(), "Content-Type", content.URLEncoded)).Request.Form; len(form) != 10_001 {
+	if form := echoed(t, hook.Post("", many.String(), "Content-Type",
+		content.URLEncoded)).Request.Form; len(form) != 10_001 {
 		t.Errorf("the form has %d fields", len(form))
 	}
 }
@@ -45,7 +47,8 @@ func TestABodyThatCannotBeReadIsRefusedByName(t *testing.T) {
 	if wantRefusal(t, tooMany, 413, "form_too_large"); !strings.Contains(tooMany.Body, "100,000") {
 		t.Errorf("got %s", tooMany.Body)
 	}
-	wantRefusal(t, hook.Post("", formPart("name=a", "cut short"), "Content-Type", multipartType), 400, "invalid_multipart")
+	wantRefusal(t, hook.Post("", formPart("name=a", "cut short"), "Content-Type", multipartType), 400,
+		"invalid_multipart")
 	wantRefusal(t, hook.Post("", "\xf6", "Content-Type", "text/plain; charset=klingon"), 415, "unsupported_charset")
 	wantHistory(t, hook, "rejected:form_too_large", "rejected:invalid_multipart", "rejected:unsupported_charset")
 }
@@ -55,7 +58,8 @@ func TestASignatureCoversTheBytesAndTheExportGetsTheText(t *testing.T) {
 	setSecret(s, "key")
 	hook := s.NewHook(sync600 + ", " + github + `, "replay": {"deliveryIdField": "/id"}`)
 	const latin1 = "{\"id\":\"J\xf6rg\"}"
-	got := echoed(t, hook.Post("", latin1, githubSigned("key", latin1, "Content-Type", "application/json; charset=iso-8859-1")...)).Request
+	got := echoed(t, hook.Post("", latin1,
+		githubSigned("key", latin1, "Content-Type", "application/json; charset=iso-8859-1")...)).Request
 	if string(got.JSON) != `{"id":"Jörg"}` || string(got.BodyBase64) != latin1 {
 		t.Errorf("got %+v", got)
 	}
@@ -73,7 +77,8 @@ func TestMailgunsMultipartPost(t *testing.T) {
 		formPart(`name="attachment-1"; filename="a.png"`+"\r\nContent-Type: image/png", "\x89PNG\r\n") +
 		formPart("name=signature", hexMAC(sha256.New, "key", stamp+"t")) + "--b--\r\n"
 	got := echoed(t, hook.Post("", body, "Content-Type", multipartType)).Request
-	want := []content.File{{Field: "attachment-1", Name: "a.png", Type: "image/png", Size: 6, Bytes: []byte("\x89PNG\r\n")}}
+	want := []content.File{{Field: "attachment-1", Name: "a.png", Type: "image/png", Size: 6,
+		Bytes: []byte("\x89PNG\r\n")}}
 	if diff := cmp.Diff(want, got.Files); diff != "" || got.Form["subject"] != "Grüße" {
 		t.Errorf("the form is %v\n%s", got.Form, diff)
 	}

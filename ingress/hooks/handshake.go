@@ -87,19 +87,22 @@ func (r *request) refuseMethod() (answer, error) {
 }
 
 var commonMethods = []string{
-	http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete, http.MethodOptions,
+	http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete,
+	http.MethodOptions,
 }
 
 // isPreflight reports whether a browser is asking, for a page, whether it may call a webhook that has "cors".
 func (r *request) isPreflight() bool {
-	return r.sent.Method == http.MethodOptions && r.route.Webhook.CORS != nil && r.c.Get("Access-Control-Request-Method") != ""
+	return r.sent.Method == http.MethodOptions && r.route.Webhook.CORS != nil &&
+		r.c.Get("Access-Control-Request-Method") != ""
 }
 
 // answerPreflight records only a refusal: a page would otherwise leave two rows for each delivery.
 func (r *request) answerPreflight() (answer, error) {
 	switch {
 	case !r.route.Webhook.CORS.Allows(r.c.Get("Origin")):
-		return r.reject(originNotAllowed, originNotAllowed.code, "a browser asked for a page whose origin is not in cors.origins")
+		return r.reject(originNotAllowed, originNotAllowed.code,
+			"a browser asked for a page whose origin is not in cors.origins")
 	case !r.sender.Takes(r.c.Get("Access-Control-Request-Method")):
 		return r.refuseMethod()
 	}

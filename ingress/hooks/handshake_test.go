@@ -2,6 +2,7 @@ package hooks_test
 
 import (
 	"crypto/sha256"
+	"net/http"
 	"net/url"
 	"strings"
 	"testing"
@@ -38,7 +39,8 @@ func TestADeclaredChallenge(t *testing.T) {
 	wantRefusal(t, ask("hub.mode=subscribe&hub.challenge=a&hub.verify_token=guess"), 401, "invalid_signature")
 	wantRefusal(t, ask("hub.mode=other&hub.challenge=a&hub.verify_token=key"), 400, "invalid_challenge")
 	wantRefusal(t, ask("hub.mode=subscribe&hub.verify_token=key"), 400, "invalid_challenge")
-	wantHistory(t, hook, "handshake", "rejected:wrong-verify-token", "rejected:invalid-challenge", "rejected:invalid-challenge")
+	wantHistory(t, hook, "handshake", "rejected:wrong-verify-token", "rejected:invalid-challenge",
+		"rejected:invalid-challenge")
 
 	signed := s.NewHook(sync600 + ", " + challenge(`"method": "POST", "challenge": {"in": "json", "key": "challenge"},
 		"when": {"json": {"type": "url_verification"}}, "respond": {"as": "json", "key": "challenge"},
@@ -58,7 +60,8 @@ func TestProbesAndPings(t *testing.T) {
 		{preset("trello"), "HEAD", "", "", ""},
 		{preset("mailchimp"), "GET", "", "", ""},
 		{preset("dropbox"), "GET", "?challenge=c", "", "c"},
-		{preset("strava"), "GET", "?hub.mode=subscribe&hub.challenge=c&hub.verify_token=key", "", `{"hub.challenge":"c"}`},
+		{preset("strava"), "GET", "?hub.mode=subscribe&hub.challenge=c&hub.verify_token=key", "",
+			`{"hub.challenge":"c"}`},
 		{preset("microsoft-graph"), "POST", "?validationToken=a+b", "", "a b"},
 		{preset("woocommerce"), "POST", "", "webhook_id=7", ""},
 		{preset("slack"), "POST", "", "ssl_check=1&token=t", ""},
@@ -67,10 +70,12 @@ func TestProbesAndPings(t *testing.T) {
 			"POST", "", "ping=", "pong"},
 	} {
 		hook := s.NewHook(c.members)
-		wantBody(t, send(t, c.method, hook.URL+c.query, strings.NewReader(c.body), "Content-Type", content.URLEncoded), 200, c.answer)
+		wantBody(t, send(t, c.method, hook.URL+c.query, strings.NewReader(c.body), "Content-Type", content.URLEncoded),
+			200, c.answer)
 		wantHistory(t, hook, "handshake")
 	}
-	allowed := send(t, "OPTIONS", s.NewHook(preset("event-grid")).URL, nil, "WebHook-Request-Origin", "eventgrid.azure.net")
+	allowed := send(t, "OPTIONS", s.NewHook(preset("event-grid")).URL, nil, "WebHook-Request-Origin",
+		"eventgrid.azure.net")
 	if allowed.Status != 200 || allowed.Header.Get("WebHook-Allowed-Origin") != "eventgrid.azure.net" {
 		t.Errorf("got %d with %v", allowed.Status, allowed.Header)
 	}
@@ -102,7 +107,8 @@ func TestAHandshakeBringsItsSecretOnce(t *testing.T) {
 	s := servertest.Start(t)
 	hook := s.NewHook(sync600 + `, "verification": {"type": "asana"}`)
 	wantStatus(t, hook.Post("", "{}", "X-Hook-Signature", hexMAC(sha256.New, "first", "{}")), 401)
-	if got := hook.Post("", "", "X-Hook-Secret", "first"); got.Status != 200 || got.Header.Get("X-Hook-Secret") != "first" {
+	if got := hook.Post("", "", "X-Hook-Secret", "first"); got.Status != 200 ||
+		got.Header.Get("X-Hook-Secret") != "first" {
 		t.Fatalf("got %d with %v", got.Status, got.Header)
 	}
 	wantStatus(t, hook.Post("", "", "X-Hook-Secret", "second"), 401)
@@ -131,10 +137,12 @@ func TestMethods(t *testing.T) {
 	}
 
 	hook := s.NewHook(sync600 + `, "methods": ["PUT", "GET"]`)
-	if got := echoed(t, send(t, "PUT", hook.URL, strings.NewReader("[1]"))).Request; got.Method != "PUT" || got.Body != "[1]" {
+	if got := echoed(t, send(t, "PUT", hook.URL, strings.NewReader("[1]"))).Request; got.Method != http.MethodPut ||
+		got.Body != "[1]" {
 		t.Errorf("got %+v", got)
 	}
-	if got := echoed(t, send(t, "GET", hook.URL+"?a=1", nil, "Idempotency-Key", "k")).Request; got.Method != "GET" || got.Query["a"] != "1" {
+	if got := echoed(t, send(t, "GET", hook.URL+"?a=1", nil, "Idempotency-Key", "k")).Request; got.Method != http.MethodGet ||
+		got.Query["a"] != "1" {
 		t.Errorf("got %+v", got)
 	}
 	wantRefusal(t, send(t, "GET", hook.URL+"?a=2", nil, "Idempotency-Key", "k"), 409, "idempotency_mismatch")
@@ -157,7 +165,8 @@ func TestCORS(t *testing.T) {
 	wantRefusal(t, preflight("https://b.example", "POST"), 403, "origin_not_allowed")
 	wantStatus(t, preflight("https://a.example", "PUT"), 405)
 	for origin, want := range map[string]string{"https://a.example": "https://a.example", "https://b.example": ""} {
-		if got := hook.Post("", "{}", "Origin", origin); got.Status != 200 || got.Header.Get("Access-Control-Allow-Origin") != want {
+		if got := hook.Post("", "{}", "Origin", origin); got.Status != 200 ||
+			got.Header.Get("Access-Control-Allow-Origin") != want {
 			t.Errorf("%s: got %d with %v", origin, got.Status, got.Header)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/valyala/bytebufferpool"
 
+	"github.com/hookwell/hookwell/domain/manifest"
 	"github.com/hookwell/hookwell/domain/sender"
 )
 
@@ -137,7 +138,10 @@ func (r *request) headers() map[string]string {
 // release gives back the body's buffer. Nothing may use the body afterwards.
 func (r *request) release() {
 	if r.buffer != nil {
-		bytebufferpool.Put(r.buffer)
+		// In the pool, a rare large buffer would be kept alive by small requests.
+		if r.buffer.Len() <= manifest.DefaultBodyBytes {
+			bytebufferpool.Put(r.buffer)
+		}
 		r.buffer, r.sent = nil, sender.Request{}
 	}
 	if r.sentShare > 0 {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/domain/manifest"
 	"github.com/hookwell/hookwell/domain/testkit"
 	"github.com/hookwell/hookwell/ingress/api"
 	"github.com/hookwell/hookwell/ingress/control"
@@ -96,7 +97,7 @@ func TestWorkersShareDrainAndAreRevoked(t *testing.T) {
 	other := publish(s.Server, "other", probe, syncMode)
 
 	// The largest body is more than NATS takes in one message.
-	expect(t, other[0].Post("", strings.Repeat(" ", domain.MaxBodyBytes-len(echo))+echo), http.StatusOK, "hello")
+	expect(t, other[0].Post("", strings.Repeat(" ", manifest.DefaultBodyBytes-len(echo))+echo), http.StatusOK, "hello")
 
 	// A package whose runs all wait leaves room for another.
 	url, arrived, release := stall(t)

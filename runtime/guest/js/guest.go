@@ -5,7 +5,6 @@ import (
 	"slices"
 	"sync"
 	"time"
-	"unicode/utf8"
 
 	"github.com/go-sourcemap/sourcemap"
 
@@ -120,7 +119,8 @@ func (g *guest) run(input domain.Input) []byte {
 	if input.Params {
 		g.enter(entryRun, g.requestJSON())
 	} else {
-		g.enter(entryRunRequest, g.newFromJSON(input.Head), boolean(!utf8.Valid(input.Body)))
+		_, exact := input.Text()
+		g.enter(entryRunRequest, g.newFromJSON(input.Head), boolean(!exact))
 	}
 	g.loop("the export", func() bool { return g.in.Pending() > 0 && g.enter(entryLingers) == boolean(true) })
 	return g.result

@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/domain/content"
 	"github.com/hookwell/hookwell/domain/testkit"
 )
 
@@ -35,6 +36,22 @@ func TestInputIsThePlainContractsArgument(t *testing.T) {
 		if err := json.Unmarshal(outcome.Result, &got); err != nil || !cmp.Equal(got, want) {
 			t.Errorf("%.40q: %s\n%s", input.Body, describe(outcome), cmp.Diff(want, got))
 		}
+	}
+}
+
+func TestDecodedTextAndUploads(t *testing.T) {
+	program := compile(t, `export default ({ request: r }) => [r.body.slice(0, 4), r.bodyBase64?.slice(0, 4), r.formAll,
+		r.files?.map((file) => [Object.keys(file).join(), ...file.bytes])]`)
+	const part = "--b\r\nContent-Disposition: form-data; "
+	for _, c := range []struct{ contentType, body, want string }{
+		{"text/plain; charset=latin1", "J\xf6rg", `["Jörg","SvZy",null,null]`},
+		{"text/plain; charset=utf-16le", "h\x00i\x00", `["hi","aABp",null,null]`},
+		{"multipart/form-data; boundary=b", part + "name=a\r\n\r\n1\r\n" + part + "name=f; filename=f\r\n\r\n\xff\x00\r\n--b--",
+			`["--b\r","LS1i",{"a":["1"]},[["field,name,type,size,bytesBase64",255,0]]]`},
+	} {
+		run, body := newRun(program, ""), content.Read(c.contentType, []byte(c.body))
+		run.Input = domain.PayloadOf("POST", nil, nil, &body).Input(domain.RunContext{})
+		wantResult(t, execute(t, run, noHost), c.want)
 	}
 }
 

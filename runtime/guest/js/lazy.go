@@ -2,7 +2,6 @@ package js
 
 import (
 	"bytes"
-	"unicode/utf8"
 
 	"github.com/hookwell/hookwell/domain"
 )
@@ -41,8 +40,8 @@ func (g *guest) addressOf(d *document) uint64 {
 }
 
 func (g *guest) requestBody() value {
-	if !utf8.Valid(g.body.text) {
-		return g.newString(asText(g.body.text))
+	if text, exact := g.input.Text(); !exact {
+		return g.newString(asText(text))
 	}
 	return value(g.call("JS_NewStringLen", g.context, g.addressOf(&g.body), uint64(len(g.body.text))))
 }

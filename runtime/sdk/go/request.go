@@ -31,7 +31,8 @@ func (d *Delivery) Files() (files []File) {
 			// The host writes base64 with no escapes, so it is decoded where it lies.
 			content, _ = base64.StdEncoding.AppendDecode(nil, quoted[1:len(quoted)-1])
 		}
-		files = append(files, File{file.Get("field").String(), file.Get("name").String(), file.Get("type").String(), content})
+		files = append(files, File{file.Get("field").String(), file.Get("name").String(), file.Get("type").String(),
+			content})
 	}
 	return files
 }

@@ -90,12 +90,22 @@ let unread = lazyMembers()
 /** Held so that no time goes on freeing what the reset is about to wipe. */
 let argument: unknown
 
-function runRequest(input: { request: object }, isBinary: boolean): void {
+function runRequest(input: { request: { files?: Upload[] } }, isBinary: boolean): void {
   const { request } = input
   defineProperty(request, 'body', unread.body)
   if (isBinary) defineProperty(request, 'bodyBase64', unread.bodyBase64)
   defineProperty(request, 'json', unread.json)
+  request.files?.forEach(addBytes)
   run(input)
+}
+
+type Upload = { bytesBase64: string }
+
+/** Not enumerable, so that a file stays the JSON that the plain contract gives. */
+function addBytes(file: Upload): void {
+  const encoded = file.bytesBase64
+  let bytes: Uint8Array | undefined
+  defineProperty(file, 'bytes', { get: () => (bytes ??= Uint8Array.fromBase64(encoded)), configurable: true })
 }
 
 function run(input: unknown): void {

@@ -56,3 +56,15 @@ fn from_base64(text: &[u8]) -> Vec<u8> {
     }
     bytes
 }
+
+#[test]
+fn reads_repeated_fields_and_files() {
+    let head = br#"{"request":{"queryAll":{"q":["1","2"]},"formAll":{"a":["x"]},
+        "files":[{"field":"f","name":"x.bin","type":"a/b","bytesBase64":"/+9aAA=="}]}}"#;
+    let delivery = Delivery { head: head.to_vec(), body: Vec::new(), json: Vec::new() };
+    assert_eq!(delivery.query_all("q"), ["1", "2"]);
+    assert_eq!(delivery.form_all("a"), ["x"]);
+    let bytes = vec![0xff, 0xef, 0x5a, 0];
+    let file = File { field: "f".into(), name: "x.bin".into(), content_type: "a/b".into(), bytes };
+    assert_eq!(delivery.files().collect::<Vec<_>>(), [file]);
+}
