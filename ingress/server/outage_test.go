@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/domain/testkit"
+	"github.com/hookwell/hookwell/eventstore"
 	"github.com/hookwell/hookwell/ingress/api"
 	"github.com/hookwell/hookwell/ingress/control"
 	"github.com/hookwell/hookwell/ingress/server"
@@ -268,9 +270,16 @@ func TestFailuresWaitForTheirOwnerUntilTheyExpire(t *testing.T) {
 	if s.Advance(-365 * 24 * time.Hour); s.Deliveries.Waiting().Failed != 1 {
 		t.Fatal("a wrong clock has destroyed a body")
 	}
-	s.Advance(31 * 24 * time.Hour)
-	testkit.OK(t, s.Deliveries.Sweep())
-	s.Advance(domain.ClockProbation + time.Minute)
+	// The store believes a jump of the clock only after a real hour, so the expiry is moved instead.
+	last := newest(s)
+	position, _ := domain.ParseDeliveryID(last.ID)
+	failed := eventstore.Failed{Package: last.PackageID, Delivery: position, Until: last.BodyKeptUntil}
+	entry, err := s.Store.Queue.FailedEntry(failed)
+	testkit.OK(t, errors.Join(err, s.Store.Submit(func(tx *eventstore.Tx) error {
+		tx.Requeue(failed, entry)
+		tx.SetAside(entry, tx.Now().Add(-time.Minute))
+		return nil
+	})))
 	if testkit.OK(t, s.Deliveries.Sweep()); s.Deliveries.Waiting().Failed != 0 {
 		t.Error("the body has not expired")
 	}

@@ -31,6 +31,7 @@ func githubHook(s *servertest.Server, members string) (hook servertest.Hook, pos
 func TestASenderThatDoesNotRetryIsQueuedOverItsLimit(t *testing.T) {
 	s := servertest.Start(t)
 	hook, post := githubHook(s, `"rateLimitPerMinute": 6`)
+	s.Restart() // so that the publish, which makes every job due, is well in the past
 	var refused atomic.Int32
 	var sending sync.WaitGroup
 	for part := range 32 {
