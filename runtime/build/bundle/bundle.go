@@ -31,6 +31,12 @@ const (
 	maxErrors        = 20
 )
 
+// constants are written into the code. Packages for Node ask where they are as they load, long before they read a file.
+var constants = map[string]string{
+	"process.env.NODE_ENV": `"production"`, "global": "globalThis",
+	"__dirname": `"/"`, "__filename": `"/bundle.js"`, "import.meta.url": `"file:///bundle.js"`,
+}
+
 // Export bundles the export in the file entry. kodyID is what packageContext reports.
 func Export(ctx context.Context, source Source, libraries Libraries, entry, kodyID string) ([]byte, error) {
 	files := newPlugin(source, libraries, entry, kodyID)
@@ -63,7 +69,7 @@ func build(ctx context.Context, files *plugin) ([]byte, error) {
 		Platform:       api.PlatformNeutral,
 		Target:         api.ES2024,
 		Charset:        api.CharsetUTF8,
-		Define:         map[string]string{"process.env.NODE_ENV": `"production"`, "global": "globalThis"},
+		Define:         constants,
 		Sourcemap:      api.SourceMapInline,
 		SourcesContent: api.SourcesContentExclude,
 		LegalComments:  api.LegalCommentsNone,

@@ -33,14 +33,18 @@ const builtinPrefix = "/node:"
 // betterForNode are the packages whose build for browsers lacks what handlers need, and whose build for Node runs here.
 var betterForNode = []string{
 	"form-data",                // Its browser build is the global FormData, with no getHeaders and no Buffers.
+	"iconv-lite",               // Its browser build gives no Buffers, so toString("hex") would be ignored.
 	"universal-github-app-jwt", // Only on Node does it read PKCS #1, in which GitHub gives an App's key.
+	// The browser builds of these need a DOM or XMLHttpRequest.
+	"@azure/core-xml", "qrcode", "superagent", "turndown",
 }
 
 // forNode rewrites a package.json so that its build for Node is the one found.
 func forNode(pkg fields) fields {
 	delete(pkg, "browser")
+	conditions := strings.NewReplacer(`"node":`, `"hookwell":`, `"browser":`, `"unused":`)
 	for _, table := range []string{"exports", "imports"} {
-		pkg[table] = gjson.Parse(strings.ReplaceAll(pkg[table].Raw, `"node":`, `"hookwell":`))
+		pkg[table] = gjson.Parse(conditions.Replace(pkg[table].Raw))
 	}
 	return pkg
 }

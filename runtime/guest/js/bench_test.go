@@ -3,6 +3,11 @@ package js_test
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
+	"crypto/rsa"
+	"crypto/x509"
+	"encoding/pem"
+	"fmt"
 	"os"
 	"testing"
 
@@ -13,6 +18,7 @@ import (
 
 	"github.com/hookwell/hookwell/domain/testkit"
 	"github.com/hookwell/hookwell/runtime/build/buildtest"
+	"github.com/hookwell/hookwell/runtime/build/bundle"
 	"github.com/hookwell/hookwell/runtime/executor"
 	"github.com/hookwell/hookwell/runtime/guest/js"
 )
@@ -101,5 +107,47 @@ func benchmarkNewInstance(b *testing.B, payload []byte) {
 			b.Fatalf("the result starts with %q", result)
 		}
 		testkit.OK(b, module.Close(ctx))
+	}
+}
+
+// BenchmarkPlatform is whole runs, each of which does one thing that an SDK would ask of the platform.
+func BenchmarkPlatform(b *testing.B) {
+	key, err := rsa.GenerateKey(rand.Reader, 2048)
+	testkit.OK(b, err)
+	der, err := x509.MarshalPKCS8PrivateKey(key)
+	testkit.OK(b, err)
+	for _, test := range [][2]string{
+		{"RS256-subtle", `export default async ({ request }) => {
+			const rs256 = { name: 'RSASSA-PKCS1-v1_5', hash: 'SHA-256' }
+			const der = Uint8Array.fromBase64(request.body.replace(/-----.*-----/g, ''))
+			const key = await crypto.subtle.importKey('pkcs8', der, rs256, false, ['sign'])
+			return (await crypto.subtle.sign(rs256, key, new Uint8Array(200))).byteLength
+		}`},
+		{"RS256-node", `import { createSign } from 'node:crypto'
+			export default ({ request }) => createSign('RSA-SHA256').update('text').sign(request.body, 'base64url')`},
+		{"currency", `export default () => (1234.5).toLocaleString('de-DE', { style: 'currency', currency: 'USD' })`},
+		{"zoned-date", `export default () =>
+			new Date().toLocaleString('en-US', { timeZone: 'Europe/Berlin', dateStyle: 'full', timeStyle: 'full' })`},
+	} {
+		b.Run(test[0], func(b *testing.B) {
+			run := newRun(compile(b, test[1]), string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der})))
+			execute(b, run, noHost)
+			for b.Loop() {
+				if outcome := execute(b, run, noHost); outcome.Failure != "" {
+					b.Fatal(describe(outcome))
+				}
+			}
+		})
+	}
+}
+
+// BenchmarkStart is what publishing costs the sandbox, for an export that uses no part and no library.
+func BenchmarkStart(b *testing.B) {
+	testkit.OK(b, shared.Check(b.Context(), compile(b, `export default () => -1`)))
+	for i := 0; b.Loop(); i++ {
+		b.StopTimer()
+		program := compileFrom(b, bundle.Memory{"a.js": fmt.Appendf(nil, `export default () => %d`, i)}, "a.js")
+		b.StartTimer()
+		testkit.OK(b, shared.Check(b.Context(), program))
 	}
 }

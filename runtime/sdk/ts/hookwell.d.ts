@@ -1,5 +1,18 @@
 // Hookwell's types for TypeScript exports. The web APIs are declared by TypeScript's own "webworker" library,
 // of which an export has the part that the guide to exports lists.
+// For Buffer and Node's modules, install @types/node and add "node" to "types" in tsconfig.json.
+
+declare namespace NodeJS {
+  interface ProcessEnv {
+    [name: string]: string | undefined
+  }
+  interface Process {
+    /** The package's variables, and the secrets that are exposed to it. */
+    env: ProcessEnv
+  }
+}
+
+declare var process: NodeJS.Process
 
 declare module 'kody:runtime' {
   /** The argument of an export whose webhook has the default inputMode, "request". */

@@ -7,7 +7,6 @@ import (
 	"crypto/ed25519"
 	"crypto/elliptic"
 	"crypto/rsa"
-	"crypto/x509"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -100,8 +99,11 @@ func matching(private privateKey, public interface{ Equal(crypto.PublicKey) bool
 
 func (k JWK) parseRSA() (any, error) {
 	n, e := k.N.number(), k.E.number()
-	if n.Sign() == 0 || n.BitLen() > maxRSABits || e.Sign() == 0 || e.BitLen() > 31 {
-		return nil, fmt.Errorf("an RSA key needs an n of up to %d bits, and an e of up to 31", maxRSABits)
+	if n.Sign() == 0 || e.Sign() == 0 || e.BitLen() > 31 {
+		return nil, errors.New("an RSA key needs an n, and an e of up to 31 bits")
+	}
+	if err := checkRSASize(n, k.P.number(), k.Q.number()); err != nil {
+		return nil, err
 	}
 	public := rsa.PublicKey{N: n, E: int(e.Int64())}
 	if k.D == nil {
@@ -113,6 +115,13 @@ func (k JWK) parseRSA() (any, error) {
 	}
 	private.Precompute()
 	return private, private.Validate()
+}
+
+func checkRSASize(n, p, q *big.Int) error {
+	if n.BitLen() > maxRSABits || max(p.BitLen(), q.BitLen()) > maxRSABits/2 {
+		return fmt.Errorf("an RSA key may have up to %d bits", maxRSABits)
+	}
+	return nil
 }
 
 func publicPart(key any) any {
@@ -141,6 +150,9 @@ func jwkOf(key any) (k JWK, err error) {
 	}
 	switch private := key.(type) {
 	case *rsa.PrivateKey:
+		if len(private.Primes) != 2 {
+			return k, errors.New("RSA keys with more than two primes are not supported")
+		}
 		crt := private.Precomputed
 		k.D, k.P, k.Q = private.D.Bytes(), private.Primes[0].Bytes(), private.Primes[1].Bytes()
 		k.DP, k.DQ, k.QI = crt.Dp.Bytes(), crt.Dq.Bytes(), crt.Qinv.Bytes()
@@ -161,78 +173,4 @@ func (k JWK) Check(run Run) (JWK, error) {
 		return JWK{}, err
 	}
 	return jwkOf(key)
-}
-
-// Import reads a key. The format is "pkcs8", "spki", "pkcs1-private", "pkcs1-public" or "sec1" for DER, "x509" for a
-// certificate's key, the name of a curve for a point on it, which may be compressed, or that name and "-private" for
-// a private number.
-func Import(run Run, format string, data []byte) (k JWK, err error) {
-	if len(data) > maxKeyBytes {
-		return k, fmt.Errorf("a key may have up to %d KiB", maxKeyBytes>>10)
-	}
-	run.Spend(fuelPerCurve + len(data)*len(data)/64)
-	var key any
-	switch format {
-	case "pkcs8":
-		key, err = x509.ParsePKCS8PrivateKey(data)
-	case "spki":
-		key, err = x509.ParsePKIXPublicKey(data)
-	case "pkcs1-private":
-		key, err = x509.ParsePKCS1PrivateKey(data)
-	case "pkcs1-public":
-		key, err = x509.ParsePKCS1PublicKey(data)
-	case "sec1":
-		key, err = x509.ParseECPrivateKey(data)
-	case "x509":
-		var certificate *x509.Certificate
-		if certificate, err = x509.ParseCertificate(data); err == nil {
-			key = certificate.PublicKey
-		}
-	default:
-		key, err = parseOnCurve(format, data)
-	}
-	if err != nil {
-		return k, fmt.Errorf("the key is not valid %.20s: %w", format, err)
-	}
-	return jwkOf(key)
-}
-
-func parseOnCurve(format string, point []byte) (any, error) {
-	name, isPrivate := strings.CutSuffix(format, "-private")
-	curve := curves[name]
-	if curve == nil {
-		return nil, errors.New("there is no such format or curve")
-	}
-	if isPrivate {
-		zeros := make([]byte, max(0, (curve.Params().BitSize+7)/8-len(point)))
-		return ecdsa.ParseRawPrivateKey(curve, append(zeros, point...))
-	}
-	if x, y := elliptic.UnmarshalCompressed(curve, point); x != nil {
-		point = slices.Concat([]byte{4}, point[1:], y.FillBytes(make([]byte, len(point)-1)))
-	}
-	return ecdsa.ParseUncompressedPublicKey(curve, point)
-}
-
-// Export writes a key as DER, in one of the formats of Import.
-func (k JWK) Export(run Run, format string) ([]byte, error) {
-	key, err := k.parse(run)
-	if err != nil {
-		return nil, err
-	}
-	switch format {
-	case "pkcs8":
-		return x509.MarshalPKCS8PrivateKey(key)
-	case "spki":
-		return x509.MarshalPKIXPublicKey(publicPart(key))
-	}
-	if private, ok := key.(*rsa.PrivateKey); ok && format == "pkcs1-private" {
-		return x509.MarshalPKCS1PrivateKey(private), nil
-	}
-	if public, ok := key.(*rsa.PublicKey); ok && format == "pkcs1-public" {
-		return x509.MarshalPKCS1PublicKey(public), nil
-	}
-	if private, ok := key.(*ecdsa.PrivateKey); ok && format == "sec1" {
-		return x509.MarshalECPrivateKey(private)
-	}
-	return nil, fmt.Errorf("this %s key cannot be written as %.20s", k.Type, format)
 }

@@ -1,32 +1,63 @@
-interface Timer {
-  id: number
-  due: number
-  every?: number
-  fire(): void
-}
-
 /** The waiting timers, soonest first. */
-const timers: Timer[] = []
+const timers: Timeout[] = []
 let lastTimerId = 0
 
-function schedule(timer: Timer): number {
-  timers.splice(timers.findLastIndex((other) => other.due <= timer.due) + 1, 0, timer)
-  return timer.id
+/** A timer is an object, as in Node, and can stand for its number, as on the web. */
+class Timeout {
+  readonly id = ++lastTimerId
+  due = 0
+
+  constructor(
+    readonly fire: () => void,
+    readonly ms: number,
+    readonly repeats: boolean,
+  ) {}
+
+  refresh(): this {
+    clearTimeout(this)
+    return schedule(this)
+  }
+
+  // No timer keeps a run going, so these have nothing to change.
+  ref(): this {
+    return this
+  }
+
+  unref(): this {
+    return this
+  }
+
+  hasRef(): boolean {
+    return false
+  }
+
+  toJSON(): number {
+    return this.id
+  }
+
+  [Symbol.toPrimitive](): number {
+    return this.id
+  }
 }
 
-function startTimer(callback: Function, delay: unknown, args: unknown[], repeats: boolean): number {
+function schedule<T extends Timeout>(timer: T): T {
+  timer.due = now() + timer.ms
+  timers.splice(timers.findLastIndex((other) => other.due <= timer.due) + 1, 0, timer)
+  return timer
+}
+
+function startTimer(callback: Function, delay: unknown, args: unknown[], repeats: boolean): Timeout {
   if (typeof callback !== 'function') throw new TypeError('A timer needs a function')
-  const ms = Math.max(Number(delay) | 0, repeats ? 1 : 0)
-  return schedule({ id: ++lastTimerId, due: now() + ms, every: repeats ? ms : undefined, fire: () => callback(...args) })
+  return schedule(new Timeout(() => callback(...args), Math.max(Number(delay) | 0, repeats ? 1 : 0), repeats))
 }
 
 const setTimeout = (callback: Function, delay?: number, ...args: unknown[]) => startTimer(callback, delay, args, false)
 const setInterval = (callback: Function, delay?: number, ...args: unknown[]) => startTimer(callback, delay, args, true)
-
 const setImmediate = (callback: Function, ...args: unknown[]) => startTimer(callback, 0, args, false)
 
-function clearTimeout(id?: unknown): void {
-  const index = timers.findIndex((timer) => timer.id === Number(id))
+function clearTimeout(given?: unknown): void {
+  const id = Number(given)
+  const index = timers.findIndex((timer) => timer.id === id)
   if (index >= 0) timers.splice(index, 1)
 }
 
@@ -37,7 +68,7 @@ function nextTimer(): number {
 
 function fireTimer(): void {
   const timer = timers.shift()!
-  if (timer.every) schedule({ ...timer, due: now() + timer.every })
+  if (timer.repeats) schedule(timer)
   timer.fire()
 }
 

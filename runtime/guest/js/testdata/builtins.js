@@ -75,6 +75,13 @@ const cases = {
     }
     return [await Promise.all([storage.run('slow', work, 5), storage.run('fast', work, 1)]), storage.getStore()]
   },
+  timers: async () => {
+    const fired = []
+    const [first] = [1, 2].map((n) => setTimeout(() => fired.push(n), 1).unref())
+    clearTimeout(+setTimeout(() => fired.push('cleared')))
+    first.refresh()
+    return sleep(20, fired)
+  },
   process: () => new Promise((resolve) => process.nextTick((...args) => resolve([args, typeof process.hrtime.bigint(), process.env.NONE]), 1, 2)),
 }
 
