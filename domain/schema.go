@@ -52,6 +52,7 @@ var schema = []eventType{
 	{"HandshakeAnswered", 1, &HandshakeAnswered{}},
 	{"RunFinished", 1, &RunFinished{}},
 	{"DeliveryRequeued", 1, &DeliveryRequeued{}},
+	{"DeliveryDismissed", 1, &DeliveryDismissed{}},
 }
 
 var typesByName, typesByData = indexSchema()

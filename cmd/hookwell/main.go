@@ -32,7 +32,8 @@ type cli struct {
 	Webhook    webhookCmd    `cmd:"" group:"Manage" help:"Manage webhooks' URLs."`
 	Deliveries deliveriesCmd `cmd:"" group:"Manage" help:"List deliveries, newest first." example:"hookwell deliveries my-package github --follow"`
 	Delivery   deliveryCmd   `cmd:"" group:"Manage" help:"Show a delivery with its runs' results and logs." example:"hookwell delivery dlv_42"`
-	Retry      retryCmd      `cmd:"" group:"Manage" help:"Run failed deliveries again, on the package's current version." example:"hookwell retry dlv_42\nhookwell retry --package my-package --since 2h"`
+	Retry      retryCmd      `cmd:"" group:"Manage" help:"Run failed or waiting deliveries now, on the package's current version." example:"hookwell retry dlv_42\nhookwell retry --package my-package --since 2h"`
+	Dismiss    dismissCmd    `cmd:"" group:"Manage" help:"Cancel deliveries that wait, and drop the bodies of those that failed." example:"hookwell dismiss dlv_42\nhookwell dismiss --package my-package --until 24h"`
 	User       userCmd       `cmd:"" group:"Manage" help:"Manage users, as the operator."`
 	Workers    workersCmd    `cmd:"" group:"Manage" help:"List the workers, as the operator." example:"hookwell workers"`
 	Token      tokenCmd      `cmd:"" group:"Manage" help:"Manage tokens for the API and MCP."`

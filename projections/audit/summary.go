@@ -98,6 +98,8 @@ func deliverySummary(e *domain.Event, id, webhook string) string {
 			return accepted + ", which reuses the key of " + domain.DeliveryID(d.DuplicateOf) + " with another payload"
 		case d.DuplicateOf != 0:
 			return accepted + ", which repeats " + domain.DeliveryID(d.DuplicateOf)
+		case d.OverLimit:
+			return accepted + ", over the rate limit"
 		}
 		return accepted
 	case *domain.DeliveryRejected:
@@ -106,6 +108,8 @@ func deliverySummary(e *domain.Event, id, webhook string) string {
 		return fmt.Sprintf("Refused %d over the rate limit of %s", d.Added, webhook)
 	case *domain.HandshakeAnswered:
 		return "Answered a handshake for " + webhook
+	case *domain.DeliveryDismissed:
+		return fmt.Sprintf("Dismissed %s for %s, which was %s", id, webhook, d.From)
 	case *domain.DeliveryRequeued:
 		if d.Manual {
 			return fmt.Sprintf("Retried %s for %s, on version %d", id, webhook, d.Version)
