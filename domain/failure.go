@@ -20,5 +20,6 @@ const (
 	FailurePackageRemoved Failure = "package_removed"  // the package was removed while the delivery was queued
 	FailureDismissed      Failure = "dismissed"        // the owner cancelled it; only a caller who waits is told this
 	FailureUnreadable     Failure = "unreadable"       // what was stored of the delivery is damaged
+	FailureOverQuota      Failure = "over_quota"       // its writes to storage would pass the account's disk quota
 	FailureDiverged       Failure = "diverged"         // a rerun asked for something that was not recorded
 )

@@ -80,6 +80,7 @@ func openScratch(o Options) (*Bare, error) {
 		L0CompactionThreshold: 64, L0StopWritesThreshold: 256, LBaseMaxBytes: 256 << 20,
 	}
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
+	options.Experimental.ValueSeparationPolicy = separateLargeValues
 	b, err := openBare(o, dir, options)
 	if err == nil {
 		b.remove = remove

@@ -141,6 +141,6 @@ func (tx *Tx) erasePackage(pkg string) {
 	tx.Rows().Delete(packageKeyRow(pkg))
 	tx.OnDurable(func() {
 		tx.store.reclaimer.modulesInDoubt.Store(true)
-		tx.store.compactSoon(kept, spanUnder(storageKey(pkg)), spanUnder(kv.BodyTable.Key()))
+		tx.store.compactSoon(kept, spanUnder(storageKey(pkg)))
 	})
 }

@@ -34,6 +34,10 @@ func (tx *Tx) Requeue(f Failed, e *Entry) {
 
 // DropFailed deletes the entry and the body of a delivery that is set aside.
 func (tx *Tx) DropFailed(f Failed) {
+	// An entry that cannot be read goes on counting, which is no reason to keep it.
+	if e, err := tx.store.Queue.FailedEntry(f); e != nil && err == nil {
+		tx.chargeBody(-1, e)
+	}
 	tx.Rows().Delete(f.key())
 	tx.Rows().DeleteOnce(bodyRow(f.Delivery))
 }

@@ -1,7 +1,6 @@
 package eventstore
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/binary"
 	"errors"
@@ -95,7 +94,42 @@ func (s *Store) countLog(done func(*Tx)) error {
 
 // countBodies gives each queue entry the size of its stored body.
 func (s *Store) countBodies(done func(*Tx)) error {
-	return s.write(done)
+	for all := spanUnder(queuedRows()); ; {
+		var rows [][]byte
+		err := s.Vault.scanErasable(all.from, all.to, func(key kv.Key, row []byte) bool {
+			rows, all.from = append(rows, row), key.End()
+			return len(rows) < migrationRows
+		})
+		if err != nil {
+			return err
+		}
+		if len(rows) == 0 {
+			return s.write(done)
+		}
+		var uncounted []*Entry
+		for _, row := range rows {
+			e, err := decodeEntry(row)
+			if err == nil && e.StoredBytes == 0 {
+				uncounted = append(uncounted, e)
+				_, err = s.Rows.View(bodyRow(e.Delivery), func(sealed []byte) error {
+					e.StoredBytes = len(sealed)
+					return nil
+				})
+			}
+			if err != nil {
+				return err
+			}
+		}
+		err = s.write(func(tx *Tx) {
+			for _, e := range uncounted {
+				tx.chargeBody(1, e)
+				tx.UpdateEntry(e)
+			}
+		})
+		if err != nil {
+			return err
+		}
+	}
 }
 
 // moveKept seals format 1's kept rows again under their packages' keys, and drops those of removed packages. A row's
@@ -111,7 +145,7 @@ func (s *Store) moveKept(done func(*Tx)) error {
 		var failure error
 		next, size := kv.Key(nil), 0
 		err := s.Rows.Scan(all.from, all.to, func(key kv.Key, sealed []byte) bool {
-			next = kv.Key(bytes.Clone(key)).End()
+			next = key.End()
 			want := binary.BigEndian.Uint32(sealed)
 			if hour, hourKey := s.Vault.hours.key(want); hour == want {
 				run, runErr := s.Log.Event(key.LastNumber())

@@ -49,15 +49,18 @@ func openPebble(o Options, disk *Disk) (*pebble.DB, error) {
 	}
 	// Ledger look-ups are mostly misses.
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
-	// The bodies of a backlog are written once, and not again by each compaction.
-	options.Experimental.ValueSeparationPolicy = func() pebble.ValueSeparationPolicy {
-		return pebble.ValueSeparationPolicy{
-			Enabled: true, MinimumSize: 2 << 10, MaxBlobReferenceDepth: 64,
-			RewriteMinimumAge: 5 * time.Minute, TargetGarbageRatio: 0.3,
-		}
-	}
+	options.Experimental.ValueSeparationPolicy = separateLargeValues
 	db, err := pebble.Open(dir, options)
 	return db, explainInUse(err, o)
+}
+
+// separateLargeValues keeps them in files of their own. The bodies of a backlog are then written once, and not again
+// by each compaction, and a scan does not hold one large value for each table that it passes over.
+func separateLargeValues() pebble.ValueSeparationPolicy {
+	return pebble.ValueSeparationPolicy{
+		Enabled: true, MinimumSize: 2 << 10, MaxBlobReferenceDepth: 64,
+		RewriteMinimumAge: 5 * time.Minute, TargetGarbageRatio: 0.3,
+	}
 }
 
 func explainInUse(err error, o Options) error {

@@ -36,6 +36,8 @@ type Entry struct {
 	FailingSince time.Time `cbor:"15,keyasint,omitzero"`
 	// KeyedRequests may have acted in those attempts, and must keep their keys.
 	KeyedRequests []domain.KeyedRequest `cbor:"16,keyasint,omitempty"`
+	// StoredBytes is the size of the body's row, which has headers too and is not compressed.
+	StoredBytes int `cbor:"17,keyasint"`
 }
 
 // NewEntry returns the entry for the first attempt at the delivery that an event accepts, without a BodyKey.
@@ -67,7 +69,19 @@ func queuedKey(pkg string, delivery uint64) kv.Key { return queuedRows().Text(pk
 // Enqueue stores a delivery that has no entry, with its body as SealBody returned it.
 func (tx *Tx) Enqueue(e *Entry, sealed []byte) {
 	tx.Rows().Set(bodyRow(e.Delivery), sealed)
+	e.StoredBytes = len(sealed)
+	tx.chargeBody(1, e)
 	tx.UpdateEntry(e)
+}
+
+// chargeBody counts an entry and its body in its package's usage or, with a sign of -1, no longer.
+func (tx *Tx) chargeBody(sign int64, e *Entry) {
+	const entryBytes = 256
+	p := tx.store.usage.packages[e.Target.Package]
+	tx.store.usage.charge(p, domain.DiskUsage{Bodies: sign * int64(e.StoredBytes+entryBytes)})
+	if packageRemoved := p == nil; packageRemoved && sign < 0 {
+		tx.OnDurable(func() { tx.store.compactSoon(spanUnder(bodyRow(e.Delivery))) })
+	}
 }
 
 // UpdateEntry replaces the entry of a delivery that is queued.
@@ -79,6 +93,7 @@ func (tx *Tx) UpdateEntry(e *Entry) {
 func (tx *Tx) Dequeue(e *Entry) {
 	tx.Rows().Delete(queuedKey(e.Target.Package, e.Delivery))
 	tx.Rows().DeleteOnce(bodyRow(e.Delivery))
+	tx.chargeBody(-1, e)
 }
 
 // Queue reads the deliveries that have no outcome yet.

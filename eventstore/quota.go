@@ -32,7 +32,8 @@ func (tx *Tx) quotaOf(a *accountUsage) Quota {
 	if disk := tx.store.Disk; !q.IsSet {
 		q.Limit = domain.NoQuota
 		if disk.total > 0 {
-			free := max(int64(disk.FreeBytes())-int64(disk.reserve), 0)
+			// Room accepts work until less than the reserve is free.
+			free := max(int64(disk.FreeBytes())-int64(disk.reserve)+1, 0)
 			// When another program fills the disk, evicting from accounts that have little would gain nothing.
 			least := int64(disk.reserve / 4)
 			q.Limit = max(domain.Share(q.Used.Total(), free, len(tx.store.usage.accounts)), least)

@@ -42,6 +42,8 @@ var (
 	unavailable      = refusal(http.StatusServiceUnavailable, "webhook_dispatch_unavailable", "The delivery was not stored. Send it again later.").with("retry-after", "5")
 	invocationFailed = refusal(http.StatusBadGateway, "invocation_failed", "The export failed.")
 	stillQueued      = refusal(http.StatusGatewayTimeout, "invocation_pending", "The delivery is stored and will run. Repeat it with the same key to get its result.")
+	overQuota        = refusal(http.StatusServiceUnavailable, domain.ReasonOverQuota, "The delivery was not stored: the account is at its disk quota.").with("retry-after", "300")
+	resultGone       = refusal(http.StatusGone, "result_gone", "The delivery has run, and will not run again. Its result is no longer kept.")
 	conflicts        = map[string]answer{
 		domain.ReasonMismatch:   refusal(http.StatusConflict, domain.ReasonMismatch, "This key was used with another payload."),
 		domain.ReasonInProgress: refusal(http.StatusConflict, domain.ReasonInProgress, "A delivery with this key is still running."),

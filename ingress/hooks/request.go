@@ -2,7 +2,6 @@ package hooks
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"net/http"
 
@@ -120,6 +119,10 @@ func (r *request) answerOr(a answer, err error) answer {
 		return notFound
 	case errors.Is(err, delivery.ErrStillQueued):
 		return stillQueued
+	case errors.Is(err, delivery.ErrOverQuota):
+		return overQuota
+	case errors.Is(err, delivery.ErrResultGone):
+		return resultGone
 	case domain.CodeOf(err) != domain.CodeUnavailable:
 		r.Logger.Error("cannot take a delivery", "handle", r.route.Mint.Handle, "error", err)
 	}
@@ -186,7 +189,7 @@ func (r *request) accept(verified *delivery.Request) (answer, error) {
 	}
 	key := cmp.Or(verified.SenderID, verified.CallerKey)
 	r.release() // the wait may be long
-	finished, err := r.Deliveries.Wait(context.Background(), admission)
+	finished, err := r.wait(admission)
 	if err != nil {
 		return answer{}, err
 	}

@@ -93,6 +93,9 @@ func (c *checker) Apply(batch kv.Batch, events []*domain.Event) error {
 			return err
 		}
 		c.catalog.Apply(e)
+		if _, published := e.Data.(*domain.PackagePublished); published {
+			clear(c.declared) // Or each handle could keep a past version in memory.
+		}
 		c.keys.apply(e)
 		c.past.apply(e)
 		c.report.Events = e.Position

@@ -81,7 +81,7 @@ func (s *Service) Accept(request *Request) (Admission, error) {
 	buffer.B = body.bytes
 
 	var admission Admission
-	err := s.admit(request.Route, func(tx *eventstore.Tx, state *projections.WriterState) (refusal, err error) {
+	err := s.admit(request.Route, received.Bytes, func(tx *eventstore.Tx, state *projections.WriterState) (refusal, err error) {
 		holder, taken, err := holderOf(state, handle, received.Idempotency, tx.Now())
 		if err != nil {
 			return nil, err
@@ -179,7 +179,7 @@ func (s *Service) conflict(tx *eventstore.Tx, state *projections.WriterState, ro
 
 // Record logs a request that runs nothing: a *domain.DeliveryRejected or a *domain.HandshakeAnswered.
 func (s *Service) Record(route Route, data domain.EventData) error {
-	return s.admit(route, func(tx *eventstore.Tx, state *projections.WriterState) (refusal, err error) {
+	return s.admit(route, 0, func(tx *eventstore.Tx, state *projections.WriterState) (refusal, err error) {
 		_, _, refusal = s.appendWithinRate(tx, state, route, data)
 		return refusal, nil
 	})
@@ -187,7 +187,9 @@ func (s *Service) Record(route Route, data domain.EventData) error {
 
 // admit runs decide on the writer if the route still holds and there is room. decide returns err before it
 // has written anything; a refusal may come with an event that records it.
-func (s *Service) admit(route Route, decide func(*eventstore.Tx, *projections.WriterState) (refusal, err error)) error {
+func (s *Service) admit(
+	route Route, size int, decide func(*eventstore.Tx, *projections.WriterState) (refusal, err error),
+) error {
 	var refusal error
 	err := s.Projections.Submit(func(tx *eventstore.Tx, state *projections.WriterState) (err error) {
 		if mint := state.Catalog.Mints.ByID(route.Mint.Handle); mint == nil || !mint.Open(route.Generation, tx.Now()) {
@@ -198,6 +200,10 @@ func (s *Service) admit(route Route, decide func(*eventstore.Tx, *projections.Wr
 		}
 		if err := s.logRoom(state); err != nil {
 			return err
+		}
+		if quota := tx.Quota(route.Mint.Account); quota.Full() {
+			refusal = s.refuseOverQuota(tx, state, route, size, quota.Room(0))
+			return nil
 		}
 		refusal, err = decide(tx, state)
 		return err

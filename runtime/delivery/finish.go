@@ -16,7 +16,10 @@ import (
 // what becomes of the entry.
 func (s *Service) finish(a *attempt) (Finished, error) {
 	finished := s.describe(a)
-	return finished, s.Projections.Submit(func(tx *eventstore.Tx, state *projections.WriterState) error {
+	err := s.Projections.Submit(func(tx *eventstore.Tx, state *projections.WriterState) error {
+		if a.failIfStorageIsOverQuota(tx) {
+			finished = s.describe(a)
+		}
 		data := finished.RunFinished
 		pkg := state.Catalog.Packages.ByID(a.Target.Package)
 		if a.webhook != nil && pkg != nil {
@@ -36,6 +39,7 @@ func (s *Service) finish(a *attempt) (Finished, error) {
 		s.moveEntry(tx, a.Entry, data)
 		return nil
 	})
+	return finished, err
 }
 
 func (s *Service) moveEntry(tx *eventstore.Tx, e *eventstore.Entry, data *domain.RunFinished) {

@@ -54,7 +54,7 @@ func (s *Service) planRetry(actor string, d subject) (change, error) {
 		}
 		tx.Append(entry.Account, actor, requeuedByOwner(entry, d.Outcome))
 		if setAside {
-			entry.BodyKey = d.entry.BodyKey
+			entry.BodyKey, entry.StoredBytes = d.entry.BodyKey, d.entry.StoredBytes
 			tx.Requeue(d.failed(), entry)
 			s.backlog.addFailed(d.PackageID, -1)
 			s.schedule(tx, entry, false)

@@ -23,7 +23,8 @@ func (s *Service) Try(ctx context.Context, actor string, pkg *domain.Package, we
 			target = mint.Target
 		}
 		queue := queueOf(pkg.Account, target)
-		if err := cmp.Or(s.logRoom(state), s.queueRoom(state, queue), s.callerRoom(state, queue)); err != nil {
+		room := cmp.Or(s.logRoom(state), tx.Quota(pkg.Account).Room(0))
+		if err := cmp.Or(room, s.queueRoom(state, queue), s.callerRoom(state, queue)); err != nil {
 			return err
 		}
 		entry := eventstore.NewEntry(tx.Append(pkg.Account, actor, &domain.DeliveryReceived{

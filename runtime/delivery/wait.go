@@ -2,7 +2,6 @@ package delivery
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"sync"
 	"time"
@@ -143,7 +142,7 @@ func (s *Service) replay(position uint64) (Finished, error) {
 	finished.Format = webhook.ResponseFormat
 	result, found, err := s.Store.Vault.Kept(e, eventstore.KeptResult)
 	if !found && err == nil {
-		err = errors.New("the stored result has expired")
+		err = ErrResultGone
 	}
 	finished.Result = result
 	return finished, err

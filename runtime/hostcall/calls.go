@@ -78,6 +78,16 @@ type Writes struct {
 	staged bool
 }
 
+// Growth returns how many more bytes the package has after the writes.
+func (w *Writes) Growth() (bytes int64) {
+	if w != nil {
+		for _, write := range w.sealed {
+			bytes += write.Growth
+		}
+	}
+	return bytes
+}
+
 // Stage adds the writes to the batch that holds the run's outcome.
 func (w *Writes) Stage(tx *eventstore.Tx) {
 	if w == nil || w.tx.Void() {

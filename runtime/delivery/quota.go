@@ -1,0 +1,45 @@
+package delivery
+
+import (
+	"errors"
+	"net/http"
+
+	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/eventstore"
+	"github.com/hookwell/hookwell/projections"
+)
+
+// ErrOverQuota refuses a request to an account that has used up its disk quota.
+var ErrOverQuota = errors.New("the account is at its disk quota")
+
+// ErrResultGone answers a repeat of a sync delivery that has run, and whose result has since been evicted.
+var ErrResultGone = errors.New("the delivery's result is no longer kept")
+
+// refuseOverQuota returns ErrOverQuota, and records that for the owner as far as the log can afford.
+func (s *Service) refuseOverQuota(tx *eventstore.Tx, state *projections.WriterState, route Route, size int, cause error) error {
+	rejected := &domain.DeliveryRejected{
+		Target: route.Mint.Target, Bytes: size, Status: http.StatusServiceUnavailable,
+		Reason: domain.ReasonOverQuota, Detail: cause.Error(),
+	}
+	window, _ := domain.RateSpend(rejected)
+	withinRate := state.Rates.Wait(window, route.Webhook.RateLimitPerMinute, tx.Now()) == 0
+	if withinRate && tx.MayRecordRefusal(route.Mint.Account) {
+		tx.Append(route.Mint.Account, "", rejected)
+	}
+	return ErrOverQuota
+}
+
+// failIfStorageIsOverQuota turns a success into a failure if its writes would take the account well past its quota,
+// and reports whether it has. A quota that waiting bodies have filled leaves some room for the runs that free them.
+func (a *attempt) failIfStorageIsOverQuota(tx *eventstore.Tx) bool {
+	growth := a.writes.Growth()
+	if growth <= 0 || a.outcome.Failure != "" {
+		return false
+	}
+	quota := tx.Quota(a.Account)
+	err := quota.Room(growth - min(quota.Used.Bodies, quota.Limit/4))
+	if err != nil {
+		a.outcome.Result, a.outcome.Failure, a.outcome.Detail = nil, domain.FailureOverQuota, err.Error()
+	}
+	return err != nil
+}
