@@ -94,10 +94,11 @@ func TestWorkersShareDrainAndAreRevoked(t *testing.T) {
 	s := startSite(t)
 	worker := s.startWorker("first", slots)
 	hog := publish(s.Server, "hog", probe, ack)[0]
-	other := publish(s.Server, "other", probe, syncMode)
+	other := publish(s.Server, "other", probe, syncMode+`, "maxBodyBytes": 26214400`)
 
 	// The largest body is more than NATS takes in one message.
-	expect(t, other[0].Post("", strings.Repeat(" ", manifest.DefaultBodyBytes-len(echo))+echo), http.StatusOK, "hello")
+	largest := "{" + strings.Repeat(" ", manifest.LargestBodyBytes-len(echo)) + echo[1:]
+	expect(t, other[0].Post("", largest), http.StatusOK, "hello")
 
 	// A package whose runs all wait leaves room for another.
 	url, arrived, release := stall(t)
