@@ -84,12 +84,6 @@ func appendFields(out []byte, query content.Fields, body *content.Body) []byte {
 	return append(out, encoded[len("{"):]...)
 }
 
-// NewPayload describes a POST that is known to be well-formed.
-func NewPayload(headers map[string]string, rawQuery string, body []byte) Payload {
-	read := content.Read(headers["content-type"], body)
-	return PayloadOf(http.MethodPost, headers, content.Query(rawQuery), &read)
-}
-
 // text returns the body in UTF-8, without a byte order mark.
 func (p Payload) text() []byte {
 	if len(p.JSON) > 0 && gjson.GetBytes(p.Request, "charset").Exists() {

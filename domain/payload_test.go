@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"strings"
 	"testing"
+
+	"github.com/hookwell/hookwell/domain/content"
 )
 
 func FuzzPayload(f *testing.F) {
@@ -12,7 +14,8 @@ func FuzzPayload(f *testing.F) {
 	f.Add("multipart/form-data; boundary=b", "", []byte("--b\r\nContent-Disposition: form-data; name=a\r\n\r\n\xff\r\n--b--"))
 	f.Add("text/plain; charset=latin1", "", []byte("é"))
 	f.Fuzz(func(t *testing.T, contentType, query string, body []byte) {
-		payload := NewPayload(map[string]string{"content-type": contentType}, query, body)
+		read := content.Read(contentType, body)
+		payload := PayloadOf("POST", map[string]string{"content-type": contentType}, content.Query(query), &read)
 		given := DecodePayload(payload.Append(nil)).Input(RunContext{})
 		argument := given.Argument()
 		_, exact := given.Text()

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"net/http"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -115,7 +114,10 @@ func sampleBody(ctx context.Context, dir string) ([]byte, error) {
 
 // payload is what ingress would hand the export, had the request passed verification.
 func (c *runCmd) payload(ctx context.Context, webhook *manifest.Webhook) (payload domain.Payload, err error) {
-	request := &sender.Request{Method: http.MethodPost, Header: map[string]string{"content-type": "application/json", "user-agent": "hookwell-run"}}
+	request := &sender.Request{
+		Method: webhook.Sender().UsualMethod(), URL: "?" + strings.TrimPrefix(c.Query, "?"),
+		Header: map[string]string{"content-type": "application/json", "user-agent": "hookwell-run"},
+	}
 	given, err := c.headers()
 	if err != nil {
 		return payload, err
@@ -135,13 +137,7 @@ func (c *runCmd) payload(ctx context.Context, webhook *manifest.Webhook) (payloa
 			note(`The export does not get the header %s: see "headers" in its webhook's declaration.`, name)
 		}
 	}
-	payload = domain.NewPayload(headers, strings.TrimPrefix(c.Query, "?"), request.Body)
-	if webhook.InputMode == manifest.Params {
-		if payload, _, err = payload.AsParams(); err != nil {
-			return payload, fmt.Errorf(`inputMode is "params", and %w`, err)
-		}
-	}
-	return payload, nil
+	return control.PayloadFor(webhook, request)
 }
 
 func (c *runCmd) report(run control.Run) error {

@@ -118,6 +118,14 @@ func (s *Sender) compileHandshakes(declared *Challenge, v Verification) {
 // Methods lists the methods of deliveries.
 func (s *Sender) Methods() []string { return s.methods }
 
+// UsualMethod is the method of a request that is made up for the webhook.
+func (s *Sender) UsualMethod() string {
+	if s.Takes(http.MethodPost) {
+		return http.MethodPost
+	}
+	return s.methods[0]
+}
+
 // Takes reports whether a request with this method can be a delivery.
 func (s *Sender) Takes(method string) bool { return slices.Contains(s.methods, method) }
 

@@ -75,11 +75,8 @@ func (c *WebhookService) sign(caller Caller, in Sample) (*sender.Request, error)
 		return nil, err
 	}
 	request := &sender.Request{
-		Method: http.MethodPost, URL: c.config.Origin.URL(address), Body: in.Body,
+		Method: signer.UsualMethod(), URL: c.config.Origin.URL(address), Body: in.Body,
 		Header: map[string]string{"content-type": "application/json", "user-agent": "hookwell-send"},
-	}
-	if !signer.Takes(request.Method) {
-		request.Method = signer.Methods()[0]
 	}
 	if request.Method == http.MethodGet {
 		request.Body = nil

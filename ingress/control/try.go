@@ -2,6 +2,7 @@ package control
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -49,11 +50,9 @@ func (c *DeliveryService) Dispatch(ctx context.Context, caller Caller, in Dispat
 		return DeliveryDetail{}, domain.Invalid("the inputMode of %s is %q, so give %[2]s alone", d.webhook.Name, mode)
 	}
 	if request == nil {
-		request = &sender.Request{
-			Method: d.webhook.Sender().Methods()[0], Header: map[string]string{"content-type": "application/json"},
-			Body: []byte("{}"),
-		}
+		request = &sender.Request{Header: map[string]string{"content-type": "application/json"}, Body: []byte("{}")}
 	}
+	request.Method = cmp.Or(request.Method, d.webhook.Sender().UsualMethod())
 	if in.Params != nil {
 		// The envelope keeps a member that is itself named params from being taken for one.
 		if request.Body = slices.Concat([]byte(`{"params":`), in.Params, []byte("}")); !bytes.HasPrefix(in.Params,

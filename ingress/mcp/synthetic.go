@@ -3,7 +3,6 @@ package mcp
 import (
 	"cmp"
 	"context"
-	"net/http"
 	"net/url"
 	"strings"
 
@@ -17,7 +16,7 @@ import (
 const syntheticDescription = `Runs a webhook's export once on a request that you make up, and returns the run as runGet does. It needs no URL and no signature. Its fetches and storage writes are real. History marks the run as synthetic. Give request, or params for a webhook whose inputMode is params; with neither, the body is {}.`
 
 type syntheticRequest struct {
-	Method      string            `json:"method,omitempty" jsonschema:"The default is POST."`
+	Method      string            `json:"method,omitempty" jsonschema:"The default is POST, if the webhook takes it."`
 	Headers     map[string]string `json:"headers,omitempty" jsonschema:"The export gets those that it would get from a sender."`
 	Query       map[string]string `json:"query,omitempty"`
 	ContentType string            `json:"contentType,omitempty" jsonschema:"The default is application/json."`
@@ -50,7 +49,7 @@ func (a agent) dispatch(ctx context.Context, in synthetic) (runDetail, error) {
 }
 
 func (r *syntheticRequest) asSent() (*sender.Request, error) {
-	sent := &sender.Request{Method: strings.ToUpper(cmp.Or(r.Method, http.MethodPost)), Header: map[string]string{},
+	sent := &sender.Request{Method: strings.ToUpper(r.Method), Header: map[string]string{},
 		Body: r.JSON}
 	if r.Body != nil {
 		if r.JSON != nil {

@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/domain/content"
 	"github.com/hookwell/hookwell/domain/manifest"
 	"github.com/hookwell/hookwell/domain/testkit"
 	"github.com/hookwell/hookwell/runtime/build"
@@ -66,7 +67,7 @@ func deliver(t *testing.T, dir string, body []byte, grants chat) executor.Outcom
 	outcome, _, err := calls.Run(t.Context(), sandbox, &executor.Run{
 		Package: pkg.Manifest.ID,
 		Program: pkg.Programs[pkg.Manifest.Webhooks[0].Export],
-		Input:   domain.NewPayload(nil, "", body).Input(domain.RunContext{}),
+		Input:   domain.PayloadOf("POST", nil, nil, new(content.Read("", body))).Input(domain.RunContext{}),
 	}, grants)
 	testkit.OK(t, err)
 	if outcome.Failure != "" {
