@@ -150,6 +150,7 @@ func (s *Service) load(ctx context.Context, a *attempt) (*executor.Run, error) {
 		a.engine = program.Module
 	}
 	return &executor.Run{
+		Account: a.Account,
 		Package: a.Target.Package, Program: program, Timeout: s.RunTimeout, Record: webhook.RetainDays > 0,
 		Input: InputOf(a.Entry, release.KodyID, domain.DecodePayload(a.payload)),
 	}, err

@@ -62,7 +62,9 @@ const (
 
 // Run is one call of an export.
 type Run struct {
-	// Package is the package's id. Processor time and memory are shared fairly between packages.
+	// Account and Package are ids. Processor time and memory are shared fairly between accounts, and then between each
+	// one's packages.
+	Account string
 	Package string
 	Program domain.Program
 	Input   domain.Input

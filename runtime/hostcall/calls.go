@@ -5,6 +5,7 @@ import (
 	"context"
 	"sync/atomic"
 
+	"github.com/hookwell/hookwell/domain/share"
 	"github.com/hookwell/hookwell/eventstore"
 	"github.com/hookwell/hookwell/runtime/executor"
 	"github.com/hookwell/hookwell/runtime/hostcall/fetch"
@@ -25,7 +26,8 @@ type Calls struct {
 
 // New returns Calls that keep the packages' storage in a store.
 func New(store *eventstore.Store) *Calls {
-	return &Calls{fetch: fetch.NewClient(), storage: storage.New(backend{store.Storage}), stored: store.Storage}
+	client := fetch.NewSharedClient(share.OpenFiles().Fetches, store.Accounts)
+	return &Calls{fetch: client, storage: storage.New(backend{store.Storage}), stored: store.Storage}
 }
 
 // backend is the storage.Backend of a data directory.
@@ -44,7 +46,10 @@ func (c *Calls) Close() { c.fetch.Close() }
 func (c *Calls) Run(
 	ctx context.Context, exec executor.Runner, run *executor.Run, grants Grants, effects *fetch.Effects,
 ) (executor.Outcome, *Writes, error) {
-	h := &host{calls: c, packageID: run.Package, grants: grants, effects: effects, tx: c.storage.Begin(run.Package)}
+	h := &host{
+		calls: c, account: run.Account, packageID: run.Package, grants: grants, effects: effects,
+		tx: c.storage.Begin(run.Package),
+	}
 	outcome, err := h.execute(ctx, exec, run)
 	changes := h.tx.Changes()
 	if err != nil || outcome.Failure != "" || len(changes) == 0 {

@@ -21,6 +21,7 @@ const maxArgsBytes = 256 << 10
 // host is the executor.Host of one run.
 type host struct {
 	calls     *Calls
+	account   string
 	packageID string
 	grants    Grants
 	effects   *fetch.Effects
@@ -130,7 +131,9 @@ func (h *host) journal() *journal {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.fetches == nil {
-		h.fetches = newJournal(h.calls.fetch.Session(h.packageID, h.grants, h.effects), &h.calls.journalBytes)
+		session := h.calls.fetch.Session(h.packageID, h.grants, h.effects)
+		session.Account = h.account
+		h.fetches = newJournal(session, &h.calls.journalBytes)
 	}
 	return h.fetches
 }

@@ -36,6 +36,7 @@ var failureName = regexp.MustCompile(`^[a-z_]{1,32}$`)
 
 // AppendRun appends the encoding of run to out.
 func AppendRun(out []byte, run *executor.Run) []byte {
+	out = appendField(out, run.Account)
 	out = appendField(appendField(appendField(out, run.Package), run.Program.Module), run.Program.Script)
 	out = binary.AppendUvarint(out, uint64(max(run.Timeout, 0)))
 	out = appendBool(appendBool(out, run.Record), run.Input.Params)
@@ -47,7 +48,7 @@ func AppendRun(out []byte, run *executor.Run) []byte {
 // ParseRun is the inverse of AppendRun.
 func ParseRun(message []byte) (run executor.Run, err error) {
 	r := reader{rest: message}
-	run.Package = string(r.field(MaxMessageBytes))
+	run.Account, run.Package = string(r.field(MaxMessageBytes)), string(r.field(MaxMessageBytes))
 	run.Program = domain.Program{Module: string(r.field(MaxMessageBytes)), Script: string(r.field(MaxMessageBytes))}
 	run.Timeout = time.Duration(r.number(math.MaxInt64))
 	run.Record, run.Input.Params = r.number(1) == 1, r.number(1) == 1

@@ -13,6 +13,7 @@ import (
 
 var (
 	run = executor.Run{
+		Account: "a",
 		Package: "p", Program: domain.Program{Module: "m", Script: "s"}, Timeout: 5, Record: true, Replay: []byte("r"),
 		Input: domain.Input{Head: []byte("h"), Body: []byte("b"), JSON: []byte("j"), Params: true},
 	}

@@ -4,17 +4,24 @@ import (
 	"context"
 	"time"
 
+	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/runtime/executor"
 )
 
-// packageBytes counts the bodies that one package's fetches have in memory. It is under Client.mu.
+// bytesInFlight counts the bodies that fetches have in memory. It is under Client.mu.
 //
-// A fetch that would take them past MaxPackageBytes waits. Since all might then be waiting for each other with a
-// part of their answers read, one at a time goes on regardless.
-type packageBytes struct {
+// A fetch waits if it would take its package past MaxPackageBytes, or its account has its share. Since all might then
+// be waiting for each other with a part of their answers read, one of each account at a time goes on regardless.
+type bytesInFlight struct {
+	total     int
+	byPackage map[string]int
+	byAccount map[string]*accountBytes
+	freed     chan struct{} // set while a fetch waits, and closed when bytes are given back
+}
+
+type accountBytes struct {
 	fetches, bytes int
 	overLimit      chan struct{} // has an element while a fetch goes on regardless
-	freed          chan struct{} // set while a fetch waits, and closed when bytes are given back
 }
 
 // allowance is the bytes and the time of one fetch.
@@ -24,22 +31,23 @@ type allowance struct {
 	due       time.Time
 	timer     *time.Timer
 	client    *Client
+	account   string
 	packageID string
-	shared    *packageBytes
+	shared    *accountBytes
 	bytes     int
 	overLimit bool
 }
 
 // newAllowance starts a fetch's time. The allowance must be released.
-func (c *Client) newAllowance(ctx context.Context, packageID string) *allowance {
-	a := &allowance{client: c, packageID: packageID, due: time.Now().Add(Timeout)}
+func (c *Client) newAllowance(ctx context.Context, account, packageID string) *allowance {
+	a := &allowance{client: c, account: account, packageID: packageID, due: time.Now().Add(Timeout)}
 	a.ctx, a.cancel = context.WithCancelCause(ctx)
 	a.timer = time.AfterFunc(Timeout, func() { a.cancel(errTimeout) })
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if a.shared = c.inFlight[packageID]; a.shared == nil {
-		a.shared = &packageBytes{overLimit: make(chan struct{}, 1)}
-		c.inFlight[packageID] = a.shared
+	if a.shared = c.inFlight.byAccount[account]; a.shared == nil {
+		a.shared = &accountBytes{overLimit: make(chan struct{}, 1)}
+		c.inFlight.byAccount[account] = a.shared
 	}
 	a.shared.fetches++
 	return a
@@ -73,15 +81,26 @@ func (a *allowance) take(bytes int) error {
 func (a *allowance) tryTake(bytes int) <-chan struct{} {
 	a.client.mu.Lock()
 	defer a.client.mu.Unlock()
-	if bytes == 0 || a.overLimit || a.shared.bytes+bytes <= MaxPackageBytes {
-		a.shared.bytes += bytes
-		a.bytes += bytes
+	all := &a.client.inFlight
+	packageHasRoom := all.byPackage[a.packageID]+bytes <= MaxPackageBytes
+	accountHasRoom := domain.WithinShare(a.shared.bytes, all.total, maxClientBytes, a.client.accounts())
+	if bytes == 0 || a.overLimit || packageHasRoom && accountHasRoom {
+		a.count(bytes)
 		return nil
 	}
-	if a.shared.freed == nil {
-		a.shared.freed = make(chan struct{})
+	if all.freed == nil {
+		all.freed = make(chan struct{})
 	}
-	return a.shared.freed
+	return all.freed
+}
+
+// count needs Client.mu.
+func (a *allowance) count(bytes int) {
+	all := &a.client.inFlight
+	a.bytes, a.shared.bytes, all.total = a.bytes+bytes, a.shared.bytes+bytes, all.total+bytes
+	if all.byPackage[a.packageID] += bytes; all.byPackage[a.packageID] == 0 {
+		delete(all.byPackage, a.packageID)
+	}
 }
 
 // Write counts what passes through an io.TeeReader.
@@ -92,15 +111,16 @@ func (a *allowance) release() {
 	a.cancel(nil)
 	a.client.mu.Lock()
 	defer a.client.mu.Unlock()
-	a.shared.bytes -= a.bytes
+	all := &a.client.inFlight
+	a.count(-a.bytes)
 	if a.overLimit {
 		<-a.shared.overLimit
 	}
-	if a.shared.freed != nil {
-		close(a.shared.freed)
-		a.shared.freed = nil
+	if all.freed != nil {
+		close(all.freed)
+		all.freed = nil
 	}
 	if a.shared.fetches--; a.shared.fetches == 0 {
-		delete(a.client.inFlight, a.packageID)
+		delete(all.byAccount, a.account)
 	}
 }

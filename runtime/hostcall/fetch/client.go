@@ -3,6 +3,7 @@
 package fetch
 
 import (
+	"context"
 	"crypto/tls"
 	"fmt"
 	"net"
@@ -25,6 +26,10 @@ const (
 	Timeout        = 60 * time.Second
 	// MaxPackageBytes bounds the bodies that the fetches of one package have in memory at once. More wait.
 	MaxPackageBytes = 128 << 20
+	// maxClientBytes does so for all packages, and accounts share it.
+	maxClientBytes = 512 << 20
+	// ownSockets bounds the connections of a client that the server has for itself.
+	ownSockets = 32
 
 	maxPools        = 256
 	maxIdlePerPool  = 64
@@ -46,17 +51,35 @@ type Grants interface {
 
 // Client holds the connections of all packages. No two packages share one.
 type Client struct {
-	tls *tls.Config // nil but in tests
+	tls      *tls.Config // nil but in tests
+	sockets  sockets
+	accounts func() int
 
 	mu       sync.Mutex
 	pools    *simplelru.LRU[string, *http.Transport]
-	inFlight map[string]*packageBytes // by package
+	inFlight bytesInFlight
 }
 
-// NewClient returns a Client with no connection yet.
-func NewClient() *Client {
+// NewClient returns a Client for the few fetches that the server makes for itself.
+func NewClient() *Client { return NewSharedClient(ownSockets, func() int { return 1 }) }
+
+// NewSharedClient returns a Client that has up to so many connections, idle ones included. accounts says how many
+// share them.
+func NewSharedClient(connections int, accounts func() int) *Client {
 	pools, _ := simplelru.NewLRU(maxPools, func(_ string, pool *http.Transport) { pool.CloseIdleConnections() })
-	return &Client{pools: pools, inFlight: map[string]*packageBytes{}}
+	return &Client{
+		sockets: newSockets(connections, accounts), accounts: accounts, pools: pools,
+		inFlight: bytesInFlight{byPackage: map[string]int{}, byAccount: map[string]*accountBytes{}},
+	}
+}
+
+func (c *Client) closeIdle() {
+	c.mu.Lock()
+	pools := c.pools.Values()
+	c.mu.Unlock()
+	for _, pool := range pools {
+		pool.CloseIdleConnections()
+	}
 }
 
 // Close closes the idle connections.
@@ -82,7 +105,9 @@ func (c *Client) pool(packageID string, r route) *http.Transport {
 	}}
 	// Proxy stays nil: through a proxy, the address dialled would say nothing of where the request goes.
 	pool := &http.Transport{
-		DialContext:            dialer.DialContext,
+		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+			return c.sockets.dial(ctx, dialer, network, address, c.closeIdle)
+		},
 		TLSClientConfig:        c.tls.Clone(),
 		TLSHandshakeTimeout:    connectDeadline,
 		ForceAttemptHTTP2:      true,

@@ -17,6 +17,9 @@ import (
 
 // Session makes the fetches of one run. It is safe for concurrent use.
 type Session struct {
+	// Account is whose share of a shared client the fetches count against.
+	Account string
+
 	client    *Client
 	packageID string
 	grants    Grants
@@ -70,7 +73,11 @@ func (s *Session) do(ctx context.Context, request *Request) (Response, error) {
 	case <-ctx.Done():
 		return Response{}, ctx.Err()
 	}
-	allowed := s.client.newAllowance(ctx, s.packageID)
+	if err := s.client.sockets.takeSlot(ctx, s.Account); err != nil {
+		return Response{}, err
+	}
+	defer s.client.sockets.slots.Give(s.Account, 1)
+	allowed := s.client.newAllowance(ctx, s.Account, s.packageID)
 	defer allowed.release()
 	if err := allowed.take(len(request.Body)); err != nil {
 		return Response{}, err

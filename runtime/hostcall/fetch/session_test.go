@@ -257,7 +257,7 @@ func TestCountAndConcurrencyAreLimited(t *testing.T) {
 func TestAFetchWaitsForRoomAmongItsPackagesBodies(t *testing.T) {
 	m := serve(t, echo)
 	s := trusting(t, m)
-	atLimit, overLimit := s.client.newAllowance(t.Context(), "id"), s.client.newAllowance(t.Context(), "id")
+	atLimit, overLimit := s.client.newAllowance(t.Context(), "", "id"), s.client.newAllowance(t.Context(), "", "id")
 	testkit.OK(t, atLimit.take(MaxPackageBytes))
 	must(t, s, Request{URL: m.URL}) // One at a time may pass the limit.
 	testkit.OK(t, overLimit.take(1))
