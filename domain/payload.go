@@ -132,12 +132,6 @@ type RunContext struct {
 	Attempt       int    `json:"attempt"`
 }
 
-// ContextOf returns the context of one attempt at the delivery that received began.
-func ContextOf(received *Event, kodyID string, attempt int) RunContext {
-	target, _ := TargetOf(received.Data)
-	return RunContext{kodyID, target.Webhook, received.Time.Format("2006-01-02T15:04:05.000Z"), DeliveryID(received.Position), attempt}
-}
-
 // Input returns the export's input.
 func (p Payload) Input(context RunContext) Input {
 	webhook, _ := json.Marshal(&context) // names are ASCII
