@@ -21,11 +21,12 @@ type queue struct {
 	// These change under mu, and can be read without it.
 	slots, running atomic.Int64
 
-	mu       sync.Mutex
-	lastID   uint64
-	packages map[string]*share
-	offered  map[uint64]*job // by id, leased or not
-	waiting  int
+	mu           sync.Mutex
+	lastID       uint64
+	packages     map[string]*share
+	offered      map[uint64]*job // by id, leased or not
+	waiting      int
+	leasedLately bool // since starved was last called
 }
 
 // share is a package's part of the queue.
@@ -131,7 +132,7 @@ func (q *queue) lease(id uint64, to *session) (found, granted bool) {
 	if j == nil || j.lessee != nil {
 		return j != nil, false
 	}
-	j.lessee = to
+	j.lessee, q.leasedLately = to, true
 	q.running.Add(1)
 	j.leased <- to
 	return true, true
@@ -179,4 +180,13 @@ func (q *queue) unleased() int {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	return q.waiting + len(q.offered) - int(q.running.Load())
+}
+
+// starved reports whether no run has been leased since the last call, though one is offered and a slot is free.
+func (q *queue) starved() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	leased := q.leasedLately
+	q.leasedLately = false
+	return !leased && q.running.Load() < min(int64(len(q.offered)), q.slots.Load())
 }

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -25,7 +26,7 @@ const (
 // tooFewServers are JetStream's codes for no suitable peers, insufficient resources, and not being clustered.
 var tooFewServers = []jetstream.ErrorCode{10005, 10023, 10074}
 
-var errNoAnswer = errors.New("JetStream does not answer")
+var errStuck = errors.New("JetStream has stopped delivering offers, so the stream is being made again")
 
 // publishOffer waits for no acknowledgement, since an offer that nobody takes up is published again.
 func (f *Fleet) publishOffer(id uint64) {
@@ -50,13 +51,13 @@ func (f *Fleet) tendStream() {
 	ticker := time.NewTicker(f.beat())
 	defer ticker.Stop()
 	var logged lastTrouble
-	answered := time.Now()
+	working := time.Now() // when JetStream was last seen to work
 	for down, sound := errNotConnected, false; ; {
 		select {
 		case <-f.ctx.Done():
 			return
 		case down = <-f.connection:
-			sound = false
+			sound, working = false, time.Now()
 		case <-ticker.C:
 		}
 		if down != nil {
@@ -64,11 +65,11 @@ func (f *Fleet) tendStream() {
 			continue
 		}
 		err := f.repairStream(sound)
-		if !errors.Is(err, errNoAnswer) {
-			answered = time.Now()
-		} else if time.Since(answered) > longestElection {
-			f.deleteConsumer()
-			answered = time.Now()
+		if err == nil && !f.queue.starved() {
+			working = time.Now()
+		} else if time.Since(working) > longestElection {
+			f.deleteStream()
+			err, working = cmp.Or(err, errStuck), time.Now()
 		}
 		if logged.isNew(err) && f.ctx.Err() == nil {
 			f.config.Logger.Warn("the work queue cannot be set up in NATS", "error", err)
@@ -119,19 +120,19 @@ func (f *Fleet) repairStream(wasSound bool) error {
 	case errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrJetStreamNotEnabled):
 		return fmt.Errorf("%w: start nats-server with --jetstream", err)
 	case errors.Is(err, context.DeadlineExceeded):
-		return errNoAnswer
+		return errors.New("JetStream does not answer")
 	case err == nil && !wasSound:
 		f.queue.repeatAll()
 	}
 	return err
 }
 
-// deleteConsumer makes way for a new one. In NATS 2.9, a consumer that gained its replicas late can stay without
-// a leader for good. It has nothing that matters, since the server knows which runs are leased.
-func (f *Fleet) deleteConsumer() {
+// deleteStream makes way for a new one. In NATS 2.9, a stream or consumer whose replicas have been restarted or
+// added late can stay stuck for good once a server is lost. It has nothing that the server cannot publish again.
+func (f *Fleet) deleteStream() {
 	ctx, cancel := context.WithTimeout(f.ctx, f.beat())
 	defer cancel()
-	_ = f.stream.DeleteConsumer(ctx, f.names.stream(), consumerName) // Without a leader it is done, and not answered.
+	_ = f.stream.DeleteStream(ctx, f.names.stream()) // Without a leader it is done, and not answered.
 }
 
 func countReplicas(cluster *jetstream.ClusterInfo) int {
