@@ -5,7 +5,7 @@
 // then turns an event loop of promise jobs, timers and host calls until the export's result is settled.
 //
 // A stored script must run under every later Hookwell. All that it may rely on, besides the standard APIs, is the
-// object __hookwell, which prelude/8-run.ts describes. The natives are the prelude's alone, and may change.
+// object __hookwell, which prelude/7-run.ts describes. The natives are the prelude's alone, and may change.
 //
 // Nothing here trusts the guest: it may have been taken over by its script.
 package js

@@ -29,6 +29,7 @@ var parts = []part{
 	{"atomics", []string{"Atomics"}},
 	{"blob", []string{"Blob", "File", "FormData", ".blob(", ".formData("}},
 	{"clone", []string{"structuredClone"}},
+	{"fetch", []string{"fetch", "Headers", "Request", "Response", ".stream("}},
 	{"intl", []string{"Intl", "toLocale", "localeCompare"}},
 	{"messaging", []string{"CustomEvent", "ErrorEvent", "MessageEvent", "MessageChannel", "PromiseRejectionEvent"}},
 	{"process", []string{"process"}},

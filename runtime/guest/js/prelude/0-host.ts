@@ -1,5 +1,5 @@
 // The files of this folder are joined in the order of their names, inside one function whose parameter is
-// `host`. They share that scope, and an export sees only what 9-main.ts puts on globalThis. Each subfolder
+// `host`. They share that scope, and an export sees only what 8-main.ts puts on globalThis. Each subfolder
 // is a part, which is evaluated inside that scope when it is first needed: see `part`.
 
 /** The functions that Go provides; see natives.go. A number must be an int32 inside QuickJS, as `n | 0` is. */
@@ -65,6 +65,7 @@ interface Parts {
   atomics: typeof atomicsPart
   blob: typeof blobPart
   clone: typeof clonePart
+  fetch: typeof fetchPart
   intl: typeof intlPart
   messaging: typeof messagingPart
   nodeCrypto: typeof nodeCryptoPart
@@ -97,6 +98,16 @@ function named<Classes extends Record<string, { prototype: object }>>(classes: C
     defineProperty(classes[name].prototype, Symbol.toStringTag, { value: name, configurable: true })
   }
   return classes
+}
+
+/** Makes members readable as the standard does: with getters, which spreading and JSON do not see. */
+function defineGetters<T>(prototype: object, names: string[], membersOf: (owner: T) => object): void {
+  for (const name of names) {
+    function get(this: T) {
+      return Reflect.get(membersOf(this), name)
+    }
+    defineProperty(prototype, name, { get, enumerable: true, configurable: true })
+  }
 }
 
 function unsupported(what: string): Error {

@@ -21,6 +21,9 @@ function deliver(id: number, error: string, meta: unknown, body: Uint8Array): vo
   awaited.delete(id)
 }
 
+/** The fetches that have been sent, and neither answered nor aborted. */
+let openFetches = 0
+
 /** The end of the line of storage calls. They go one by one, in the order made, awaited or not. */
 let lastStorageCall: Promise<unknown> | undefined
 let openStorageCalls = 0

@@ -67,7 +67,7 @@ class Blob {
   }
 
   stream(): ByteStream {
-    return streamOf(async () => this.#bytes.slice())
+    return part('fetch').streamOf(async () => this.#bytes.slice())
   }
 }
 
@@ -100,5 +100,5 @@ function fetchData(url: string): Response {
   const binary = text.replace(/%([\da-f]{2})/gi, (_, hex) => String.fromCharCode(parseInt(hex, 16)))
   const bytes = base64 ? Uint8Array.fromBase64(binary) : Uint8Array.from(binary, (byte) => byte.charCodeAt(0))
   const headers = { 'content-type': type.includes('/') ? type : 'text/plain;charset=US-ASCII' }
-  return responseOf(bytes, headers, { statusText: 'OK', type: 'basic', url })
+  return part('fetch').responseOf(bytes, headers, { statusText: 'OK', type: 'basic', url })
 }

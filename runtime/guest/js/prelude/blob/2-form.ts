@@ -77,8 +77,8 @@ function drain(stream: any): Promise<Uint8Array> {
 /** Is `extract` for a Blob or a FormData, ours or a library's, and for a stream that is not iterable. */
 function extractParts(init: any): [Content, string?] {
   if (init instanceof Blob) return [blobBytes(init).slice(), init.type]
-  if (init.pipe) return [streamOf(() => drain(init)), init.getHeaders?.()['content-type']]
-  if (init[Symbol.toStringTag] !== 'FormData') return [streamOf(async () => bytesOf(await init.arrayBuffer())), init.type]
+  if (init.pipe) return [part('fetch').streamOf(() => drain(init)), init.getHeaders?.()['content-type']]
+  if (init[Symbol.toStringTag] !== 'FormData') return [part('fetch').streamOf(async () => bytesOf(await init.arrayBuffer())), init.type]
   const boundary = `----formdata-${host.seed().toHex()}`
   return [multipart([...init], boundary), `multipart/form-data; boundary=${boundary}`]
 }

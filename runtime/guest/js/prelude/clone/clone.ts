@@ -41,7 +41,8 @@ function shell(value: any, copies: Map<object, object>): object {
   if ([Boolean, Number, String, BigInt].some((box) => value instanceof box)) return Object(value.valueOf())
   // These cannot change, so a copy is the thing itself.
   if (/^(Blob|File|CryptoKey)$/.test(value[Symbol.toStringTag])) return value
-  const opaque = [Promise, WeakMap, WeakSet, WeakRef, URL, PairList, Body, EventTarget].find((kind) => value instanceof kind)
+  const kinds = [Promise, WeakMap, WeakSet, WeakRef, URL, PairList, EventTarget, loadedParts.fetch?.Body]
+  const opaque = kinds.some((kind) => kind && value instanceof kind)
   if (opaque) throw cannotClone(value.constructor.name)
   return {}
 }

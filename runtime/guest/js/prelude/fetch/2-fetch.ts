@@ -14,16 +14,6 @@ interface RequestInit extends Partial<typeof browserMembers> {
 
 type RequestMembers = typeof browserMembers & { url: string; method: string; redirect: string; signal: AbortSignal }
 
-/** Makes members readable as the standard does: with getters, which spreading and JSON do not see. */
-function defineGetters<T>(prototype: object, names: string[], membersOf: (owner: T) => object): void {
-  for (const name of names) {
-    function get(this: T) {
-      return Reflect.get(membersOf(this), name)
-    }
-    defineProperty(prototype, name, { get, enumerable: true, configurable: true })
-  }
-}
-
 interface Request extends Readonly<RequestMembers> {}
 
 class Request extends Body {
@@ -116,9 +106,6 @@ class Response extends Body {
   }
 }
 
-/** The fetches that have been sent, and neither answered nor aborted. */
-let openFetches = 0
-
 async function fetch(input: Request | URL | string, init?: RequestInit): Promise<Response> {
   const failure = new TypeError()
   const request = new Request(input, init)
@@ -143,3 +130,16 @@ async function fetch(input: Request | URL | string, init?: RequestInit): Promise
     openFetches--
   }
 }
+
+function finishWithResponse(response: Response): void {
+  const done = (content: string | Uint8Array) => {
+    const body = typeof content === 'string' ? content : host.decode('utf-8', content, true)
+    if (body === undefined) return fail('the body of a Response that is returned must be UTF-8 text', 'invalid_result')
+    finish({ status: response.status, headers: Object.fromEntries(response.headers), body })
+  }
+  const content = takeContent(response) ?? ''
+  if (isWhole(content)) done(content)
+  else collect(content).then(done).catch(fail)
+}
+
+const fetchPart = { ...named({ Headers, Request, Response }), fetch, Body, finishWithResponse, responseOf, streamOf }

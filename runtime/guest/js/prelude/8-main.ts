@@ -1,9 +1,8 @@
 const globals = {
   ...named({
-    AbortController, AbortSignal, Crypto, Event, EventTarget, Headers, Performance, Request, Response,
-    TextDecoder, TextEncoder, URL, URLSearchParams,
+    AbortController, AbortSignal, Crypto, Event, EventTarget, Performance, TextDecoder, TextEncoder, URL, URLSearchParams,
   }),
-  console, crypto, fetch, performance,
+  console, crypto, performance,
   setTimeout, setInterval, setImmediate, clearTimeout, clearInterval: clearTimeout, clearImmediate: clearTimeout,
   navigator: { userAgent: 'Hookwell', platform: '', language: 'en-US', languages: ['en-US'], hardwareConcurrency: 1 },
   reportError: (error: unknown) => console.error(error),
@@ -16,6 +15,7 @@ const globalsOfParts: { [Name in keyof Parts]?: (keyof Parts[Name])[] } = {
   atomics: ['Atomics'],
   blob: ['Blob', 'File', 'FileReader', 'FormData'],
   clone: ['structuredClone'],
+  fetch: ['fetch', 'Headers', 'Request', 'Response'],
   intl: ['Intl'],
   messaging: ['CustomEvent', 'ErrorEvent', 'MessageChannel', 'MessageEvent', 'MessagePort', 'PromiseRejectionEvent'],
   process: ['process'],

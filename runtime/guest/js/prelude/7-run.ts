@@ -141,19 +141,9 @@ function lingers(): boolean {
   return openStorageCalls > 0 || (openFetches > 0 && lingering === 'yes')
 }
 
-function finishWithResponse(response: Response): void {
-  const done = (content: string | Uint8Array) => {
-    const body = typeof content === 'string' ? content : host.decode('utf-8', content, true)
-    if (body === undefined) return fail('the body of a Response that is returned must be UTF-8 text', 'invalid_result')
-    finish({ status: response.status, headers: Object.fromEntries(response.headers), body })
-  }
-  const content = takeContent(response) ?? ''
-  if (isWhole(content)) done(content)
-  else collect(content).then(done).catch(fail)
-}
-
 function finish(result: unknown): void {
-  if (result instanceof Response) return finishWithResponse(result)
+  const web = loadedParts.fetch
+  if (web && result instanceof web.Response) return web.finishWithResponse(result)
   try {
     host.finish(stringify(result) ?? 'null')
   } catch (error) {
