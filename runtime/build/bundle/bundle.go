@@ -27,6 +27,7 @@ const (
 	// esbuild writes a file's namespace before its name, in messages and in source maps.
 	fileNamespace    = "package"
 	builtinNamespace = "node"
+	missingNamespace = "missing"
 	libraryNamespace = "library"
 	maxErrors        = 20
 )

@@ -2,6 +2,7 @@ package bundle
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -59,6 +60,9 @@ func (p *plugin) addGlobals(code []byte) (added bool) {
 const runtimeSource = `export const { packageStorage, kody } = __hookwell
 export const packageContext = __hookwell.packageContext(%s)`
 
+// missingSource is CommonJS, so that any name can be imported from it.
+const missingSource = `module.exports = null; throw Object.assign(new Error(%s), { code: "MODULE_NOT_FOUND" })`
+
 func (p *plugin) setup(build api.PluginBuild) {
 	build.OnResolve(api.OnResolveOptions{Filter: ".*"}, p.onResolve)
 	build.OnLoad(api.OnLoadOptions{Filter: ".*"}, p.onLoad)
@@ -81,8 +85,14 @@ func (p *plugin) onResolve(args api.OnResolveArgs) (api.OnResolveResult, error) 
 		style = "require"
 	}
 	file, err := p.resolve(args.Importer, args.Path, style)
+	// As on Node, what a library may never load is missed only when it does.
+	if missing, ok := errors.AsType[notInstalled](err); ok && strings.Contains(args.Importer, "node_modules/") {
+		if args.Kind != api.ResolveJSImportStatement || p.isOptional(args.Importer, missing.name) {
+			return api.OnResolveResult{Path: missing.spec, Namespace: missingNamespace}, nil
+		}
+	}
 	if err != nil {
-		// Libraries probe for Node with a require or import() inside try. Only esbuild knows whether this is
+		// Code probes for a package with a require or import() inside try. Only esbuild knows whether this is
 		// one, and then lets it throw at run time.
 		if args.Kind != api.ResolveJSImportStatement && !strings.Contains(args.Path, "//") && !strings.HasPrefix(args.Path, "/") {
 			p.unresolved.Store(fmt.Sprintf("Could not resolve %q", args.Path), err.Error())
@@ -136,6 +146,9 @@ func (p *plugin) onLoad(args api.OnLoadArgs) (api.OnLoadResult, error) {
 		for _, file := range p.globals {
 			contents += fmt.Sprintf("import %q\n", file)
 		}
+	case args.Namespace == missingNamespace:
+		name, _ := splitPackage(args.Path)
+		contents = fmt.Sprintf(missingSource, quote(notInstalled{args.Path, name}.Error()))
 	case args.Namespace == builtinNamespace:
 		contents, _ = builtinSource(args.Path)
 	case args.Namespace == libraryNamespace:

@@ -30,25 +30,6 @@ const disabled = "(disabled)"
 // builtinPrefix begins what resolve returns for one of Node's modules. No file's name can begin so.
 const builtinPrefix = "/node:"
 
-// betterForNode are the packages whose build for browsers lacks what handlers need, and whose build for Node runs here.
-var betterForNode = []string{
-	"form-data",                // Its browser build is the global FormData, with no getHeaders and no Buffers.
-	"iconv-lite",               // Its browser build gives no Buffers, so toString("hex") would be ignored.
-	"universal-github-app-jwt", // Only on Node does it read PKCS #1, in which GitHub gives an App's key.
-	// The browser builds of these need a DOM or XMLHttpRequest.
-	"@azure/core-xml", "qrcode", "superagent", "turndown",
-}
-
-// forNode rewrites a package.json so that its build for Node is the one found.
-func forNode(pkg fields) fields {
-	delete(pkg, "browser")
-	conditions := strings.NewReplacer(`"node":`, `"hookwell":`, `"browser":`, `"unused":`)
-	for _, table := range []string{"exports", "imports"} {
-		pkg[table] = gjson.Parse(conditions.Replace(pkg[table].Raw))
-	}
-	return pkg
-}
-
 func (r *resolver) config(name string) fields {
 	if known, ok := r.configs.Load(name); ok {
 		return known.(fields)
@@ -57,7 +38,7 @@ func (r *resolver) config(name string) fields {
 	if text, err := r.source.Read(name); err == nil {
 		members = gjson.ParseBytes(pretty.Spec(bytes.TrimPrefix(text, []byte("\ufeff")))).Map()
 	}
-	if slices.Contains(betterForNode, members["name"].Str) {
+	if r.needsNodeBuild(path.Dir(name), members) {
 		members = forNode(members)
 	}
 	r.configs.Store(name, members)
@@ -147,7 +128,20 @@ func (r *resolver) resolveBare(from, spec, style string) (string, error) {
 	case strings.Contains(name, ":"):
 		return "", fmt.Errorf("cannot import %q: exports import their own files, npm packages and %q", spec, runtimeModule)
 	}
-	return "", fmt.Errorf("cannot find %q in the package's own node_modules: run `npm install %s` in its directory", spec, name)
+	return "", notInstalled{spec, name}
+}
+
+type notInstalled struct{ spec, name string }
+
+func (e notInstalled) Error() string {
+	return fmt.Sprintf("cannot find %q in the package's own node_modules: run `npm install %s` in its directory", e.spec, e.name)
+}
+
+// isOptional reports whether a file's package says that it can do without another.
+func (r *resolver) isOptional(importer, name string) bool {
+	_, pkg := r.owner(importer)
+	name = gjson.Escape(name)
+	return pkg["optionalDependencies"].Get(name).Exists() || pkg["peerDependenciesMeta"].Get(name+".optional").Bool()
 }
 
 // splitPackage turns "@a/b/c" into "@a/b" and "./c".

@@ -15,6 +15,7 @@ import (
 	"github.com/hookwell/hookwell/domain/testkit"
 	"github.com/hookwell/hookwell/runtime/build"
 	"github.com/hookwell/hookwell/runtime/build/buildtest"
+	"github.com/hookwell/hookwell/runtime/build/bundle"
 )
 
 // caught runs each expression of one export, and returns what each throws.
@@ -160,4 +161,16 @@ func TestTracesNameTheLineInALargeBundle(t *testing.T) {
 	filler := strings.Repeat("n = n + n * n - n / n + n * n - n / n + n * n - n / n + n * n\n", 24_000)
 	outcome := runSource(t, "let n = 1\n"+filler+"export default () => {\n  throw new Error(`${n}`)\n}", "")
 	wantFailure(t, outcome, domain.FailureException, "src/hook.ts:24003:")
+}
+
+func TestAPackageThatALibraryCanDoWithoutIsMissedOnlyWhenLoaded(t *testing.T) {
+	const a = "node_modules/a/"
+	program := compileFrom(t, bundle.Memory{
+		"hook.js": []byte(`import { plugins } from 'a'
+			export default () => Promise.all(plugins.map(async (load) => { try { await load() } catch (error) { return error.code } }))`),
+		a + "package.json": []byte(`{"peerDependenciesMeta":{"@b/c.js":{"optional":true}}}`),
+		a + "index.js":     []byte(`export const plugins = [() => require('d'), () => require('d'), () => import('./tracing.js')]`),
+		a + "tracing.js":   []byte(`import { trace } from '@b/c.js'; export default trace`),
+	}, "hook.js")
+	wantResult(t, execute(t, newRun(program, ""), noHost), `["MODULE_NOT_FOUND","MODULE_NOT_FOUND","MODULE_NOT_FOUND"]`)
 }
