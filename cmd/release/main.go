@@ -31,7 +31,7 @@ func main() {
 	log.SetFlags(0)
 	out := flag.String("out", "dist", "the directory to write to")
 	targets := flag.String("targets", "linux/amd64,linux/arm64,darwin/amd64,darwin/arm64", "the platforms to build for")
-	engineFile := flag.String("js-engine", "", "the JavaScript engine's file, with js-libraries beside it, for a machine without npm")
+	engineFile := flag.String("js-engine", "", "the JavaScript engine's file, beside js-libraries, if there is no npm")
 	flag.Parse()
 	engine, err := jsengine.Load(context.Background(), *engineFile)
 	if err != nil {

@@ -61,7 +61,8 @@ func builtinSource(name string) (source string, ok bool) {
 		return fmt.Sprintf("module.exports = require(%q).default", file), true
 	}
 	if slices.Contains(absentBuiltins, name) {
-		return fmt.Sprintf(`module.exports = require("node/absent.ts").default(%q, require(%q).default)`, name, unenv+name+".mjs"), true
+		const absent = `module.exports = require("node/absent.ts").default(%q, require(%q).default)`
+		return fmt.Sprintf(absent, name, unenv+name+".mjs"), true
 	}
 	expression, ok := shortBuiltins[name]
 	return "module.exports = " + expression, ok

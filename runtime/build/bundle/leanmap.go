@@ -31,7 +31,8 @@ func withLeanMap(script []byte) []byte {
 	}
 	text, _ := base64.StdEncoding.AppendDecode(nil, encoded) // esbuild has just written it.
 	mappings := gjson.GetBytes(text, "mappings")
-	lean := slices.Concat(text[:mappings.Index], quote(firstOfEachLine(mappings.Str)), text[mappings.Index+len(mappings.Raw):])
+	before, after := text[:mappings.Index], text[mappings.Index+len(mappings.Raw):]
+	lean := slices.Concat(before, quote(firstOfEachLine(mappings.Str)), after)
 	return base64.StdEncoding.AppendEncode(slices.Concat(code, []byte(inlineMapMark)), lean)
 }
 

@@ -169,7 +169,8 @@ var emptyAsyncGenerator = regexp.MustCompile(`\(async function ?\* ?\(\) ?\{\s*\
 func (p *plugin) load(source Source, name string) (api.OnLoadResult, error) {
 	loader := loaderFor(name)
 	if loader == api.LoaderNone {
-		return api.OnLoadResult{}, fmt.Errorf("cannot import %s: only TypeScript, JavaScript, JSON and text can be bundled", name)
+		return api.OnLoadResult{},
+			fmt.Errorf("cannot import %s: only TypeScript, JavaScript, JSON and text can be bundled", name)
 	}
 	text, err := source.Read(name)
 	contents := string(text)

@@ -134,7 +134,8 @@ func (r *resolver) resolveBare(from, spec, style string) (string, error) {
 type notInstalled struct{ spec, name string }
 
 func (e notInstalled) Error() string {
-	return fmt.Sprintf("cannot find %q in the package's own node_modules: run `npm install %s` in its directory", e.spec, e.name)
+	return fmt.Sprintf("cannot find %q in the package's own node_modules: run `npm install %s` in its directory",
+		e.spec, e.name)
 }
 
 // isOptional reports whether a file's package says that it can do without another.

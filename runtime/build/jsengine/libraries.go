@@ -25,7 +25,7 @@ const LibrariesDir = "js-libraries"
 var libraryPins string
 
 // ErrLibrariesMissing is returned when the libraries are nowhere to be had.
-var ErrLibrariesMissing = errors.New("an export that uses streams, Buffer or Node's modules needs the JavaScript libraries")
+var ErrLibrariesMissing = errors.New("streams, Buffer and Node's modules need the JavaScript libraries")
 
 // Libraries are npm tarballs, by the package's name and version, such as "events@3.3.0".
 type Libraries map[string][]byte

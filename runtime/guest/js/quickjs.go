@@ -63,7 +63,8 @@ func (e lazyEntry) write(to []byte) {
 
 func readLazyEntry(from []byte) lazyEntry {
 	order := binary.LittleEndian
-	return lazyEntry{depth: int(order.Uint16(from[6:])), start: int(order.Uint32(from[8:])), end: int(order.Uint32(from[12:]))}
+	depth, start, end := order.Uint16(from[6:]), order.Uint32(from[8:]), order.Uint32(from[12:])
+	return lazyEntry{depth: int(depth), start: int(start), end: int(end)}
 }
 
 // neededExports are the functions of the engine that the driver calls, or finds its way by.
@@ -144,7 +145,8 @@ func mendLooseEquality(m *wasmModule) error {
 	return nil
 }
 
-// firstCallee returns the body, as a part of m.bodies, of what a short exported function calls with 0 as the last argument.
+// firstCallee returns the body, as a part of m.bodies, of what a short exported function calls with 0 as the
+// last argument.
 func (m *wasmModule) firstCallee(export string) [][]byte {
 	body := func(function int) [][]byte {
 		if i := function - len(m.imports); i >= 0 && i < len(m.bodies) {

@@ -5,7 +5,11 @@
  * value, or what `reply` makes. The job's result includes the requests as the mock saw them.
  */
 export function calling(answers, work) {
-  return async ({ request: { query: { mock } } }) => {
+  return async ({
+    request: {
+      query: { mock },
+    },
+  }) => {
     const replies = answers.map((answer) => (answer?.isReply ? answer : reply(JSON.stringify(answer))))
     await fetch(`${mock}/_answers`, { method: 'POST', body: JSON.stringify(replies) })
     const result = await work(mock)
@@ -19,7 +23,8 @@ export function reply(body, type = 'application/json', status = 200, headers = {
 
 /** Makes an answer of server-sent events. */
 export function events(...list) {
-  const text = (event) => `${event.type ? `event: ${event.type}\n` : ''}data: ${event.length ? event : JSON.stringify(event)}\n\n`
+  const text = (event) =>
+    `${event.type ? `event: ${event.type}\n` : ''}data: ${event.length ? event : JSON.stringify(event)}\n\n`
   return reply(list.map(text).join(''), 'text/event-stream')
 }
 

@@ -1,7 +1,8 @@
 import { lacking } from './shared'
 
 const isIPv4 = (text: string) => /^((25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)(\.(?!$)|$)){4}$/.test(text)
-const isIPv6 = (text: string) => /^[\da-f:.]+(%[\w.:-]+)?$/i.test(text) && URL.canParse(`http://[${text.split('%')[0]}]`)
+const isIPv6 = (text: string) =>
+  /^[\da-f:.]+(%[\w.:-]+)?$/i.test(text) && URL.canParse(`http://[${text.split('%')[0]}]`)
 
 /** The functions that have a true answer with no operating system. */
 const answerable: Record<string, object> = {

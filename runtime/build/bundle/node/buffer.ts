@@ -15,8 +15,13 @@ function fromBase64(text: string): Uint8Array {
     return Uint8Array.fromBase64(text)
   } catch {
     const name = /^\{\{secret:([\w.-]+)\}\}$/.exec(text)?.[1]
-    if (name) throw new TypeError(`${text} is a placeholder that only fetch fills: run \`hookwell secret expose ${name} PKG\``)
-    const digits = text.split('=', 1)[0].replaceAll('-', '+').replaceAll('_', '/').replace(/[^A-Za-z0-9+/]+/g, '')
+    if (name)
+      throw new TypeError(`${text} is a placeholder that only fetch fills: run \`hookwell secret expose ${name} PKG\``)
+    const digits = text
+      .split('=', 1)[0]
+      .replaceAll('-', '+')
+      .replaceAll('_', '/')
+      .replace(/[^A-Za-z0-9+/]+/g, '')
     return Uint8Array.fromBase64(digits.length % 4 === 1 ? digits.slice(0, -1) : digits)
   }
 }
@@ -44,7 +49,8 @@ const codecs = new Map<string, Codec>([
 const codecFor = (encoding: unknown) => codecs.get((typeof encoding === 'string' && encoding.toLowerCase()) || 'utf8')
 
 Buffer.from = function from(value: unknown, encoding?: unknown, length?: number) {
-  const bytes = typeof value === 'string' ? codecFor(encoding)?.read(value) : value instanceof Uint8Array && new Uint8Array(value)
+  const bytes =
+    typeof value === 'string' ? codecFor(encoding)?.read(value) : value instanceof Uint8Array && new Uint8Array(value)
   return bytes ? Object.setPrototypeOf(bytes, Buffer.prototype) : slow.from(value, encoding, length)
 }
 
@@ -57,7 +63,9 @@ Buffer.isEncoding = (encoding: unknown) => /^base64url$/i.test(`${encoding}`) ||
 
 Buffer.prototype.toString = Buffer.prototype.toLocaleString = function (encoding?: unknown, start = 0, end = Infinity) {
   const codec = codecFor(encoding)
-  return codec ? codec.show(this.subarray(Math.max(start, 0), Math.max(end, 0))) : toString.call(this, encoding, start, end)
+  return codec
+    ? codec.show(this.subarray(Math.max(start, 0), Math.max(end, 0)))
+    : toString.call(this, encoding, start, end)
 }
 
 // The library's base64 takes the other alphabet too.
@@ -77,7 +85,11 @@ function isUtf8(bytes: Uint8Array): boolean {
 setGlobals({ Buffer })
 
 export default {
-  ...library, ...lacking('buffer', ['transcode', 'resolveObjectURL']), atob, btoa, isUtf8,
+  ...library,
+  ...lacking('buffer', ['transcode', 'resolveObjectURL']),
+  atob,
+  btoa,
+  isUtf8,
   isAscii: (bytes: Uint8Array) => new Uint8Array(bytes).every((byte) => byte < 0x80),
   constants: { MAX_LENGTH: library.kMaxLength, MAX_STRING_LENGTH: 2 ** 30 - 1 },
   get Blob() {

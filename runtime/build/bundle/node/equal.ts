@@ -17,7 +17,9 @@ export function isDeepEqual(a: any, b: any, strict: boolean, parents: [unknown, 
   }
   if (!same(essenceOf(a), essenceOf(b))) return false
   const keysOf = (value: object) =>
-    strict ? Reflect.ownKeys(value).filter((key) => Object.prototype.propertyIsEnumerable.call(value, key)) : Object.keys(value)
+    strict
+      ? Reflect.ownKeys(value).filter((key) => Object.prototype.propertyIsEnumerable.call(value, key))
+      : Object.keys(value)
   const keys = keysOf(a)
   return keys.length === keysOf(b).length && keys.every((key) => Object.hasOwn(b, key) && same(a[key], b[key]))
 }

@@ -11,7 +11,7 @@ function on(emitter: any, name: string, { signal }: { signal?: AbortSignal } = {
   signal?.addEventListener('abort', () => fail(signal.reason))
   return (async function* () {
     try {
-      for (signal?.throwIfAborted(); ; ) {
+      for (signal?.throwIfAborted(); ;) {
         if (!waiting.length) await new Promise<void>((resolve) => (wake = resolve))
         const { args, error } = waiting.shift()!
         if (!args) throw error
@@ -39,5 +39,6 @@ export default Object.assign(EventEmitter, lacking('events', ['EventEmitterAsync
   getEventListeners: (emitter: any, name: string) => emitter.listeners(name),
   getMaxListeners: (emitter: any) => emitter.getMaxListeners?.() ?? Infinity,
   // An EventTarget has no limit to set.
-  setMaxListeners: (count: number, ...emitters: any[]) => emitters.forEach((emitter) => emitter.setMaxListeners?.(count)),
+  setMaxListeners: (count: number, ...emitters: any[]) =>
+    emitters.forEach((emitter) => emitter.setMaxListeners?.(count)),
 })

@@ -26,7 +26,8 @@ function refuseConnectionOptions(options: Options): void {
 /** Libraries listen to a request's socket, and set its options. */
 function newSocket(): object {
   const socket = Object.assign(new EventEmitter(), { connecting: false, destroyed: false })
-  for (const name of ['setKeepAlive', 'setNoDelay', 'setTimeout', 'ref', 'unref', 'destroy']) socket[name] = () => socket
+  for (const name of ['setKeepAlive', 'setNoDelay', 'setTimeout', 'ref', 'unref', 'destroy'])
+    socket[name] = () => socket
   return socket
 }
 
@@ -36,8 +37,17 @@ class IncomingMessage extends Readable {
     const headers: Record<string, string | string[]> = Object.fromEntries(response.headers)
     if (headers['set-cookie']) headers['set-cookie'] = response.headers.getSetCookie()
     Object.assign(this, {
-      statusCode: response.status, statusMessage: response.statusText, httpVersion: '1.1', complete: true, url: '',
-      headers, rawHeaders: [...response.headers].flat(), trailers: {}, rawTrailers: [], req, socket: req.socket,
+      statusCode: response.status,
+      statusMessage: response.statusText,
+      httpVersion: '1.1',
+      complete: true,
+      url: '',
+      headers,
+      rawHeaders: [...response.headers].flat(),
+      trailers: {},
+      rawTrailers: [],
+      req,
+      socket: req.socket,
     })
     this.push(Buffer.from(body))
     this.push(null)
@@ -67,7 +77,8 @@ class ClientRequest extends Writable {
     if (!this.path.startsWith('/')) throw unsupported('An HTTP request through a proxy')
     this.#url = origin.origin + this.path
     for (const name in headers) this.setHeader(name, headers[name])
-    if (auth && !this.hasHeader('authorization')) this.setHeader('authorization', `Basic ${Buffer.from(auth).toString('base64')}`)
+    if (auth && !this.hasHeader('authorization'))
+      this.setHeader('authorization', `Basic ${Buffer.from(auth).toString('base64')}`)
     if (onResponse) this.once('response', onResponse)
     if (timeout) this.setTimeout(timeout)
     queueMicrotask(() => this.emit('socket', this.socket))
@@ -116,7 +127,9 @@ class ClientRequest extends Writable {
   }
 
   async #send(): Promise<IncomingMessage> {
-    const headers = [...this.#headers].flatMap(([name, value]) => [value].flat().map((item): [string, string] => [name, `${item}`]))
+    const headers = [...this.#headers].flatMap(([name, value]) =>
+      [value].flat().map((item): [string, string] => [name, `${item}`]),
+    )
     const body = Buffer.concat(this.#body)
     const init = { method: this.method, headers, body: body.length ? body : null, signal: this.#cancel.signal }
     const response = await fetch(this.#url, { ...init, redirect: 'manual' })
@@ -145,7 +158,10 @@ export function client(protocol: string): object {
     return new ClientRequest({ ...options, protocol: options.protocol || protocol }, onResponse)
   }
   return {
-    Agent, ClientRequest, IncomingMessage, request,
+    Agent,
+    ClientRequest,
+    IncomingMessage,
+    request,
     get: (...args: unknown[]) => request(...args).end(),
     globalAgent: Reflect.construct(Agent, []),
     ...lacking(protocol.slice(0, -1), ['createServer', 'Server', 'ServerResponse', 'OutgoingMessage']),

@@ -4,7 +4,8 @@ const { Readable, Writable, Duplex } = Stream
 
 // The library leaves out the adapters between Node's streams and the web's.
 
-Readable.fromWeb = (stream: ReadableStream, options?: object) => Readable.from(stream, { objectMode: false, ...options })
+Readable.fromWeb = (stream: ReadableStream, options?: object) =>
+  Readable.from(stream, { objectMode: false, ...options })
 
 Readable.toWeb = (stream: AsyncIterable<unknown>) => (ReadableStream as any).from(stream)
 
@@ -21,8 +22,14 @@ Writable.fromWeb = (stream: WritableStream, options?: object) => {
 
 Writable.toWeb = (stream: any) => {
   const ask = (method: string, ...args: unknown[]) =>
-    new Promise<void>((resolve, reject) => stream[method](...args, (error: unknown) => (error ? reject(error) : resolve())))
-  return new WritableStream({ write: (chunk) => ask('write', chunk), close: () => ask('end'), abort: (why) => stream.destroy(why) })
+    new Promise<void>((resolve, reject) =>
+      stream[method](...args, (error: unknown) => (error ? reject(error) : resolve())),
+    )
+  return new WritableStream({
+    write: (chunk) => ask('write', chunk),
+    close: () => ask('end'),
+    abort: (why) => stream.destroy(why),
+  })
 }
 
 Duplex.toWeb = (stream: any) => ({ readable: Readable.toWeb(stream), writable: Writable.toWeb(stream) })

@@ -3,7 +3,12 @@ function sleep<T>(delay?: number, value?: T, { signal }: { signal?: AbortSignal 
     const timer = setTimeout(resolve, delay, value)
     const abort = () => {
       clearTimeout(timer)
-      reject(Object.assign(new Error('The operation was aborted', { cause: signal!.reason }), { name: 'AbortError', code: 'ABORT_ERR' }))
+      reject(
+        Object.assign(new Error('The operation was aborted', { cause: signal!.reason }), {
+          name: 'AbortError',
+          code: 'ABORT_ERR',
+        }),
+      )
     }
     if (signal?.aborted) abort()
     signal?.addEventListener('abort', abort)

@@ -30,7 +30,8 @@ const custom = Symbol.for('nodejs.util.promisify.custom')
 
 function promisify(original: any): Function {
   if (typeof original !== 'function') throw new TypeError('promisify needs a function')
-  if (original === setTimeout) return (ms: number, value: unknown) => new Promise((resolve) => setTimeout(resolve, ms, value))
+  if (original === setTimeout)
+    return (ms: number, value: unknown) => new Promise((resolve) => setTimeout(resolve, ms, value))
   function promised(this: unknown, ...args: unknown[]) {
     return new Promise((resolve, reject) => {
       original.call(this, ...args, (error: unknown, value: unknown) => (error ? reject(error) : resolve(value)))
@@ -44,7 +45,10 @@ function callbackify(original: (...args: unknown[]) => Promise<unknown>): Functi
   return function (this: unknown, ...args: any[]) {
     const callback = args.pop()
     const answer = (...outcome: unknown[]) => queueMicrotask(() => callback.apply(this, outcome))
-    original.apply(this, args).then((value) => answer(null, value), (error) => answer(error || new Error('Rejected with a falsy value')))
+    original.apply(this, args).then(
+      (value) => answer(null, value),
+      (error) => answer(error || new Error('Rejected with a falsy value')),
+    )
   }
 }
 
@@ -55,16 +59,37 @@ function inherits(child: Function, parent: Function): void {
 
 function debuglog(section: string): Function {
   const enabled = (process.env.NODE_DEBUG ?? '').toLowerCase().split(',').includes(section.toLowerCase())
-  return Object.assign((...args: unknown[]) => void (enabled && console.log(`${section.toUpperCase()}: ${format(...args)}`)), { enabled })
+  return Object.assign(
+    (...args: unknown[]) => void (enabled && console.log(`${section.toUpperCase()}: ${format(...args)}`)),
+    { enabled },
+  )
 }
 
 export default {
-  inspect, format, formatWithOptions, stripVTControlCharacters, types, promisify, callbackify, inherits, debuglog,
-  TextEncoder, TextDecoder,
+  inspect,
+  format,
+  formatWithOptions,
+  stripVTControlCharacters,
+  types,
+  promisify,
+  callbackify,
+  inherits,
+  debuglog,
+  TextEncoder,
+  TextDecoder,
   deprecate: (original: Function) => original,
   isDeepStrictEqual: (a: unknown, b: unknown) => isDeepEqual(a, b, true),
   toUSVString: (text: unknown) => `${text}`.toWellFormed(),
   isArray: Array.isArray,
   _extend: Object.assign,
-  ...lacking('util', ['MIMEType', 'MIMEParams', 'aborted', 'getSystemErrorMap', 'getSystemErrorName', 'parseArgs', 'parseEnv', 'styleText']),
+  ...lacking('util', [
+    'MIMEType',
+    'MIMEParams',
+    'aborted',
+    'getSystemErrorMap',
+    'getSystemErrorName',
+    'parseArgs',
+    'parseEnv',
+    'styleText',
+  ]),
 }

@@ -146,7 +146,7 @@ func Agree(run Run, private, public JWK) ([]byte, error) {
 	own, isPrivate := ours.(*ecdh.PrivateKey)
 	other, isPublic := theirs.(*ecdh.PublicKey)
 	if !isPrivate || !isPublic {
-		return nil, fmt.Errorf("a private key of %s and a public key of %s cannot agree on a secret", private.Type, public.Type)
+		return nil, fmt.Errorf("a private %s key and a public %s key cannot agree on a secret", private.Type, public.Type)
 	}
 	return own.ECDH(other)
 }

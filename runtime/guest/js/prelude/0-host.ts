@@ -27,7 +27,15 @@ declare const host: {
   hkdf(hash: string, secret: Uint8Array, salt: Uint8Array, info: Uint8Array, length: number): Uint8Array
   pbkdf2(hash: string, password: Uint8Array, salt: Uint8Array, iterations: number, length: number): Uint8Array
   scrypt(password: Uint8Array, salt: Uint8Array, n: number, r: number, p: number, length: number): Uint8Array
-  aes(mode: string, decrypt: boolean, key: Uint8Array, data: Uint8Array, iv?: Uint8Array, bits?: number, more?: Uint8Array): Uint8Array
+  aes(
+    mode: string,
+    decrypt: boolean,
+    key: Uint8Array,
+    data: Uint8Array,
+    iv?: Uint8Array,
+    bits?: number,
+    more?: Uint8Array,
+  ): Uint8Array
   oaep(hash: string, jwk: string, decrypt: boolean, label: Uint8Array | undefined, data: Uint8Array): Uint8Array
   checkKey(jwk: string): Jwk
   importKey(format: string, data: Uint8Array): Jwk
@@ -142,7 +150,8 @@ type Pair = [string, string]
 
 /** Reads what Headers and URLSearchParams are built from: a list of pairs, or an object. */
 function pairsOf(init: object): Pair[] {
-  const rows = Symbol.iterator in init ? Array.from(init as Iterable<Iterable<unknown>>, (row) => [...row]) : Object.entries(init)
+  const rows =
+    Symbol.iterator in init ? Array.from(init as Iterable<Iterable<unknown>>, (row) => [...row]) : Object.entries(init)
   return rows.map((row) => {
     if (row.length !== 2) throw new TypeError('Each entry must be a [name, value] pair')
     return [wellFormed(row[0]), wellFormed(row[1])]

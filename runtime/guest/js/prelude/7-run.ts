@@ -14,7 +14,9 @@ function register(exports: Exports, file: string): void {
   const stem = letters(file.replace(/^.*\/|\.\w+$/g, ''))
   const chosen = functions.length === 1 ? functions : functions.filter((name) => letters(name) === stem)
   if (chosen.length === 1) return void (handler = exports[chosen[0]] as Handler)
-  const found = functions.length ? `several functions (${functions.join(', ')}) and none is named after the file` : 'no function'
+  const found = functions.length
+    ? `several functions (${functions.join(', ')}) and none is named after the file`
+    : 'no function'
   throw `${file} exports ${found}: make the handler its default export, as in "export default async function (input) {…}"`
 }
 
@@ -60,7 +62,10 @@ function withNodeCallback(callback: Function, work: () => unknown): void {
   if (typeof callback !== 'function') throw new TypeError('The last argument must be a callback')
   Promise.resolve()
     .then(work)
-    .then((result) => queueMicrotask(() => callback(null, result)), (error) => queueMicrotask(() => callback(error)))
+    .then(
+      (result) => queueMicrotask(() => callback(null, result)),
+      (error) => queueMicrotask(() => callback(error)),
+    )
 }
 
 /** A property that is computed when it is first read, and is an ordinary one from then on. */
@@ -81,7 +86,11 @@ function lazy(name: string, compute: () => unknown): PropertyDescriptor {
 }
 
 function lazyMembers() {
-  return { body: lazy('body', host.body), bodyBase64: lazy('bodyBase64', host.bodyBase64), json: lazy('json', host.json) }
+  return {
+    body: lazy('body', host.body),
+    bodyBase64: lazy('bodyBase64', host.bodyBase64),
+    json: lazy('json', host.json),
+  }
 }
 
 /** Good for one request. The snapshot gives every run its own. */
@@ -135,7 +144,8 @@ function lingers(): boolean {
     lingering = 'yes'
     setTimeout(() => {
       lingering = 'over'
-      if (openFetches) host.log(`warn: a fetch that nothing awaited had no answer after ${lingerMs / 1000} s, and was cancelled`)
+      if (openFetches)
+        host.log(`warn: a fetch that nothing awaited had no answer after ${lingerMs / 1000} s, and was cancelled`)
     }, lingerMs)
   }
   return openStorageCalls > 0 || (openFetches > 0 && lingering === 'yes')
@@ -155,7 +165,8 @@ function fail(error: unknown, failure = 'exception', context = ''): void {
   let text = ''
   try {
     if (error instanceof Error) {
-      if (error.name === 'InternalError' && /^(out of memory|string too long)/.test(error.message)) failure = 'out_of_memory'
+      if (error.name === 'InternalError' && /^(out of memory|string too long)/.test(error.message))
+        failure = 'out_of_memory'
       if (error.message === 'Maximum call stack size exceeded') failure = 'stack_overflow'
     }
     text = context + plain(error)

@@ -1,12 +1,29 @@
 const globals = {
   ...named({
-    AbortController, AbortSignal, Crypto, Event, EventTarget, Performance, TextDecoder, TextEncoder, URL, URLSearchParams,
+    AbortController,
+    AbortSignal,
+    Crypto,
+    Event,
+    EventTarget,
+    Performance,
+    TextDecoder,
+    TextEncoder,
+    URL,
+    URLSearchParams,
   }),
-  console, crypto, performance,
-  setTimeout, setInterval, setImmediate, clearTimeout, clearInterval: clearTimeout, clearImmediate: clearTimeout,
+  console,
+  crypto,
+  performance,
+  setTimeout,
+  setInterval,
+  setImmediate,
+  clearTimeout,
+  clearInterval: clearTimeout,
+  clearImmediate: clearTimeout,
   navigator: { userAgent: 'Hookwell', platform: '', language: 'en-US', languages: ['en-US'], hardwareConcurrency: 1 },
   reportError: (error: unknown) => console.error(error),
-  self: globalThis, __hookwell: runtime,
+  self: globalThis,
+  __hookwell: runtime,
 }
 for (const [name, value] of Object.entries(globals)) define(globalThis, name, value, false)
 Math.random = random
@@ -24,7 +41,11 @@ const globalsOfParts: { [Name in keyof Parts]?: (keyof Parts[Name])[] } = {
 for (const [owner, names] of Object.entries(globalsOfParts) as [keyof Parts, string[]][]) {
   for (const name of names) {
     const get = () => Reflect.get(part(owner), name)
-    defineProperty(globalThis, name, { get, set: (value) => define(globalThis, name, value, false), configurable: true })
+    defineProperty(globalThis, name, {
+      get,
+      set: (value) => define(globalThis, name, value, false),
+      configurable: true,
+    })
   }
 }
 

@@ -1,7 +1,12 @@
 // Streams, bodies, Blob and FormData. Each case runs both as an export and in Node, whose answers are the reference.
-const failure = (promise) => promise.then(() => 'no error', (error) => error.name)
+const failure = (promise) =>
+  promise.then(
+    () => 'no error',
+    (error) => error.name,
+  )
 const utf8 = (text) => new TextEncoder().encode(text)
-const streamOf = (...chunks) => new ReadableStream({ start: (out) => (chunks.forEach((chunk) => out.enqueue(chunk)), out.close()) })
+const streamOf = (...chunks) =>
+  new ReadableStream({ start: (out) => (chunks.forEach((chunk) => out.enqueue(chunk)), out.close()) })
 const all = async (iterable, items = []) => {
   for await (const item of iterable) items.push(item)
   return items
@@ -11,32 +16,70 @@ const cases = {
   passedOn: async () => {
     const first = new Response('é', { status: 201, statusText: 'Made', headers: { a: 'b' } })
     const second = new Response(first.body, first)
-    const request = new Request('https://b.example', new Request('https://a.example', { method: 'PUT', body: 'sent', headers: { c: 'd' } }))
-    return [second.status, second.statusText, [...second.headers], await second.text(), first.bodyUsed, request.url, request.method, [...request.headers], await request.text()]
+    const request = new Request(
+      'https://b.example',
+      new Request('https://a.example', { method: 'PUT', body: 'sent', headers: { c: 'd' } }),
+    )
+    return [
+      second.status,
+      second.statusText,
+      [...second.headers],
+      await second.text(),
+      first.bodyUsed,
+      request.url,
+      request.method,
+      [...request.headers],
+      await request.text(),
+    ]
   },
   usedUp: async () => {
     const [read, locked, cancelled] = [new Response('a'), new Response('a'), new Response('a')]
     await read.text()
     locked.body.getReader()
     await cancelled.body.cancel()
-    return [read.body.locked, locked.bodyUsed, await failure(locked.text()), cancelled.bodyUsed, await failure(cancelled.text()), new Response().body, JSON.stringify(read)]
+    return [
+      read.body.locked,
+      locked.bodyUsed,
+      await failure(locked.text()),
+      cancelled.bodyUsed,
+      await failure(cancelled.text()),
+      new Response().body,
+      JSON.stringify(read),
+    ]
   },
   cloned: async () => {
     const response = new Response(streamOf(utf8('a'), utf8('b')))
     const copy = response.clone()
-    return [await response.text(), await copy.text(), await failure(new Response(streamOf('text')).text()), Response.error().type]
+    return [
+      await response.text(),
+      await copy.text(),
+      await failure(new Response(streamOf('text')).text()),
+      Response.error().type,
+    ]
   },
   piped: async () => {
     const text = streamOf('a\ud83d', '\ude00'.padEnd(999, 'é')).pipeThrough(new TextEncoderStream())
     const inflated = text.pipeThrough(new CompressionStream('gzip')).pipeThrough(new DecompressionStream('gzip'))
     const broken = streamOf(utf8('no gzip at all')).pipeThrough(new DecompressionStream('gzip'))
-    return [(await all(inflated.pipeThrough(new TextDecoderStream()))).join(''), (await failure(all(broken))) !== 'no error']
+    return [
+      (await all(inflated.pipeThrough(new TextDecoderStream()))).join(''),
+      (await failure(all(broken))) !== 'no error',
+    ]
   },
   byob: async () => [...(await new Blob(['abc']).stream().getReader({ mode: 'byob' }).read(new Uint8Array(2))).value],
   blob: async () => {
     const blob = new Blob(['é', new Uint8Array([33]), new Blob(['b'])], { type: 'Text/Plain' })
     const file = new File([blob], 'a.txt', { lastModified: 5 })
-    return [blob.size, blob.type, await blob.slice(-2).text(), `${file}`, file.name, file.lastModified, [...new Response(blob).headers], (await new Response('a').blob()).type]
+    return [
+      blob.size,
+      blob.type,
+      await blob.slice(-2).text(),
+      `${file}`,
+      file.name,
+      file.lastModified,
+      [...new Response(blob).headers],
+      (await new Response('a').blob()).type,
+    ]
   },
   form: async () => {
     const form = new FormData()
@@ -46,9 +89,20 @@ const cases = {
     const back = await new Response(form).formData()
     const file = back.get('file')
     const encoded = await new Response(new URLSearchParams('a=1&a=é')).formData()
-    return [[...back.keys()], back.get('a"é'), file.name, file.type, [...new Uint8Array(await file.arrayBuffer())], [...encoded], await failure(new Response('a').formData())]
+    return [
+      [...back.keys()],
+      back.get('a"é'),
+      file.name,
+      file.type,
+      [...new Uint8Array(await file.arrayBuffer())],
+      [...encoded],
+      await failure(new Response('a').formData()),
+    ]
   },
-  dataURL: async () => [await (await fetch('data:text/plain;base64,w6k=')).text(), await (await fetch('data:,a%20b')).text()],
+  dataURL: async () => [
+    await (await fetch('data:text/plain;base64,w6k=')).text(),
+    await (await fetch('data:,a%20b')).text(),
+  ],
   messages: () =>
     new Promise((resolve) => {
       const { port1, port2 } = new MessageChannel()

@@ -5,8 +5,15 @@ const pem = { publicKeyEncoding: { type: 'spki', format: 'pem' }, privateKeyEnco
 
 export default function () {
   const pair = (type, options) => crypto.generateKeyPairSync(type, { ...options, ...pem })
-  const keys = { rsa: pair('rsa', { modulusLength: 2048 }), p256: pair('ec', { namedCurve: 'P-256' }), p521: pair('ec', { namedCurve: 'P-521' }), ed: pair('ed25519'), x: pair('x25519') }
-  const signed = (key, options) => crypto.sign('sha256', Buffer.from('é'), { key: key.privateKey, ...options }).toString('hex')
+  const keys = {
+    rsa: pair('rsa', { modulusLength: 2048 }),
+    p256: pair('ec', { namedCurve: 'P-256' }),
+    p521: pair('ec', { namedCurve: 'P-521' }),
+    ed: pair('ed25519'),
+    x: pair('x25519'),
+  }
+  const signed = (key, options) =>
+    crypto.sign('sha256', Buffer.from('é'), { key: key.privateKey, ...options }).toString('hex')
   return {
     keys,
     pss: signed(keys.rsa, { padding: crypto.constants.RSA_PKCS1_PSS_PADDING, saltLength: 32 }),

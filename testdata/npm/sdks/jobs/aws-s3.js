@@ -5,12 +5,19 @@ const xml = (body, status) => reply(`<?xml version="1.0" encoding="UTF-8"?>\n${b
 const answers = [
   reply('', 'text/plain', 200, { etag: '"e"' }),
   reply('stored é', 'text/plain'),
-  xml('<ListBucketResult xmlns="http://s3.amazonaws.com/doc/2006-03-01/"><Contents><Key>a &amp; b</Key><Size>3</Size></Contents></ListBucketResult>'),
+  xml(
+    '<ListBucketResult xmlns="http://s3.amazonaws.com/doc/2006-03-01/"><Contents><Key>a &amp; b</Key><Size>3</Size></Contents></ListBucketResult>',
+  ),
   xml('<Error><Code>NoSuchKey</Code><Message>It is gone</Message></Error>', 404),
 ]
 
 export default calling(answers, async (endpoint) => {
-  const s3 = new S3Client({ endpoint, region: 'eu-west-1', forcePathStyle: true, credentials: { accessKeyId: 'id', secretAccessKey: 'key' } })
+  const s3 = new S3Client({
+    endpoint,
+    region: 'eu-west-1',
+    forcePathStyle: true,
+    credentials: { accessKeyId: 'id', secretAccessKey: 'key' },
+  })
   const object = { Bucket: 'b', Key: 'dir/a b^é.json' }
   return [
     (await s3.send(new PutObjectCommand({ ...object, Body: '{"a":1}', ContentType: 'application/json' }))).ETag,

@@ -1,3 +1,7 @@
 import validator from 'validator'
 
-export default () => [validator.isEmail('é@example.com'), validator.isURL('example'), validator.normalizeEmail('A.B+c@GoogleMail.com')]
+export default () => [
+  validator.isEmail('é@example.com'),
+  validator.isURL('example'),
+  validator.normalizeEmail('A.B+c@GoogleMail.com'),
+]

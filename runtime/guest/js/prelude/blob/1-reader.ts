@@ -12,7 +12,8 @@ class FileReader extends EventTarget {
 
   static {
     Object.assign(this.prototype, { EMPTY: 0, LOADING: 1, DONE: 2 })
-    for (const type of ['loadstart', 'progress', 'load', 'abort', 'error', 'loadend']) define(this.prototype, `on${type}`, null)
+    for (const type of ['loadstart', 'progress', 'load', 'abort', 'error', 'loadend'])
+      define(this.prototype, `on${type}`, null)
   }
 
   #emit(type: string, size: number): void {
@@ -47,7 +48,8 @@ class FileReader extends EventTarget {
   }
 
   readAsText(blob: Blob, encoding = parameterOf(blob.type, 'charset')): void {
-    const marked = (bytes: Uint8Array) => ({ feff: 'utf-16be', fffe: 'utf-16le', efbb: 'utf-8' })[bytes.subarray(0, 2).toHex()]
+    const marked = (bytes: Uint8Array) =>
+      ({ feff: 'utf-16be', fffe: 'utf-16le', efbb: 'utf-8' })[bytes.subarray(0, 2).toHex()]
     this.#read(blob, (bytes) => new TextDecoder(marked(bytes) ?? encoding).decode(bytes))
   }
 

@@ -78,7 +78,8 @@ function drain(stream: any): Promise<Uint8Array> {
 function extractParts(init: any): [Content, string?] {
   if (init instanceof Blob) return [blobBytes(init).slice(), init.type]
   if (init.pipe) return [part('fetch').streamOf(() => drain(init)), init.getHeaders?.()['content-type']]
-  if (init[Symbol.toStringTag] !== 'FormData') return [part('fetch').streamOf(async () => bytesOf(await init.arrayBuffer())), init.type]
+  if (init[Symbol.toStringTag] !== 'FormData')
+    return [part('fetch').streamOf(async () => bytesOf(await init.arrayBuffer())), init.type]
   const boundary = `----formdata-${host.seed().toHex()}`
   return [multipart([...init], boundary), `multipart/form-data; boundary=${boundary}`]
 }
@@ -89,7 +90,11 @@ function splitBytes(bytes: Uint8Array, mark: string, limit = Infinity): Uint8Arr
   const needle = host.encode(mark).toHex()
   const pieces: Uint8Array[] = []
   let start = 0
-  for (let at = hex.indexOf(needle); at >= 0 && pieces.length + 1 < limit; at = hex.indexOf(needle, Math.max(at + 1, start))) {
+  for (
+    let at = hex.indexOf(needle);
+    at >= 0 && pieces.length + 1 < limit;
+    at = hex.indexOf(needle, Math.max(at + 1, start))
+  ) {
     if (at % 2) continue
     pieces.push(bytes.subarray(start / 2, at / 2))
     start = at + needle.length
@@ -98,7 +103,9 @@ function splitBytes(bytes: Uint8Array, mark: string, limit = Infinity): Uint8Arr
 }
 
 function parameterOf(header: string, name: string): string | undefined {
-  const found = [...header.matchAll(/;\s*([\w*-]+)=(?:"([^"]*)"|([^;\s]*))/g)].find((match) => match[1].toLowerCase() === name)
+  const found = [...header.matchAll(/;\s*([\w*-]+)=(?:"([^"]*)"|([^;\s]*))/g)].find(
+    (match) => match[1].toLowerCase() === name,
+  )
   return (found?.[2] ?? found?.[3])?.replace(/%(22|0A|0D)/g, decodeURIComponent)
 }
 
@@ -111,7 +118,8 @@ function parseForm(bytes: Uint8Array, type: string): FormData {
   const boundary = /^multipart\/form-data\s*;/i.test(type) && parameterOf(type, 'boundary')
   if (!boundary) throw new TypeError(`A body of the type "${type}" is not a form`)
   const sections = splitBytes(joined([host.encode('\r\n'), bytes]), `\r\n--${boundary}`).slice(1)
-  if (utf8Text(sections.pop()?.subarray(0, 2) ?? new Uint8Array()) !== '--') throw new TypeError('The multipart form has no end')
+  if (utf8Text(sections.pop()?.subarray(0, 2) ?? new Uint8Array()) !== '--')
+    throw new TypeError('The multipart form has no end')
   for (const section of sections) {
     const [head, content] = splitBytes(section, '\r\n\r\n', 2)
     const header = (name: string) => new RegExp(`^${name}:[ \t]*(.*)`, 'im').exec(utf8Text(head))?.[1]

@@ -14,7 +14,8 @@ function clone(value: any, copies: Map<object, object>): any {
   copies.set(value, copy)
   if (copy instanceof Map) for (const [key, item] of value) copy.set(clone(key, copies), clone(item, copies))
   else if (copy instanceof Set) for (const item of value) copy.add(clone(item, copies))
-  else if (copy instanceof Error) for (const key of ['stack', 'cause']) key in value && define(copy, key, clone(value[key], copies), false)
+  else if (copy instanceof Error)
+    for (const key of ['stack', 'cause']) key in value && define(copy, key, clone(value[key], copies), false)
   else if (Array.isArray(copy) || Object.getPrototypeOf(copy) === Object.prototype) {
     for (const key of Object.keys(value)) define(copy, key, clone(value[key], copies))
   }

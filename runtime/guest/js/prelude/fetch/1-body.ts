@@ -1,4 +1,4 @@
-/** As much of a ReadableStream as a body needs. `_disturbed` is how web-streams-polyfill notes that it has been read. */
+/** As much of a ReadableStream as a body needs. `_disturbed` is how web-streams-polyfill notes a read. */
 interface ByteStream {
   readonly locked: boolean
   _disturbed?: boolean
@@ -21,7 +21,7 @@ async function collect(content: Content): Promise<Uint8Array> {
   if (isWhole(content)) return typeof content === 'string' ? host.encode(content) : content
   const pieces: Uint8Array[] = []
   if (isStream(content)) {
-    for (let reader = content.getReader(), next; !(next = await reader.read()).done; ) {
+    for (let reader = content.getReader(), next; !(next = await reader.read()).done;) {
       if (!(next.value instanceof Uint8Array)) throw new TypeError("A body's stream must give Uint8Arrays")
       pieces.push(next.value)
     }

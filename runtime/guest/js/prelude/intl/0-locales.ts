@@ -47,11 +47,20 @@ function amount(options: Options, name: string, least: number, most: number, fal
   return Math.floor(value)
 }
 
-const withoutUndefined = (members: Options) => Object.fromEntries(Object.entries(members).filter(([, value]) => value !== undefined))
+const withoutUndefined = (members: Options) =>
+  Object.fromEntries(Object.entries(members).filter(([, value]) => value !== undefined))
 
 /** The options that a tag may hold after "-u-", by their keys there. */
-const tagKeys: Record<string, string> = { ca: 'calendar', co: 'collation', hc: 'hourCycle', kf: 'caseFirst', kn: 'numeric', nu: 'numberingSystem' }
-const tagPattern = /^([a-z]{2,3}|[a-z]{5,8})(?:-([a-z]{4}))?(?:-([a-z]{2}|\d{3}))?((?:-(?:[a-z\d]{5,8}|\d[a-z\d]{3}))*)((?:-[a-z\d](?:-[a-z\d]{1,8})+?)*)$/
+const tagKeys: Record<string, string> = {
+  ca: 'calendar',
+  co: 'collation',
+  hc: 'hourCycle',
+  kf: 'caseFirst',
+  kn: 'numeric',
+  nu: 'numberingSystem',
+}
+const tagPattern =
+  /^([a-z]{2,3}|[a-z]{5,8})(?:-([a-z]{4}))?(?:-([a-z]{2}|\d{3}))?((?:-(?:[a-z\d]{5,8}|\d[a-z\d]{3}))*)((?:-[a-z\d](?:-[a-z\d]{1,8})+?)*)$/
 
 interface Tag {
   language: string
@@ -62,16 +71,24 @@ interface Tag {
 }
 
 function parseTag(text: string): Tag {
-  const [, language, script, region, variants, extensions] = (text.length < 100 && tagPattern.exec(text.toLowerCase())) || []
+  const [, language, script, region, variants, extensions] =
+    (text.length < 100 && tagPattern.exec(text.toLowerCase())) || []
   if (!language) throw new RangeError(`Incorrect locale information provided: ${text}`)
   const tag = { language, script: script && script[0].toUpperCase() + script.slice(1), region: region?.toUpperCase() }
   const unicode = /-u((?:-\w{2,})+)/.exec(extensions.split('-x-')[0])?.[1] ?? ''
   const keywords = [...unicode.matchAll(/-(\w\w)\b((?:-\w{3,})*)/g)].map(([, key, value]) => [key, value.slice(1)])
-  return { ...tag, baseName: Object.values(tag).filter(Boolean).join('-') + variants, keywords: Object.fromEntries(keywords) }
+  return {
+    ...tag,
+    baseName: Object.values(tag).filter(Boolean).join('-') + variants,
+    keywords: Object.fromEntries(keywords),
+  }
 }
 
 function spellTag({ baseName, keywords }: Tag): string {
-  const pairs = Object.entries(keywords).sort().flat().filter((piece) => piece && piece !== 'true')
+  const pairs = Object.entries(keywords)
+    .sort()
+    .flat()
+    .filter((piece) => piece && piece !== 'true')
   return pairs.length ? `${baseName}-u-${pairs.join('-')}` : baseName
 }
 
@@ -100,9 +117,14 @@ function chooseLocale(locales: Locales, given: unknown, needsFacts = true): Chos
   const own = optionsOf(given)
   const options: Options = Object.create(own)
   for (const [key, value] of Object.entries(tag.keywords)) {
-    if (tagKeys[key] && own[tagKeys[key]] === undefined) define(options, tagKeys[key], key === 'kn' ? value !== 'false' : value)
+    if (tagKeys[key] && own[tagKeys[key]] === undefined)
+      define(options, tagKeys[key], key === 'kn' ? value !== 'false' : value)
   }
-  for (const [name, only] of [['calendar', 'gregory'], ['numberingSystem', 'latn'], ['collation', 'default']]) {
+  for (const [name, only] of [
+    ['calendar', 'gregory'],
+    ['numberingSystem', 'latn'],
+    ['collation', 'default'],
+  ]) {
     if ((options[name] ?? only) !== only) throw lacks(`The ${name} "${options[name]}"`)
   }
   return { locale: spellTag(tag), facts: factsFor(tag)!, options }
@@ -122,7 +144,10 @@ class Locale {
     defineGetters(this.prototype, ['language', 'script', 'region', 'baseName'], (locale: Locale) => locale.#tag)
     defineGetters(this.prototype, Object.values(tagKeys), (locale: Locale) => {
       const { kn = 'false', ...others } = locale.#tag.keywords
-      return { ...Object.fromEntries(Object.entries(others).map(([key, value]) => [tagKeys[key], value])), numeric: kn !== 'false' }
+      return {
+        ...Object.fromEntries(Object.entries(others).map(([key, value]) => [tagKeys[key], value])),
+        numeric: kn !== 'false',
+      }
     })
   }
 
@@ -130,8 +155,12 @@ class Locale {
     const given = parseTag(`${text}`)
     const { language = given.language, script = given.script, region = given.region } = options
     const isChanged = language !== given.language || script !== given.script || region !== given.region
-    this.#tag = { ...(isChanged ? parseTag([language, script, region].filter(Boolean).join('-')) : given), keywords: given.keywords }
-    for (const [key, name] of Object.entries(tagKeys)) if (options[name] !== undefined) this.#tag.keywords[key] = `${options[name]}`
+    this.#tag = {
+      ...(isChanged ? parseTag([language, script, region].filter(Boolean).join('-')) : given),
+      keywords: given.keywords,
+    }
+    for (const [key, name] of Object.entries(tagKeys))
+      if (options[name] !== undefined) this.#tag.keywords[key] = `${options[name]}`
   }
 
   maximize(): Locale {
@@ -141,7 +170,9 @@ class Locale {
   minimize(): Locale {
     const full = host.likelyLocale(this.#tag.baseName)
     const [language, script, region] = full.split('-')
-    const shortest = [language, `${language}-${region}`, `${language}-${script}`].find((name) => host.likelyLocale(name) === full)
+    const shortest = [language, `${language}-${region}`, `${language}-${script}`].find(
+      (name) => host.likelyLocale(name) === full,
+    )
     return new Locale(spellTag({ ...this.#tag, baseName: shortest ?? full }))
   }
 

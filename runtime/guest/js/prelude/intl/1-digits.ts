@@ -22,9 +22,16 @@ const roundingModes = 'ceil floor expand trunc halfCeil halfFloor halfExpand hal
 
 /** Reads the options for digits that NumberFormat and PluralRules share. */
 function digitOptions(options: Options, leastFraction: number, mostFraction: number, isCompact: boolean): Options {
-  const roundingIncrement = +choice(options, 'roundingIncrement', '1 2 5 10 20 25 50 100 200 250 500 1000 2000 2500 5000', '1')
+  const roundingIncrement = +choice(
+    options,
+    'roundingIncrement',
+    '1 2 5 10 20 25 50 100 200 250 500 1000 2000 2500 5000',
+    '1',
+  )
   let roundingPriority = choice(options, 'roundingPriority', 'auto morePrecision lessPrecision', 'auto')
-  let [minimumFractionDigits, maximumFractionDigits] = ['minimum', 'maximum'].map((end) => amount(options, `${end}FractionDigits`, 0, 100))
+  let [minimumFractionDigits, maximumFractionDigits] = ['minimum', 'maximum'].map((end) =>
+    amount(options, `${end}FractionDigits`, 0, 100),
+  )
   let minimumSignificantDigits = amount(options, 'minimumSignificantDigits', 1, 21)
   let maximumSignificantDigits = amount(options, 'maximumSignificantDigits', minimumSignificantDigits ?? 1, 21)
   const hasSignificant = (minimumSignificantDigits ?? maximumSignificantDigits) !== undefined
@@ -41,12 +48,18 @@ function digitOptions(options: Options, leastFraction: number, mostFraction: num
   } else {
     minimumFractionDigits ??= Math.min(leastFraction, maximumFractionDigits ?? Infinity)
     maximumFractionDigits ??= Math.max(roundingIncrement > 1 ? leastFraction : mostFraction, minimumFractionDigits)
-    if (minimumFractionDigits > maximumFractionDigits) throw new RangeError('maximumFractionDigits value is out of range.')
+    if (minimumFractionDigits > maximumFractionDigits)
+      throw new RangeError('maximumFractionDigits value is out of range.')
   }
   return {
     minimumIntegerDigits: amount(options, 'minimumIntegerDigits', 1, 21, 1),
-    minimumFractionDigits, maximumFractionDigits, minimumSignificantDigits, maximumSignificantDigits,
-    roundingIncrement, roundingMode: choice(options, 'roundingMode', roundingModes, 'halfExpand'), roundingPriority,
+    minimumFractionDigits,
+    maximumFractionDigits,
+    minimumSignificantDigits,
+    maximumSignificantDigits,
+    roundingIncrement,
+    roundingMode: choice(options, 'roundingMode', roundingModes, 'halfExpand'),
+    roundingPriority,
     trailingZeroDisplay: choice(options, 'trailingZeroDisplay', 'auto stripIfInteger', 'auto'),
   }
 }
@@ -66,8 +79,16 @@ function shownDigits(value: Decimal, isNegative: boolean, o: Options): Shown {
   const byFraction = -o.maximumFractionDigits
   const bySignificant = magnitudeOf(value) - o.maximumSignificantDigits + 1
   const isSignificant =
-    o.roundingPriority === 'auto' ? !!o.maximumSignificantDigits : bySignificant <= byFraction === (o.roundingPriority === 'morePrecision')
-  const result = rounded(value, isSignificant ? bySignificant : byFraction, o.roundingIncrement, o.roundingMode, isNegative)
+    o.roundingPriority === 'auto'
+      ? !!o.maximumSignificantDigits
+      : bySignificant <= byFraction === (o.roundingPriority === 'morePrecision')
+  const result = rounded(
+    value,
+    isSignificant ? bySignificant : byFraction,
+    o.roundingIncrement,
+    o.roundingMode,
+    isNegative,
+  )
   const places = Math.max(-result.exponent, 0)
   const text = `${result.digits * 10n ** BigInt(Math.max(result.exponent, 0))}`.padStart(places + 1, '0')
   const fraction = text.slice(text.length - places).replace(/0+$/, '')
@@ -81,7 +102,11 @@ const pluralLetters: Record<string, string> = { z: 'zero', 1: 'one', t: 'two', f
 function pluralForm(facts: string, { whole, fraction }: Shown, type = 'cardinal'): string {
   const rules = fact(facts, `plural/${type}`)
   if (rules.million && !fraction && /[1-9]\d*0{6}$/.test(whole)) return rules.million
-  const table: string | undefined = !fraction ? rules.whole : /^0+$/.test(fraction) ? (rules.zeros ?? rules.whole) : rules.fraction
+  const table: string | undefined = !fraction
+    ? rules.whole
+    : /^0+$/.test(fraction)
+      ? (rules.zeros ?? rules.whole)
+      : rules.fraction
   if (!table) return 'other'
   return pluralLetters[table[+whole < table.length ? +whole : table.length - 100 + +whole.slice(-2)]]
 }

@@ -19,8 +19,17 @@ function numberOptions(options: Options): Options {
   const grouping = options.useGrouping
   const isUsual = grouping === undefined || grouping === 'true' || grouping === 'false'
   return {
-    style, ...ofStyle, ...digitOptions(options, fraction[0], fraction[1], isCompact), notation,
-    useGrouping: isUsual ? (isCompact ? 'min2' : 'auto') : grouping === true ? 'always' : !!grouping && choice(options, 'useGrouping', 'min2 auto always'),
+    style,
+    ...ofStyle,
+    ...digitOptions(options, fraction[0], fraction[1], isCompact),
+    notation,
+    useGrouping: isUsual
+      ? isCompact
+        ? 'min2'
+        : 'auto'
+      : grouping === true
+        ? 'always'
+        : !!grouping && choice(options, 'useGrouping', 'min2 auto always'),
     compactDisplay: isCompact ? choice(options, 'compactDisplay', 'short long', 'short') : undefined,
     signDisplay: choice(options, 'signDisplay', 'auto never always exceptZero negative', 'auto'),
   }
@@ -50,7 +59,9 @@ function withCurrency(template: string, symbol: string, digits: Part[]): Part[] 
   if (isFinite && /^[^\p{S}\p{Z}]/u.test(symbol)) template = template.replace('{n}{currency}', '{n}\u00a0{currency}')
   // The dot at the end of an Arabic symbol is kept on its side.
   if (/\p{Script=Arabic}\.$/u.test(symbol)) template = template.replace('{currency}', '{currency}\u200f')
-  return filled(template, (type) => (type === 'n' ? digits : type === 'currency' ? [{ type, value: symbol }] : undefined))
+  return filled(template, (type) =>
+    type === 'n' ? digits : type === 'currency' ? [{ type, value: symbol }] : undefined,
+  )
 }
 
 class NumberFormat extends Localised {
@@ -93,8 +104,14 @@ class NumberFormat extends Localised {
     const symbols = fact(facts, this.#symbol ? `symbols/${currencySign}` : 'symbols')
     const isNegative = text[0] === '-'
     const special = text === 'NaN' ? 'nan' : text.endsWith('Infinity') ? 'infinity' : undefined
-    const { shown, power, compact } = special ? { shown: undefined, power: 0, compact: undefined } : this.#scale(decimalOf(text), isNegative)
-    const sign = signOf(o.signDisplay, isNegative, shown ? !/[1-9]/.test(shown.whole + shown.fraction) : special === 'nan')
+    const { shown, power, compact } = special
+      ? { shown: undefined, power: 0, compact: undefined }
+      : this.#scale(decimalOf(text), isNegative)
+    const sign = signOf(
+      o.signDisplay,
+      isNegative,
+      shown ? !/[1-9]/.test(shown.whole + shown.fraction) : special === 'nan',
+    )
     let digits = shown ? this.#digits(shown, symbols) : [{ type: special!, value: symbols[special!] }]
     if (shown && /scientific|engineering/.test(o.notation)) {
       const [separator, minusSign] = fact(facts, 'exponent')
@@ -109,7 +126,8 @@ class NumberFormat extends Localised {
     }
     const signed = around(fact(facts, o.style === 'percent' ? 'sign/percent' : 'sign/decimal')[sign], digits)
     if (!this.#words) return signed
-    const whole = shown && (power > 0 ? { whole: shown.whole + shown.fraction.padEnd(power, '0'), fraction: '' } : shown)
+    const whole =
+      shown && (power > 0 ? { whole: shown.whole + shown.fraction.padEnd(power, '0'), fraction: '' } : shown)
     return around(this.#words[whole ? pluralForm(facts, whole) : 'other'] ?? this.#words.other, signed)
   }
 
@@ -120,20 +138,32 @@ class NumberFormat extends Localised {
     const at = (magnitude: number) => {
       const table = o.notation === 'compact' && `compact/${this.#symbol ? 'currency' : o.compactDisplay}`
       const entry = table && fact(this.#facts, table, Math.min(Math.max(magnitude, 0), 14))
-      const power = entry ? entry[0] : ({ scientific: magnitude, engineering: Math.floor(magnitude / 3) * 3 }[o.notation as string] ?? 0)
-      return { shown: shownDigits({ ...value, exponent: value.exponent - power }, isNegative, o), power, compact: entry?.[1] }
+      const power = entry
+        ? entry[0]
+        : ({ scientific: magnitude, engineering: Math.floor(magnitude / 3) * 3 }[o.notation as string] ?? 0)
+      return {
+        shown: shownDigits({ ...value, exponent: value.exponent - power }, isNegative, o),
+        power,
+        compact: entry?.[1],
+      }
     }
     const magnitude = magnitudeOf(value)
     const first = at(magnitude)
     // Rounding may carry into another digit, as 999.9K does into 1M.
-    const hasCarried = o.notation !== 'standard' && first.shown.whole.length + first.power > magnitude + 1 && first.shown.whole !== '0'
+    const hasCarried =
+      o.notation !== 'standard' && first.shown.whole.length + first.power > magnitude + 1 && first.shown.whole !== '0'
     return hasCarried ? at(magnitude + 1) : first
   }
 
   #digits({ whole, fraction }: Shown, symbols: Options): Part[] {
     const { minimumIntegerDigits, useGrouping } = this.#options
     let rest = whole.padStart(minimumIntegerDigits, '0')
-    const parts: Part[] = fraction ? [{ type: 'decimal', value: symbols.decimal }, { type: 'fraction', value: fraction }] : []
+    const parts: Part[] = fraction
+      ? [
+          { type: 'decimal', value: symbols.decimal },
+          { type: 'fraction', value: fraction },
+        ]
+      : []
     const leastGrouped = { always: 4, min2: 5, auto: symbols.leastGrouped }[useGrouping as string] ?? Infinity
     for (let size = 3, groups = rest.length >= leastGrouped; groups && rest.length > size; size = symbols.laterGroup) {
       parts.unshift({ type: 'group', value: symbols.group }, { type: 'integer', value: rest.slice(-size) })

@@ -4,16 +4,36 @@ const dateStyles = 'full long medium short'
 const hourCycles = 'h12 h23'
 
 /** The options by which each table of the facts is indexed, as intl/generate/dates.mjs has them. */
-const dateTable = { weekday: textWidths, era: textWidths, year: numericWidths, month: `${numericWidths} ${textWidths}`, day: numericWidths }
+const dateTable = {
+  weekday: textWidths,
+  era: textWidths,
+  year: numericWidths,
+  month: `${numericWidths} ${textWidths}`,
+  day: numericWidths,
+}
 const timeTable = {
-  weekday: textWidths, hour: numericWidths, minute: numericWidths, second: numericWidths,
-  fractionalSecondDigits: '3', timeZoneName: 'short long shortOffset longOffset', hourCycle: hourCycles,
+  weekday: textWidths,
+  hour: numericWidths,
+  minute: numericWidths,
+  second: numericWidths,
+  fractionalSecondDigits: '3',
+  timeZoneName: 'short long shortOffset longOffset',
+  hourCycle: hourCycles,
 }
 const styleTable = { dateStyle: dateStyles, timeStyle: dateStyles, hourCycle: hourCycles }
 
 const fieldLetters: Record<string, string> = {
-  G: 'era', y: 'year', M: 'month', d: 'day', E: 'weekday', a: 'dayPeriod',
-  h: 'hour', m: 'minute', s: 'second', S: 'fractionalSecond', z: 'timeZoneName',
+  G: 'era',
+  y: 'year',
+  M: 'month',
+  d: 'day',
+  E: 'weekday',
+  a: 'dayPeriod',
+  h: 'hour',
+  m: 'minute',
+  s: 'second',
+  S: 'fractionalSecond',
+  z: 'timeZoneName',
 }
 
 const dateFields = ['weekday', 'year', 'month', 'day']
@@ -47,7 +67,8 @@ interface Zone {
 
 function zoneNamed(given: string): Zone {
   const [, sign, hours, minutes = '00'] = /^([+-])([01]\d|2[0-3])(?::?([0-5]\d))?$/.exec(given) ?? []
-  if (sign) return { name: `${sign}${hours}:${minutes}`, offsetAt: () => +`${sign}60` * (+hours * 60 + +minutes), names: {} }
+  if (sign)
+    return { name: `${sign}${hours}:${minutes}`, offsetAt: () => +`${sign}60` * (+hours * 60 + +minutes), names: {} }
   const [name, names] = fact('root', `zone/${given.toLowerCase()}`) ?? []
   if (!name) throw new RangeError(`Invalid time zone specified: ${given}`)
   return { name, names, offsetAt: (ms) => host.zoneOffset(name, `${ms}`) }
@@ -58,15 +79,25 @@ function zoneText(facts: string, zone: Zone, seconds: number, width: string): st
   const group = width.endsWith('Offset') ? undefined : zone.names[seconds / 60]
   const name = group !== undefined && fact(facts, 'zoneNames', group).split('|')[isLong ? 0 : 1]
   if (name) return name
-  const [hours, minutes, rest] = [Math.abs(seconds) / 3600, (Math.abs(seconds) / 60) % 60, Math.abs(seconds) % 60].map(Math.floor)
-  const template: string = fact(facts, isLong ? 'longOffset' : 'shortOffset')[seconds && (seconds > 0 ? 1 : 2) + (seconds % 3600 ? 2 : 0)]
+  const [hours, minutes, rest] = [Math.abs(seconds) / 3600, (Math.abs(seconds) / 60) % 60, Math.abs(seconds) % 60].map(
+    Math.floor,
+  )
+  const template: string = fact(facts, isLong ? 'longOffset' : 'shortOffset')[
+    seconds && (seconds > 0 ? 1 : 2) + (seconds % 3600 ? 2 : 0)
+  ]
   const afterHours = twoDigits(minutes) + (rest ? /\}(.*)\{/.exec(template)![1] + twoDigits(rest) : '')
   return template.replace('{h}', isLong ? twoDigits(hours) : `${hours}`).replace('{m}', afterHours)
 }
 
 const twoDigits = (n: number) => `${n}`.padStart(2, '0')
 
-const dateChoices = { ...dateTable, ...timeTable, ...styleTable, fractionalSecondDigits: '1 2 3', hourCycle: 'h11 h12 h23 h24' }
+const dateChoices = {
+  ...dateTable,
+  ...timeTable,
+  ...styleTable,
+  fractionalSecondDigits: '1 2 3',
+  hourCycle: 'h11 h12 h23 h24',
+}
 
 /** Reads the options. Without any of the `needed` fields, the `defaults` are shown. */
 function dateOptions(options: Options, facts: string, needed: string[], defaults: string[]): Options {
@@ -92,7 +123,12 @@ class DateTimeFormat extends Localised {
   #zone: Zone
   #template: string
 
-  constructor(locales?: Locales, given?: unknown, needed = [...dateFields, ...timeFields], defaults = dateFields.slice(1)) {
+  constructor(
+    locales?: Locales,
+    given?: unknown,
+    needed = [...dateFields, ...timeFields],
+    defaults = dateFields.slice(1),
+  ) {
     super()
     const { locale, facts, options } = chooseLocale(locales, given)
     ;[this.#locale, this.#facts] = [locale, facts]
@@ -106,7 +142,8 @@ class DateTimeFormat extends Localised {
     const hourCycle = fields.hour || fields.timeStyle ? (asked ?? fact(this.#facts, 'hourCycle')) : undefined
     // A locale may show a number with more digits than were asked for. Each of these has one digit at this moment.
     for (const { type, value } of this.#parts(Date.UTC(2009, 2, 5, 4, 7, 8), 0)) {
-      if (fields[type] && type !== 'year' && /^\d+$/.test(value)) fields[type] = value.length === 2 ? '2-digit' : 'numeric'
+      if (fields[type] && type !== 'year' && /^\d+$/.test(value))
+        fields[type] = value.length === 2 ? '2-digit' : 'numeric'
     }
     const common = { locale: this.#locale, calendar: 'gregory', numberingSystem: 'latn', timeZone: this.#zone.name }
     return withoutUndefined({ ...common, hourCycle, hour12: hourCycle && hourCycle < 'h2', ...fields })
@@ -128,16 +165,27 @@ class DateTimeFormat extends Localised {
     const [year, hour] = [local.getUTCFullYear(), local.getUTCHours()]
     const cycle: string = o.hourCycle ?? fact(this.#facts, 'hourCycle')
     const numbers: Record<string, number> = {
-      era: +(year > 0), year: year > 0 ? year : 1 - year, month: local.getUTCMonth(), day: local.getUTCDate(), weekday: local.getUTCDay(),
-      hour: { h11: hour % 12, h12: hour % 12 || 12, h23: hour, h24: hour || 24 }[cycle]!, dayPeriod: hour,
-      minute: local.getUTCMinutes(), second: local.getUTCSeconds(),
+      era: +(year > 0),
+      year: year > 0 ? year : 1 - year,
+      month: local.getUTCMonth(),
+      day: local.getUTCDate(),
+      weekday: local.getUTCDay(),
+      hour: { h11: hour % 12, h12: hour % 12 || 12, h23: hour, h24: hour || 24 }[cycle]!,
+      dayPeriod: hour,
+      minute: local.getUTCMinutes(),
+      second: local.getUTCSeconds(),
     }
     const show = (type: string, detail?: string): string => {
-      if (type === 'timeZoneName') return zoneText(this.#facts, this.#zone, offset, o.timeZoneName ?? (o.timeStyle === 'full' ? 'long' : 'short'))
-      if (type === 'fractionalSecond') return `${local.getUTCMilliseconds()}`.padStart(3, '0').slice(0, o.fractionalSecondDigits)
-      if (/^(year|day|hour|minute|second)$/.test(type)) return detail === '2' ? twoDigits(numbers[type] % 100) : `${numbers[type]}`
+      if (type === 'timeZoneName')
+        return zoneText(this.#facts, this.#zone, offset, o.timeZoneName ?? (o.timeStyle === 'full' ? 'long' : 'short'))
+      if (type === 'fractionalSecond')
+        return `${local.getUTCMilliseconds()}`.padStart(3, '0').slice(0, o.fractionalSecondDigits)
+      if (/^(year|day|hour|minute|second)$/.test(type))
+        return detail === '2' ? twoDigits(numbers[type] % 100) : `${numbers[type]}`
       return fact(this.#facts, 'dateNames', detail).split('|')[numbers[type]]
     }
-    return filled(this.#template, (letter, detail) => [{ type: fieldLetters[letter], value: show(fieldLetters[letter], detail) }])
+    return filled(this.#template, (letter, detail) => [
+      { type: fieldLetters[letter], value: show(fieldLetters[letter], detail) },
+    ])
   }
 }

@@ -5,7 +5,10 @@ class PluralRules extends Localised {
   constructor(locales?: Locales, given?: unknown) {
     super()
     const { options } = (this.#chosen = chooseLocale(locales, given))
-    this.#options = { type: choice(options, 'type', 'cardinal ordinal', 'cardinal'), ...digitOptions(options, 0, 3, false) }
+    this.#options = {
+      type: choice(options, 'type', 'cardinal ordinal', 'cardinal'),
+      ...digitOptions(options, 0, 3, false),
+    }
   }
 
   resolvedOptions(): Options {
@@ -15,7 +18,11 @@ class PluralRules extends Localised {
 
   select(value: number): string {
     if (!Number.isFinite(+value)) return 'other'
-    return pluralForm(this.#chosen.facts, shownDigits(decimalOf(`${+value}`), value < 0, this.#options), this.#options.type)
+    return pluralForm(
+      this.#chosen.facts,
+      shownDigits(decimalOf(`${+value}`), value < 0, this.#options),
+      this.#options.type,
+    )
   }
 }
 
@@ -26,7 +33,10 @@ class RelativeTimeFormat extends Localised {
   constructor(locales?: Locales, given?: unknown) {
     super()
     const { options } = (this.#chosen = chooseLocale(locales, given))
-    this.#options = { style: choice(options, 'style', textWidths, 'long'), numeric: choice(options, 'numeric', 'always auto', 'always') }
+    this.#options = {
+      style: choice(options, 'style', textWidths, 'long'),
+      numeric: choice(options, 'numeric', 'always auto', 'always'),
+    }
   }
 
   resolvedOptions(): Options {
@@ -55,7 +65,10 @@ class ListFormat extends Localised {
   constructor(locales?: Locales, given?: unknown) {
     super()
     const { options } = (this.#chosen = chooseLocale(locales, given))
-    this.#options = { type: choice(options, 'type', 'conjunction disjunction unit', 'conjunction'), style: choice(options, 'style', textWidths, 'long') }
+    this.#options = {
+      type: choice(options, 'type', 'conjunction disjunction unit', 'conjunction'),
+      style: choice(options, 'style', textWidths, 'long'),
+    }
   }
 
   resolvedOptions(): Options {
@@ -93,7 +106,8 @@ class DisplayNames extends Localised {
     super()
     const { locale, facts, options } = chooseLocale(locales, given)
     const { type, style = 'long' } = options
-    if (facts !== 'en' || style !== 'long' || !fact('root', `names/${type}`)) throw lacks(`A ${style} name of a ${type} in ${locale}`)
+    if (facts !== 'en' || style !== 'long' || !fact('root', `names/${type}`))
+      throw lacks(`A ${style} name of a ${type} in ${locale}`)
     this.#options = { locale, style, type, fallback: choice(options, 'fallback', 'code none', 'code') }
   }
 
@@ -103,18 +117,32 @@ class DisplayNames extends Localised {
 
   of(code: string): string | undefined {
     const { type, fallback } = this.#options
-    if (!(type === 'currency' ? /^[a-z]{3}$/i : /^[a-z]{2}$/i).test(code)) throw lacks(`The name of the ${type} "${code}"`)
+    if (!(type === 'currency' ? /^[a-z]{3}$/i : /^[a-z]{2}$/i).test(code))
+      throw lacks(`The name of the ${type} "${code}"`)
     const name = fact('root', `names/${type}`)[type === 'language' ? code.toLowerCase() : code.toUpperCase()]
     return name ?? (fallback === 'code' ? code : undefined)
   }
 }
 
 /** How Go's collator is told each sensitivity. */
-const strengths: Record<string, string> = { base: '-u-ks-level1', accent: '-u-ks-level2', case: '-u-kc-true-ks-level1', variant: '' }
+const strengths: Record<string, string> = {
+  base: '-u-ks-level1',
+  accent: '-u-ks-level2',
+  case: '-u-kc-true-ks-level1',
+  variant: '',
+}
 
 /** The scripts that languages sort before Latin. */
 const firstScripts: Record<string, string> = {
-  ar: 'Arabic', bg: 'Cyrillic', el: 'Greek', he: 'Hebrew', hi: 'Devanagari', ko: 'Hangul', ru: 'Cyrillic', uk: 'Cyrillic', zh: 'Han',
+  ar: 'Arabic',
+  bg: 'Cyrillic',
+  el: 'Greek',
+  he: 'Hebrew',
+  hi: 'Devanagari',
+  ko: 'Hangul',
+  ru: 'Cyrillic',
+  uk: 'Cyrillic',
+  zh: 'Han',
 }
 
 class Collator {
@@ -127,9 +155,12 @@ class Collator {
     const { locale, options } = chooseLocale(locales, given, false)
     const { baseName, language } = parseTag(locale)
     this.#options = {
-      locale, usage: choice(options, 'usage', 'sort search', 'sort'),
+      locale,
+      usage: choice(options, 'usage', 'sort search', 'sort'),
       sensitivity: choice(options, 'sensitivity', 'base accent case variant', 'variant'),
-      ignorePunctuation: !!options.ignorePunctuation, collation: 'default', numeric: !!options.numeric,
+      ignorePunctuation: !!options.ignorePunctuation,
+      collation: 'default',
+      numeric: !!options.numeric,
       caseFirst: choice(options, 'caseFirst', 'upper lower false', language === 'da' ? 'upper' : 'false'),
     }
     // Go has the order of Norwegian only for Nynorsk.
@@ -149,7 +180,8 @@ class Collator {
       let text = wellFormed(given)
       if (ignorePunctuation) text = text.replace(/[\p{P}\s]/gu, '')
       if (numeric) text = text.replace(/0*(\d+)/g, (_, digits) => `${digits.length}`.padStart(7, '0') + digits)
-      if (caseFirst === 'upper') text = text.replace(/(\p{Lu})|[^ß]/gu, (letter, upper) => (upper ? letter.toLowerCase() : letter.toUpperCase()))
+      if (caseFirst === 'upper')
+        text = text.replace(/(\p{Lu})|[^ß]/gu, (letter, upper) => (upper ? letter.toLowerCase() : letter.toUpperCase()))
       return firstLetters ? text.replace(firstLetters, '9$&') : text
     }
     return (a, b) => host.collate(this.#tag, prepared(a), prepared(b))
@@ -174,7 +206,9 @@ class Segmenter {
     if (this.#options.granularity !== 'grapheme') throw lacks(`Segmenting by ${this.#options.granularity}`)
     const input = `${text}`
     let end = 0
-    const segments = host.graphemes(wellFormed(input)).map(({ length }) => ({ segment: input.slice(end, (end += length)), index: end - length, input }))
+    const segments = host
+      .graphemes(wellFormed(input))
+      .map(({ length }) => ({ segment: input.slice(end, (end += length)), index: end - length, input }))
     return {
       [Symbol.iterator]: () => segments.values(),
       containing: (at = 0) => (at < input.length ? segments.findLast(({ index }) => index <= at) : undefined),

@@ -3,7 +3,17 @@ function callable<Class extends new (...args: any[]) => object>(kind: Class): Cl
   return new Proxy(kind, { apply: (_, __, args) => new kind(...args) })
 }
 
-const intlClasses = { Collator, DateTimeFormat, DisplayNames, ListFormat, Locale, NumberFormat, PluralRules, RelativeTimeFormat, Segmenter }
+const intlClasses = {
+  Collator,
+  DateTimeFormat,
+  DisplayNames,
+  ListFormat,
+  Locale,
+  NumberFormat,
+  PluralRules,
+  RelativeTimeFormat,
+  Segmenter,
+}
 named(Object.fromEntries(Object.entries(intlClasses).map(([name, kind]) => [`Intl.${name}`, kind])))
 
 for (const [kind, names] of [
@@ -34,7 +44,12 @@ function reused<T>(kind: string, locales: Locales, options: unknown, make: () =>
 function dateMethod(needed: string[], defaults: string[]) {
   return (date: Date, locales: Locales, options: unknown) => {
     if (Number.isNaN(date.getTime())) return 'Invalid Date'
-    return reused(defaults.join(), locales, options, () => new DateTimeFormat(locales, options, needed, defaults).format)(date)
+    return reused(
+      defaults.join(),
+      locales,
+      options,
+      () => new DateTimeFormat(locales, options, needed, defaults).format,
+    )(date)
   }
 }
 
@@ -55,10 +70,13 @@ const [shownOfDate, shownOfTime] = [dateFields.slice(1), timeFields.slice(0, 3)]
 const intlPart = {
   Intl: {
     ...intlClasses,
-    Collator: callable(Collator), DateTimeFormat: callable(DateTimeFormat), NumberFormat: callable(NumberFormat),
+    Collator: callable(Collator),
+    DateTimeFormat: callable(DateTimeFormat),
+    NumberFormat: callable(NumberFormat),
     getCanonicalLocales: (locales: Locales) => [...new Set(tagsOf(locales).map(spellTag))],
     supportedValuesOf(key: string): string[] {
-      const values = { calendar: ['gregory'], collation: [], numberingSystem: ['latn'] }[key] ?? fact('root', `values/${key}`)
+      const values =
+        { calendar: ['gregory'], collation: [], numberingSystem: ['latn'] }[key] ?? fact('root', `values/${key}`)
       if (!values) throw new RangeError(`Invalid key : ${key}`)
       return [...values]
     },
@@ -69,7 +87,8 @@ const intlPart = {
     Number: { toLocaleString: formatNumber },
     BigInt: { toLocaleString: formatNumber },
     Array: {
-      toLocaleString: (items: any[], ...args: unknown[]) => Array.from(items, (item) => item?.toLocaleString(...args) ?? '').join(),
+      toLocaleString: (items: any[], ...args: unknown[]) =>
+        Array.from(items, (item) => item?.toLocaleString(...args) ?? '').join(),
     },
     Date: {
       toLocaleString: dateMethod([...dateFields, ...timeFields], [...shownOfDate, ...shownOfTime]),

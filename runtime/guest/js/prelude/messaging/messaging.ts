@@ -75,4 +75,11 @@ class MessageChannel {
   }
 }
 
-const messagingPart = named({ CustomEvent, ErrorEvent, MessageChannel, MessageEvent, MessagePort, PromiseRejectionEvent })
+const messagingPart = named({
+  CustomEvent,
+  ErrorEvent,
+  MessageChannel,
+  MessageEvent,
+  MessagePort,
+  PromiseRejectionEvent,
+})

@@ -13,7 +13,10 @@ function coded<E extends Error>(error: E, code: string): E {
 function dataOf(data: unknown, encoding?: string): Uint8Array {
   if (typeof data === 'string') return node.Buffer.from(data, encoding === 'buffer' ? undefined : encoding)
   if (isBufferSource(data)) return bytesOf(data)
-  throw coded(new TypeError(`Expected a string, a Buffer or a typed array, and got ${typeof data}`), 'ERR_INVALID_ARG_TYPE')
+  throw coded(
+    new TypeError(`Expected a string, a Buffer or a typed array, and got ${typeof data}`),
+    'ERR_INVALID_ARG_TYPE',
+  )
 }
 
 /** Returns bytes as a Buffer, or as text if an encoding is named. */
@@ -32,8 +35,12 @@ function curveNamed(name: string): string {
 
 /** The DER formats, by the label that PEM gives them. */
 const pemFormats: Record<string, string> = {
-  'PRIVATE KEY': 'pkcs8', 'PUBLIC KEY': 'spki', 'RSA PRIVATE KEY': 'pkcs1-private', 'RSA PUBLIC KEY': 'pkcs1-public',
-  'EC PRIVATE KEY': 'sec1', CERTIFICATE: 'x509',
+  'PRIVATE KEY': 'pkcs8',
+  'PUBLIC KEY': 'spki',
+  'RSA PRIVATE KEY': 'pkcs1-private',
+  'RSA PUBLIC KEY': 'pkcs1-public',
+  'EC PRIVATE KEY': 'sec1',
+  CERTIFICATE: 'x509',
 }
 
 let keyObjectMaterial: (key: KeyObject) => KeyMaterial
@@ -72,7 +79,10 @@ class KeyObject {
   get asymmetricKeyDetails(): object | undefined {
     const jwk = this.#jwk
     if (jwk?.kty !== 'RSA') return jwk?.kty === 'EC' ? { namedCurve: opensslCurves[jwk.crv!] } : jwk && {}
-    return { modulusLength: shared.modulusBits(jwk), publicExponent: BigInt(`0x${shared.fromBase64url(jwk.e!).toHex()}`) }
+    return {
+      modulusLength: shared.modulusBits(jwk),
+      publicExponent: BigInt(`0x${shared.fromBase64url(jwk.e!).toHex()}`),
+    }
   }
 
   equals(other: KeyObject): boolean {
@@ -109,7 +119,8 @@ function secretKeyOf(key: unknown, encoding?: string): Uint8Array {
 
 function readPEM(text: string): Jwk {
   const blocks = [...text.matchAll(/-----BEGIN ([A-Z ]+)-----([^]*?)-----END \1-----/g)]
-  if (blocks.some(([block]) => /ENCRYPTED(?: PRIVATE|\r?\n)/.test(block))) throw unsupported('A private key with a passphrase')
+  if (blocks.some(([block]) => /ENCRYPTED(?: PRIVATE|\r?\n)/.test(block)))
+    throw unsupported('A private key with a passphrase')
   const known = blocks.filter(([, label]) => label in pemFormats)
   const [, label, base64] = known.find(([, label]) => label.includes('PRIVATE')) ?? known[0] ?? []
   if (!label) throw coded(new Error('The key is not in PEM: it has no "-----BEGIN … KEY-----"'), 'ERR_OSSL_UNSUPPORTED')
@@ -145,7 +156,9 @@ function privateKeyOf(input: unknown): Jwk {
 function generateKeyPairSync(type: string, options: any = {}): { publicKey: unknown; privateKey: unknown } {
   const curve = type === 'ec' ? curveNamed(options.namedCurve) : { ed25519: 'Ed25519', x25519: 'X25519' }[type]
   if (!curve && type !== 'rsa') throw unsupported(`A key pair of the type "${type}"`)
-  const jwk = curve ? host.generateKey(curve) : host.generateRSA(options.modulusLength | 0, (options.publicExponent ?? 65537) | 0)
+  const jwk = curve
+    ? host.generateKey(curve)
+    : host.generateRSA(options.modulusLength | 0, (options.publicExponent ?? 65537) | 0)
   const encoded = (key: KeyObject, encoding?: object) => (encoding ? key.export(encoding) : key)
   return {
     publicKey: encoded(new KeyObject(shared.publicJwk(jwk)), options.publicKeyEncoding),

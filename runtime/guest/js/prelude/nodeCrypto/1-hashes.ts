@@ -1,10 +1,30 @@
-const nodeHashes = ['md5', 'sha1', 'sha224', 'sha256', 'sha384', 'sha512', 'sha512-224', 'sha512-256', 'sha3-224', 'sha3-256', 'sha3-384', 'sha3-512']
+const nodeHashes = [
+  'md5',
+  'sha1',
+  'sha224',
+  'sha256',
+  'sha384',
+  'sha512',
+  'sha512-224',
+  'sha512-256',
+  'sha3-224',
+  'sha3-256',
+  'sha3-384',
+  'sha3-512',
+]
 
 /** Turns one of OpenSSL's many names for a hash into Go's. */
 function hashNamed(given: string): string {
-  const name = `${given}`.toLowerCase().replace(/^(rsa-|ecdsa-with-)|withrsaencryption$/g, '').replace(/^sha-/, 'sha').replace('/', '-')
+  const name = `${given}`
+    .toLowerCase()
+    .replace(/^(rsa-|ecdsa-with-)|withrsaencryption$/g, '')
+    .replace(/^sha-/, 'sha')
+    .replace('/', '-')
   if (!nodeHashes.includes(name)) throw unsupported(`The hash "${given}"`)
-  return name.toUpperCase().replace(/^SHA512-/, 'SHA512/').replace(/^SHA(?!3-)/, 'SHA-')
+  return name
+    .toUpperCase()
+    .replace(/^SHA512-/, 'SHA512/')
+    .replace(/^SHA(?!3-)/, 'SHA-')
 }
 
 /**
@@ -90,13 +110,22 @@ class Hmac extends Digester {
 }
 
 const cryptoConstants = {
-  RSA_PKCS1_PADDING: 1, RSA_NO_PADDING: 3, RSA_PKCS1_OAEP_PADDING: 4, RSA_PKCS1_PSS_PADDING: 6,
-  RSA_PSS_SALTLEN_DIGEST: -1, RSA_PSS_SALTLEN_MAX_SIGN: -2, RSA_PSS_SALTLEN_AUTO: -2,
+  RSA_PKCS1_PADDING: 1,
+  RSA_NO_PADDING: 3,
+  RSA_PKCS1_OAEP_PADDING: 4,
+  RSA_PKCS1_PSS_PADDING: 6,
+  RSA_PSS_SALTLEN_DIGEST: -1,
+  RSA_PSS_SALTLEN_MAX_SIGN: -2,
+  RSA_PSS_SALTLEN_AUTO: -2,
 }
 
-function signingScheme(algorithm: string | null | undefined, { padding = 1, saltLength = -2, dsaEncoding = 'der' }: any): string {
+function signingScheme(
+  algorithm: string | null | undefined,
+  { padding = 1, saltLength = -2, dsaEncoding = 'der' }: any,
+): string {
   const pss = padding === cryptoConstants.RSA_PKCS1_PSS_PADDING
-  if (!pss && padding !== cryptoConstants.RSA_PKCS1_PADDING) throw unsupported(`Signing with the RSA padding ${padding}`)
+  if (!pss && padding !== cryptoConstants.RSA_PKCS1_PADDING)
+    throw unsupported(`Signing with the RSA padding ${padding}`)
   // Go too takes -1 for the length of the hash.
   const salt = saltLength === cryptoConstants.RSA_PSS_SALTLEN_AUTO ? undefined : saltLength
   return stringify({ hash: hashNamed(algorithm ?? 'sha256'), pss, saltLength: salt, der: dsaEncoding === 'der' })

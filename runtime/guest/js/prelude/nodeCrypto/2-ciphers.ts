@@ -28,7 +28,13 @@ class Cipher extends LazyStream {
   #tag?: Uint8Array
   #tagBytes: number
 
-  constructor(decrypts: boolean, algorithm: string, key: unknown, iv: Data | null, options?: { authTagLength?: number }) {
+  constructor(
+    decrypts: boolean,
+    algorithm: string,
+    key: unknown,
+    iv: Data | null,
+    options?: { authTagLength?: number },
+  ) {
     super()
     const name = `${algorithm}`.toLowerCase().replace(/^aes(\d+)$/, 'aes-$1-cbc')
     if (!nodeCiphers.includes(name)) throw coded(unsupported(`The cipher "${algorithm}"`), 'ERR_CRYPTO_UNKNOWN_CIPHER')
@@ -137,6 +143,9 @@ class Cipher extends LazyStream {
 
 function withOAEP(decrypt: boolean, key: any, data: Data): Uint8Array {
   const { padding = cryptoConstants.RSA_PKCS1_OAEP_PADDING, oaepHash = 'sha1', oaepLabel = '' } = key
-  if (padding !== cryptoConstants.RSA_PKCS1_OAEP_PADDING) throw unsupported('RSA encryption with a padding other than OAEP')
-  return outputOf(host.oaep(hashNamed(oaepHash), stringify(asymmetricKeyOf(key)), decrypt, dataOf(oaepLabel), dataOf(data)))
+  if (padding !== cryptoConstants.RSA_PKCS1_OAEP_PADDING)
+    throw unsupported('RSA encryption with a padding other than OAEP')
+  return outputOf(
+    host.oaep(hashNamed(oaepHash), stringify(asymmetricKeyOf(key)), decrypt, dataOf(oaepLabel), dataOf(data)),
+  )
 }

@@ -1,7 +1,8 @@
 function randomFillSync<T extends BufferSource>(target: T, offset = 0, size?: number): T {
   const unit: number = Reflect.get(Object(target), 'BYTES_PER_ELEMENT') ?? 1
   const room = bytesOf(target).subarray(offset * unit, size === undefined ? size : (offset + size) * unit)
-  for (let at = 0; at < room.length; at += maxRandomBytes) crypto.getRandomValues(room.subarray(at, at + maxRandomBytes))
+  for (let at = 0; at < room.length; at += maxRandomBytes)
+    crypto.getRandomValues(room.subarray(at, at + maxRandomBytes))
   return target
 }
 
@@ -13,7 +14,10 @@ function randomBytes(size: number): Uint8Array {
 function randomInt(low: number, high?: number): number {
   const [least, range, span] = [high === undefined ? 0 : low, high === undefined ? low : high - low, 2 ** 48]
   if (!Number.isSafeInteger(least) || !Number.isInteger(range) || range <= 0 || range >= span) {
-    throw coded(new RangeError('randomInt needs integers, of which the second is greater by less than 2^48'), 'ERR_OUT_OF_RANGE')
+    throw coded(
+      new RangeError('randomInt needs integers, of which the second is greater by less than 2^48'),
+      'ERR_OUT_OF_RANGE',
+    )
   }
   for (;;) {
     const drawn = parseInt(host.random(6).toHex(), 16)
@@ -33,24 +37,28 @@ const slowFunctions: Record<string, (...args: any[]) => unknown> = {
     const { cost = 16384, blockSize = 8, parallelization = 1, N = cost, r = blockSize, p = parallelization } = options
     return outputOf(host.scrypt(secretKeyOf(password), dataOf(salt), N | 0, r | 0, p | 0, length | 0))
   },
-  generateKey: (_: string, { length }: { length: number }) => new KeyObject(randomFillSync(new Uint8Array(length >> 3))),
+  generateKey: (_: string, { length }: { length: number }) =>
+    new KeyObject(randomFillSync(new Uint8Array(length >> 3))),
 }
 
 /** Makes a function that answers through a callback if its last argument is one. */
 function withOptionalCallback(work: (...args: any[]) => unknown) {
-  return (...args: any[]) => (typeof args.at(-1) === 'function' ? withNodeCallback(args.pop(), () => work(...args)) : work(...args))
+  return (...args: any[]) =>
+    typeof args.at(-1) === 'function' ? withNodeCallback(args.pop(), () => work(...args)) : work(...args)
 }
 
 function generateKeyPair(type: string, ...rest: any[]): void {
   const callback = rest.pop()
-  const spread = (error: unknown, pair: any) => (error ? callback(error) : callback(null, pair.publicKey, pair.privateKey))
+  const spread = (error: unknown, pair: any) =>
+    error ? callback(error) : callback(null, pair.publicKey, pair.privateKey)
   withNodeCallback(spread, () => generateKeyPairSync(type, rest[0]))
 }
 define(generateKeyPair, Symbol.for('nodejs.util.promisify.custom'), async (type: string, options?: object) =>
   generateKeyPairSync(type, options),
 )
 
-const lackingInCrypto = `Certificate DiffieHellman DiffieHellmanGroup X509Certificate checkPrime checkPrimeSync createCipher
+const lackingInCrypto =
+  `Certificate DiffieHellman DiffieHellmanGroup X509Certificate checkPrime checkPrimeSync createCipher
   createDecipher createDiffieHellman createDiffieHellmanGroup generatePrime generatePrimeSync getCipherInfo
   getDiffieHellman privateEncrypt publicDecrypt secureHeapUsed setEngine setFips`.split(/\s+/)
 
@@ -59,8 +67,17 @@ function nodeCryptoPart(libraries: NodeLibraries): object {
   node = libraries
   Object.setPrototypeOf(LazyStream.prototype, node.Transform.prototype)
   const module: Record<string, unknown> = {
-    ...named({ KeyObject }), Hash, Hmac, ECDH, Sign: Signer, Verify: Signer, Cipheriv: Cipher, Decipheriv: Cipher,
-    constants: cryptoConstants, webcrypto: crypto, subtle: shared.subtle,
+    ...named({ KeyObject }),
+    Hash,
+    Hmac,
+    ECDH,
+    Sign: Signer,
+    Verify: Signer,
+    Cipheriv: Cipher,
+    Decipheriv: Cipher,
+    constants: cryptoConstants,
+    webcrypto: crypto,
+    subtle: shared.subtle,
     getHashes: () => [...nodeHashes],
     getCiphers: () => [...nodeCiphers],
     getCurves: () => Object.values(opensslCurves),
@@ -76,12 +93,15 @@ function nodeCryptoPart(libraries: NodeLibraries): object {
     createSign: (algorithm: string) => new Signer(algorithm),
     createVerify: (algorithm: string) => new Signer(algorithm),
     createECDH: (curve: string) => new ECDH(curve),
-    createCipheriv: (name: string, key: unknown, iv: Data, options?: object) => new Cipher(false, name, key, iv, options),
-    createDecipheriv: (name: string, key: unknown, iv: Data, options?: object) => new Cipher(true, name, key, iv, options),
+    createCipheriv: (name: string, key: unknown, iv: Data, options?: object) =>
+      new Cipher(false, name, key, iv, options),
+    createDecipheriv: (name: string, key: unknown, iv: Data, options?: object) =>
+      new Cipher(true, name, key, iv, options),
     createSecretKey: (key: Data, encoding?: string) => new KeyObject(new Uint8Array(secretKeyOf(key, encoding))),
     createPrivateKey: (key: unknown) => new KeyObject(privateKeyOf(key)),
     createPublicKey: (key: unknown) => new KeyObject(shared.publicJwk(asymmetricKeyOf(key))),
-    generateKeyPair, generateKeyPairSync,
+    generateKeyPair,
+    generateKeyPairSync,
     sign: withOptionalCallback((algorithm, data, key) => outputOf(signWith(algorithm, data, key))),
     verify: withOptionalCallback(verifyWith),
     publicEncrypt: (key: unknown, data: Data) => withOAEP(false, key, data),

@@ -23,9 +23,18 @@ function outputStream(fd: number) {
 // `version` is there because libraries choose language and crypto features by it.
 const process: Record<string, unknown> = {
   env: Object.fromEntries(variables.map((pair) => pair.split(/=(.*)/s, 2))),
-  title: 'hookwell', version: 'v22.0.0', versions: {}, release: {}, features: {}, platform: 'linux', arch: 'wasm32',
-  pid: 1, argv: ['hookwell'], execArgv: [],
-  stdout: outputStream(1), stderr: outputStream(2),
+  title: 'hookwell',
+  version: 'v22.0.0',
+  versions: {},
+  release: {},
+  features: {},
+  platform: 'linux',
+  arch: 'wasm32',
+  pid: 1,
+  argv: ['hookwell'],
+  execArgv: [],
+  stdout: outputStream(1),
+  stderr: outputStream(2),
   hrtime,
   cwd: () => '/',
   uptime: () => now() / 1000,
@@ -37,7 +46,16 @@ const process: Record<string, unknown> = {
 }
 
 // A run gets no signal and does not exit, so libraries may listen, and never hear.
-for (const name of ['on', 'once', 'off', 'addListener', 'prependListener', 'removeListener', 'removeAllListeners', 'setMaxListeners']) {
+for (const name of [
+  'on',
+  'once',
+  'off',
+  'addListener',
+  'prependListener',
+  'removeListener',
+  'removeAllListeners',
+  'setMaxListeners',
+]) {
   process[name] = () => process
 }
 for (const name of ['abort', 'binding', 'chdir', 'cpuUsage', 'dlopen', 'exit', 'kill', 'memoryUsage', 'umask']) {

@@ -49,7 +49,9 @@ function failingAs<T>(error: string, work: () => T): T {
   try {
     return work()
   } catch (cause) {
-    throw cause instanceof TypeError || cause instanceof SyntaxError ? new DOMException(cause.message, `${error}Error`) : cause
+    throw cause instanceof TypeError || cause instanceof SyntaxError
+      ? new DOMException(cause.message, `${error}Error`)
+      : cause
   }
 }
 
@@ -113,7 +115,8 @@ for (const [names, kty, usages, publicUsages] of [
   ['HMAC', 'oct', 'sign verify'],
   ['HKDF PBKDF2', 'oct', 'deriveKey deriveBits'],
 ]) {
-  for (const name of names.split(' ')) keyKinds[name] = { kty, usages: usages.split(' '), publicUsages: publicUsages?.split(' ') }
+  for (const name of names.split(' '))
+    keyKinds[name] = { kty, usages: usages.split(' '), publicUsages: publicUsages?.split(' ') }
 }
 
 const digests = ['SHA-1', 'SHA-256', 'SHA-384', 'SHA-512']
@@ -123,7 +126,8 @@ const isKDF = (name: string) => name === 'HKDF' || name === 'PBKDF2'
 function normalise(algorithm: any, names: string[]): Params {
   const given = Object(algorithm) === algorithm ? algorithm : { name: `${algorithm}` }
   const params: any = {}
-  for (const member in given) params[member] = isBufferSource(given[member]) ? bytesOf(given[member]).slice() : given[member]
+  for (const member in given)
+    params[member] = isBufferSource(given[member]) ? bytesOf(given[member]).slice() : given[member]
   const spelt = `${required(params, 'name')}`.toUpperCase()
   params.name = names.find((name) => name.toUpperCase() === spelt)
   need(params.name, 'NotSupported', `The algorithm ${spelt} is not supported here: use one of ${names.join(', ')}`)
@@ -143,7 +147,8 @@ function readUsages(usages: Iterable<string>): string[] {
 }
 
 function needUsages(usages: string[], allowed: string[], name: string): void {
-  for (const usage of usages) need(allowed.includes(usage), 'Syntax', `This key of ${name} cannot have the usage "${usage}"`)
+  for (const usage of usages)
+    need(allowed.includes(usage), 'Syntax', `This key of ${name} cannot have the usage "${usage}"`)
 }
 
 /** Reads the algorithm of a key that is to be made. */
@@ -152,7 +157,11 @@ function normaliseForKey(algorithm: unknown, names = Object.keys(keyKinds)): Par
   const { kty } = keyKinds[params.name]
   if (kty === 'RSA' || params.name === 'HMAC') required(params, 'hash')
   if (kty === 'EC') {
-    need(/^P-(256|384|521)$/.test(required(params, 'namedCurve')), 'NotSupported', `The curve ${params.namedCurve} is not supported`)
+    need(
+      /^P-(256|384|521)$/.test(required(params, 'namedCurve')),
+      'NotSupported',
+      `The curve ${params.namedCurve} is not supported`,
+    )
   }
   return params
 }

@@ -12,16 +12,29 @@ function checkJwk(jwk: Jwk, { algorithm, usages, extractable }: CryptoKey): void
   const use = /sign/.test(keyKinds[algorithm.name].usages[0]) ? 'sig' : 'enc'
   need(!usages.length || (jwk.use ?? use) === use, 'Data', `The JWK's "use" is not "${use}"`)
   const allowed = jwk.key_ops ?? usages
-  need(usages.every((usage) => allowed.includes(usage)), 'Data', `The JWK's "key_ops" lack a usage that is asked for`)
+  need(
+    usages.every((usage) => allowed.includes(usage)),
+    'Data',
+    `The JWK's "key_ops" lack a usage that is asked for`,
+  )
   need(jwk.ext !== false || !extractable, 'Data', 'The JWK is not extractable')
-  const expected = algorithm.name === 'ECDSA' ? `ES${algorithm.namedCurve!.slice(2).replace('521', '512')}` : jwkAlgorithm(algorithm)
+  const expected =
+    algorithm.name === 'ECDSA' ? `ES${algorithm.namedCurve!.slice(2).replace('521', '512')}` : jwkAlgorithm(algorithm)
   const alg = jwk.alg === 'EdDSA' ? 'Ed25519' : jwk.alg
   need(!expected || (alg ?? expected) === expected, 'Data', `The JWK's "alg" is ${jwk.alg}, and not ${expected}`)
 }
 
 function readSecret(format: string, data: any, { name, length }: Params): Uint8Array {
-  need(format === 'raw' || (format === 'jwk' && !isKDF(name)), 'NotSupported', `A key of ${name} cannot be read as ${format}`)
-  need(format === 'raw' || (data.kty === 'oct' && typeof data.k === 'string'), 'Data', 'The JWK needs "kty": "oct", and "k"')
+  need(
+    format === 'raw' || (format === 'jwk' && !isKDF(name)),
+    'NotSupported',
+    `A key of ${name} cannot be read as ${format}`,
+  )
+  need(
+    format === 'raw' || (data.kty === 'oct' && typeof data.k === 'string'),
+    'Data',
+    'The JWK needs "kty": "oct", and "k"',
+  )
   host.refusePlaceholder(format === 'raw' ? data : data.k)
   const bytes: Uint8Array = format === 'raw' ? data : failingAs('Data', () => fromBase64url(data.k))
   if (name.startsWith('AES')) need([16, 24, 32].includes(bytes.length), 'Data', 'An AES key has 128, 192 or 256 bits')
@@ -99,17 +112,32 @@ function generateKey(params: Params, extractable: boolean, usages: string[]): Cr
   if (kind.kty === 'oct') {
     const bits = secretBits(params)
     need(bits, 'Operation', 'A key cannot be empty')
-    return new CryptoKey(internal, crypto.getRandomValues(new Uint8Array(Math.ceil(bits / 8))), params, extractable, usages)
+    return new CryptoKey(
+      internal,
+      crypto.getRandomValues(new Uint8Array(Math.ceil(bits / 8))),
+      params,
+      extractable,
+      usages,
+    )
   }
   const ownUsages = usages.filter((usage) => kind.usages.includes(usage))
-  const exponent = kind.kty === 'RSA' && bytesOf(required(params, 'publicExponent')).reduce((n, byte) => n * 256 + byte, 0)
+  const exponent =
+    kind.kty === 'RSA' && bytesOf(required(params, 'publicExponent')).reduce((n, byte) => n * 256 + byte, 0)
   const bits = kind.kty === 'RSA' && required(params, 'modulusLength')
   need(!exponent || exponent < 2 ** 31, 'Operation', 'The public exponent is too large')
   const jwk = failingAs('Operation', () =>
-    exponent === false ? host.generateKey(kind.kty === 'EC' ? params.namedCurve : name) : host.generateRSA(bits | 0, exponent | 0),
+    exponent === false
+      ? host.generateKey(kind.kty === 'EC' ? params.namedCurve : name)
+      : host.generateRSA(bits | 0, exponent | 0),
   )
   return {
-    publicKey: new CryptoKey(internal, publicJwk(jwk), params, true, usages.filter((usage) => !ownUsages.includes(usage))),
+    publicKey: new CryptoKey(
+      internal,
+      publicJwk(jwk),
+      params,
+      true,
+      usages.filter((usage) => !ownUsages.includes(usage)),
+    ),
     privateKey: new CryptoKey(internal, jwk, params, extractable, ownUsages),
   }
 }

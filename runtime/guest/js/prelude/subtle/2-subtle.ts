@@ -19,10 +19,16 @@ function sameBytes(a: Uint8Array, b: Uint8Array): boolean {
 
 /** Reads the algorithm of an operation, and checks that the key may do it. */
 function prepare(usage: string, algorithm: unknown, key: CryptoKey): Params {
-  const names = Object.keys(keyKinds).filter((name) => [keyKinds[name].usages, keyKinds[name].publicUsages].flat().includes(usage))
+  const names = Object.keys(keyKinds).filter((name) =>
+    [keyKinds[name].usages, keyKinds[name].publicUsages].flat().includes(usage),
+  )
   const params = normalise(algorithm, names)
   materialOf(key)
-  need(key.algorithm.name === params.name, 'InvalidAccess', `The key is one of ${key.algorithm.name}, and not of ${params.name}`)
+  need(
+    key.algorithm.name === params.name,
+    'InvalidAccess',
+    `The key is one of ${key.algorithm.name}, and not of ${params.name}`,
+  )
   need(key.usages.includes(usage), 'InvalidAccess', `The key's usages do not include "${usage}"`)
   return params
 }
@@ -49,7 +55,12 @@ function cipher(decrypt: boolean, params: Params, key: CryptoKey, data: Uint8Arr
     case 'AES-GCM': {
       const { tagLength = 128, additionalData } = params
       need([32, 64, 96, 104, 112, 120, 128].includes(tagLength), 'Operation', `AES-GCM has no tag of ${tagLength} bits`)
-      return aes(data, bytesIn(params, 'iv'), tagLength, additionalData === undefined ? undefined : bytesOf(additionalData))
+      return aes(
+        data,
+        bytesIn(params, 'iv'),
+        tagLength,
+        additionalData === undefined ? undefined : bytesOf(additionalData),
+      )
     }
     case 'AES-KW':
       return aes(data)
@@ -72,12 +83,16 @@ function deriveBits(params: Params, key: CryptoKey, bits: number | null): Uint8A
   const other: CryptoKey = required(params, 'public')
   const theirs = jwkTextOf(other)
   const isAlike = other.algorithm.name === params.name && other.algorithm.namedCurve === key.algorithm.namedCurve
-  need(other.type === 'public' && isAlike, 'InvalidAccess', '"public" must be a public key of the same algorithm and curve')
+  need(
+    other.type === 'public' && isAlike,
+    'InvalidAccess',
+    '"public" must be a public key of the same algorithm and curve',
+  )
   const secret = failingAs('Operation', () => host.agree(jwkTextOf(key), theirs))
   if (bits === null) return secret
   need(bits <= secret.length * 8, 'Operation', `The shared secret has only ${secret.length * 8} bits`)
   const cut = secret.slice(0, Math.ceil(bits / 8))
-  if (bits % 8) cut[cut.length - 1] &= 0xff00 >> bits % 8
+  if (bits % 8) cut[cut.length - 1] &= 0xff00 >> (bits % 8)
   return cut
 }
 
@@ -96,7 +111,10 @@ class SubtleCrypto {
   }
 
   async generateKey(algorithm: unknown, extractable: boolean, usages: string[]) {
-    const params = normaliseForKey(algorithm, Object.keys(keyKinds).filter((name) => !isKDF(name)))
+    const params = normaliseForKey(
+      algorithm,
+      Object.keys(keyKinds).filter((name) => !isKDF(name)),
+    )
     return generateKey(params, extractable, readUsages(usages))
   }
 
@@ -128,7 +146,10 @@ class SubtleCrypto {
   }
 
   async deriveKey(algorithm: unknown, key: CryptoKey, derived: unknown, extractable: boolean, usages: string[]) {
-    const target = normaliseForKey(derived, Object.keys(keyKinds).filter((name) => keyKinds[name].kty === 'oct'))
+    const target = normaliseForKey(
+      derived,
+      Object.keys(keyKinds).filter((name) => keyKinds[name].kty === 'oct'),
+    )
     const bytes = deriveBits(prepare('deriveKey', algorithm, key), key, secretBits(target))
     return importKey('raw', bytes, target, extractable, readUsages(usages))
   }
@@ -144,8 +165,13 @@ class SubtleCrypto {
   }
 
   async unwrapKey(
-    format: string, wrapped: BufferSource, wrapping: CryptoKey, algorithm: unknown,
-    unwrappedAlgorithm: unknown, extractable: boolean, usages: string[],
+    format: string,
+    wrapped: BufferSource,
+    wrapping: CryptoKey,
+    algorithm: unknown,
+    unwrappedAlgorithm: unknown,
+    extractable: boolean,
+    usages: string[],
   ) {
     const target = normaliseForKey(unwrappedAlgorithm)
     const bytes = cipher(true, prepare('unwrapKey', algorithm, wrapping), wrapping, bytesOf(wrapped))
@@ -158,5 +184,13 @@ const subtlePart = {
   ...named({ CryptoKey, SubtleCrypto }),
   subtle: new SubtleCrypto(),
   // node:crypto shares these.
-  materialOf, publicJwk, modulusBits, pointOf, fromBase64url, toBase64url, padded, unpadded, sameBytes,
+  materialOf,
+  publicJwk,
+  modulusBits,
+  pointOf,
+  fromBase64url,
+  toBase64url,
+  padded,
+  unpadded,
+  sameBytes,
 }

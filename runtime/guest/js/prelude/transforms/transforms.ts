@@ -57,7 +57,8 @@ class TextDecoderStream extends StreamPair {
 /** Gives its output when its input has ended: the natives keep no state. */
 class WholeDataStream extends StreamPair {
   constructor(format: string, convert: (format: string, data: Uint8Array) => Uint8Array) {
-    if (!/^(gzip|deflate|deflate-raw)$/.test(format)) throw new TypeError(`The compression format "${format}" is not supported`)
+    if (!/^(gzip|deflate|deflate-raw)$/.test(format))
+      throw new TypeError(`The compression format "${format}" is not supported`)
     const pieces: Uint8Array[] = []
     const flush = (output: Output) => {
       const converted = convert(`${format}`, joined(pieces))
