@@ -29,7 +29,7 @@ A webhook may also have:
 - verification: a sender such as github, stripe or standard-webhooks, with a secretName if the sender issues the secret, or {"type": "hmac-sha256", "header", "secretName", "encoding": "hex" or "base64", "prefix"}.
 - replay: {"deliveryIdHeader"} drops repeats.
 
-An export has web APIs but none of Node's. It gets packageStorage() from 'kody:runtime', with get, set, delete and list. fetch reaches the hosts in kody.hosts once the owner allows them. Nothing is installed from npm: give a dependency's files under node_modules/.`
+An export has web APIs, Intl, Buffer and Node's modules such as crypto, but no files or sockets. It gets packageStorage() from 'kody:runtime', with get, set, delete and list. fetch reaches the hosts in kody.hosts once the owner allows them. Nothing is installed from npm: give a dependency's files under node_modules/.`
 
 const applyDescription = `Registers a minted webhook's URL and signing secret with a GitHub repository, without showing either. Applying again, as after webhookUrlRotate, updates the same hook. The owner's github integration authorises it, or else destination.secretName. If GitHub refuses, ok is false and error says why. For any other provider, the owner copies the URL from the package's settings page.`
 
