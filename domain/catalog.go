@@ -15,6 +15,7 @@ type Catalog struct {
 	Mints    Table[*Mint]    // by package and webhook name; the id is the handle
 
 	Integrations Table[*Integration] // by account and name
+	AppliedHooks Table[*AppliedHook] // by handle and repository
 
 	// Changed, if set, is told of each row that Apply puts or removes.
 	Changed func(row Row, removed bool)
@@ -38,6 +39,7 @@ func (c *Catalog) Apply(e *Event) {
 		c.applyToPackages(e)
 		c.applyToMints(e)
 		c.applyToIntegrations(e)
+		c.applyToAppliedHooks(e)
 	}
 }
 
@@ -71,6 +73,7 @@ func (c *Catalog) applyToPackages(e *Event) {
 		put(c, &c.Packages, pkg)
 	case *PackageRemoved:
 		for _, mint := range c.Mints.Of(d.Package) {
+			c.removeAppliedHooks(mint.Handle)
 			remove(c, &c.Mints, mint.Handle)
 		}
 		remove(c, &c.Packages, d.Package)

@@ -45,6 +45,8 @@ type DeliveryReceived struct {
 	Bytes      int    `json:"bytes"`
 	Digest     string `json:"digest"`
 	Idempotency
+	// GitHubGUID is the keyed digest of the X-GitHub-Delivery header, unless Key is made from that.
+	GitHubGUID string `json:"github_guid,omitempty"`
 	// Status is the answer, where that does not wait for the run.
 	Status int `json:"status,omitzero"`
 	// OverLimit says that it came over the rate limit, and waits to run at the limit's pace.

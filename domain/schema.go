@@ -45,6 +45,8 @@ var schema = []eventType{
 	{"IntegrationDisconnected", 1, &IntegrationDisconnected{}},
 	{"ApplyStarted", 1, &ApplyStarted{}},
 	{"ApplyFinished", 1, &ApplyFinished{}},
+	{"RedeliveryAsked", 1, &RedeliveryAsked{}},
+	{"RedeliveryRefused", 1, &RedeliveryRefused{}},
 
 	{"DeliveryReceived", 1, &DeliveryReceived{}},
 	{"DeliveryRejected", 1, &DeliveryRejected{}},

@@ -15,7 +15,7 @@ import (
 	"github.com/hookwell/hookwell/runtime/build/buildtest"
 )
 
-func TestAnAgentOverStdioAndThenTheOwnerApplyAWebhook(t *testing.T) {
+func TestAnAgentOverStdioAndThenTheOwnerApplyAWebhookAndCatchUp(t *testing.T) {
 	buildtest.NeedEngine(t)
 	s, hub := servertest.StartWithGitHub(t, func(c *server.Config) { c.Executor = nil })
 	hookwell := func(words string) *exec.Cmd {
@@ -43,5 +43,14 @@ func TestAnAgentOverStdioAndThenTheOwnerApplyAWebhook(t *testing.T) {
 	}
 	if hooks := hub.Hooks(); len(hooks) != 1 || hooks[0].Active || strings.Join(hooks[0].Events, " ") != "issues release" {
 		t.Errorf("the hooks are %+v", hooks)
+	}
+
+	testkit.OK(t, hookwell("webhook apply ci github --repo acme/api --token-secret token --active").Run())
+	hub.SetRoute(githubtest.Unreachable)
+	hub.Deliver(hub.Hooks()[0], "push", "{}")
+	hub.SetRoute(githubtest.Direct)
+	output, err := hookwell("webhook catch-up ci github").CombinedOutput()
+	if err != nil || string(output) != "acme/api: 1 never arrived. Asked GitHub to redeliver 1.\n" {
+		t.Errorf("catch-up: %v: %s", err, output)
 	}
 }

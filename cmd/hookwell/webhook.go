@@ -16,6 +16,7 @@ type webhookCmd struct {
 	Enable  webhookEnableCmd  `cmd:"" help:"Reopen a webhook's URL." example:"hookwell webhook enable my-package github"`
 	Disable webhookDisableCmd `cmd:"" help:"Make a webhook's URL answer 404." example:"hookwell webhook disable my-package github"`
 	Apply   webhookApplyCmd   `cmd:"" help:"Register a webhook with a GitHub repository, minting it if need be." example:"hookwell webhook apply my-package github --repo acme/api --events push,pull_request"`
+	CatchUp webhookCatchUpCmd `cmd:"" help:"Ask GitHub to redeliver what never arrived from an applied hook." example:"hookwell webhook catch-up my-package github"`
 }
 
 type webhookArgs struct {

@@ -31,6 +31,7 @@ var (
 	Send           = operation("webhook.send", webhooks, (*control.WebhookService).Send).limitedTo(2 * manifest.LargestBodyBytes)
 
 	ApplyWebhook          = operation("webhook.apply", integrations, (*control.IntegrationService).Apply)
+	CatchUpWebhook        = operation("webhook.catch-up", catchUp, (*control.CatchUpService).Now)
 	ListIntegrations      = operation("integration.list", integrations, (*control.IntegrationService).List)
 	DisconnectIntegration = operation("integration.disconnect", integrations, (*control.IntegrationService).Disconnect)
 
@@ -66,7 +67,7 @@ func Operations() []Route {
 
 		ListWebhooks, MintWebhook, RevealWebhook, RotateWebhook, EnableWebhook, DisableWebhook, Send,
 
-		ApplyWebhook, ListIntegrations, DisconnectIntegration,
+		ApplyWebhook, CatchUpWebhook, ListIntegrations, DisconnectIntegration,
 
 		ListDeliveries, ShowDelivery, RetryDelivery, RetryDeliveries, DismissDelivery, DismissDeliveries, WatchDeliveries,
 
@@ -87,6 +88,7 @@ func packages(c *control.Control) *control.PackageService         { return c.Pac
 func secrets(c *control.Control) *control.SecretService           { return c.Secrets }
 func webhooks(c *control.Control) *control.WebhookService         { return c.Webhooks }
 func integrations(c *control.Control) *control.IntegrationService { return c.Integrations }
+func catchUp(c *control.Control) *control.CatchUpService          { return c.CatchUp }
 func deliveries(c *control.Control) *control.DeliveryService      { return c.Deliveries }
 func audit(c *control.Control) *control.AuditService              { return c.Audit }
 func server(c *control.Control) *control.ServerService            { return c.Server }

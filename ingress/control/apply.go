@@ -95,7 +95,7 @@ func (c *IntegrationService) Apply(ctx context.Context, caller Caller, in Applic
 	if err == nil {
 		out.RemoteID, out.Warning = &registered.ID, applyWarning(d)
 	} else {
-		out.Error = new(explainApply(err, scrub.New([]byte(hook.URL), []byte(address.Secret), []byte(hook.Secret), []byte(token))))
+		out.Error = new(explainGitHub(err, scrub.New([]byte(hook.URL), []byte(address.Secret), []byte(hook.Secret), []byte(token))))
 	}
 	return out, c.note(ctx, caller, &domain.ApplyFinished{
 		Target: d.mint.Target, Repository: started.Repository, HTTPStatus: out.HTTPStatus, RemoteID: registered.ID,
@@ -185,14 +185,14 @@ func applyWarning(d declared) string {
 // longWord matches what could be a piece of a URL's secret, or another webhook's, which a scrubber cannot know.
 var longWord = regexp.MustCompile(`\S*(/@\S+/webhooks/|[A-Za-z0-9_-]{32})\S*`)
 
-// explainApply scrubs before it cuts, since half a secret would no longer be found.
-func explainApply(err error, secrets *scrub.Scrubber) string {
+// explainGitHub scrubs before it cuts, since half a secret would no longer be found.
+func explainGitHub(err error, secrets *scrub.Scrubber) string {
 	text := fmt.Sprintf("%.*s", maxApplyErrorRunes, longWord.ReplaceAllString(secrets.String(err.Error()), scrub.Mask))
 	switch status := github.StatusOf(err); {
 	case status == http.StatusUnauthorized:
 		return text + " (the token has expired or been revoked: the owner connects GitHub again, or replaces the token)"
 	case status == http.StatusNotFound:
-		return text + " (there is no such repository, or the token may not manage its hooks)"
+		return text + " (there is no such repository or hook, or the token may not manage its hooks)"
 	case status/100 == 3:
 		return text + " (redirects are not followed: if the repository has moved, give its new owner and name)"
 	}

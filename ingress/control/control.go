@@ -53,6 +53,7 @@ type Control struct {
 	Secrets      *SecretService
 	Webhooks     *WebhookService
 	Integrations *IntegrationService
+	CatchUp      *CatchUpService
 	Deliveries   *DeliveryService
 	Audit        *AuditService
 	Server       *ServerService
@@ -64,10 +65,11 @@ type core struct{ config Config }
 // New returns a Control.
 func New(config Config) *Control {
 	c := &core{config}
+	integrations := &IntegrationService{core: c}
 	return &Control{
 		Users: &UserService{c}, Logins: newLoginService(c), Tokens: &TokenService{c},
 		Packages: &PackageService{core: c}, Secrets: &SecretService{c}, Webhooks: &WebhookService{c},
-		Integrations: &IntegrationService{core: c}, Deliveries: &DeliveryService{c},
+		Integrations: integrations, CatchUp: newCatchUpService(integrations), Deliveries: &DeliveryService{c},
 		Audit: &AuditService{core: c, signer: tree.NewSigner(config.Store)}, Server: &ServerService{c},
 	}
 }

@@ -62,9 +62,13 @@ func (s *scene) apply(status int, adjust ...func(*control.Destination)) control.
 // refused checks that an apply is refused before GitHub hears of it.
 func (s *scene) refused(text string, adjust ...func(*control.Destination)) {
 	s.T.Helper()
-	before := len(s.hub.Requests())
-	if _, err := s.try(adjust...); err == nil || !strings.Contains(err.Error(), text) || len(s.hub.Requests()) != before {
-		s.T.Errorf("got %v after %v, want a refusal with %q and no request", err, s.hub.Requests()[before:], text)
+	// After a restart the server lists deliveries by itself.
+	requests := func() []string {
+		return slices.DeleteFunc(s.hub.Requests(), func(r string) bool { return strings.HasSuffix(r, "/deliveries") })
+	}
+	before := len(requests())
+	if _, err := s.try(adjust...); err == nil || !strings.Contains(err.Error(), text) || len(requests()) != before {
+		s.T.Errorf("got %v after %v, want a refusal with %q and no request", err, requests()[before:], text)
 	}
 }
 

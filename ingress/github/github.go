@@ -1,5 +1,5 @@
-// Package github registers a webhook's URL with a repository, and gets the OAuth token that allows it.
-// It speaks only to the address that the operator set, and follows no redirect.
+// Package github registers a webhook's URL with a repository, has the hook's failed deliveries sent again, and gets the
+// OAuth token that allows both. It speaks only to the address that the operator set, and follows no redirect.
 package github
 
 import (
@@ -11,6 +11,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -24,7 +25,7 @@ import (
 const DefaultAPI = "https://api.github.com"
 
 const (
-	apiVersion     = "2022-11-28"
+	apiVersion     = "2026-03-10"
 	requestTimeout = 20 * time.Second
 	maxAnswerBytes = 1 << 20
 )
@@ -73,6 +74,8 @@ func (c *Client) API() string { return c.api.String() }
 // Host returns the API's host, as an owner approves it.
 func (c *Client) Host() string { return c.api.Host }
 
+func (c *Client) isEnterpriseServer() bool { return strings.HasSuffix(c.api.Path, "/api/v3") }
+
 // ApprovedBy reports whether a secret's approved hosts cover the API.
 func (c *Client) ApprovedBy(hosts []string) bool { return domain.HostMatches(hosts, c.host, c.port) }
 
@@ -80,6 +83,8 @@ func (c *Client) ApprovedBy(hosts []string) bool { return domain.HostMatches(hos
 type Refusal struct {
 	Status  int
 	Message string
+	// Wait is for how long the token must make no request, if it is over a rate limit.
+	Wait time.Duration
 }
 
 func (r *Refusal) Error() string { return fmt.Sprintf("GitHub answered %d: %s", r.Status, r.Message) }
@@ -96,6 +101,21 @@ func StatusOf(err error) int {
 type answer struct {
 	status   int
 	nextPage bool
+	// cursor is where the next page begins, in a listing that has cursors.
+	cursor string
+}
+
+var nextLink = regexp.MustCompile(`<([^>]*)>;\s*rel="next"`)
+
+func answerOf(response *http.Response) answer {
+	link := nextLink.FindStringSubmatch(response.Header.Get("Link"))
+	got := answer{status: response.StatusCode, nextPage: link != nil}
+	if got.nextPage {
+		if next, err := url.Parse(link[1]); err == nil {
+			got.cursor = next.Query().Get("cursor")
+		}
+	}
+	return got
 }
 
 func bearer(token string) string { return "Bearer " + token }
@@ -114,7 +134,12 @@ func (c *Client) call(ctx context.Context, authorization, method, path string, i
 	}
 	request.Header = http.Header{
 		"Accept": {"application/vnd.github+json"}, "Authorization": {authorization}, "Content-Type": {"application/json"},
-		"User-Agent": {"hookwell"}, "X-Github-Api-Version": {apiVersion},
+		"User-Agent": {"hookwell"},
+	}
+	// Enterprise Server before 3.21 refuses this version. Asked for none, each release takes one that it has, and the
+	// operations used here are the same in all.
+	if !c.isEnterpriseServer() {
+		request.Header.Set("X-Github-Api-Version", apiVersion)
 	}
 	response, err := c.http.Do(request)
 	if err != nil {
@@ -126,11 +151,32 @@ func (c *Client) call(ctx context.Context, authorization, method, path string, i
 	case err != nil:
 		return answer{}, fmt.Errorf("cannot read GitHub's answer: %w", err)
 	case response.StatusCode/100 != 2:
-		return answer{}, &Refusal{response.StatusCode, messageOf(response.StatusCode, text)}
+		message := messageOf(response.StatusCode, text)
+		return answer{}, &Refusal{response.StatusCode, message, rateLimitWait(response, message)}
 	case out != nil && json.Unmarshal(text, out, domain.AnyJSON) != nil:
-		return answer{}, &Refusal{response.StatusCode, "the answer is not one of GitHub's API: check the server's --github-api"}
+		const message = "the answer is not one of GitHub's API: check the server's --github-api"
+		return answer{}, &Refusal{Status: response.StatusCode, Message: message}
 	}
-	return answer{response.StatusCode, strings.Contains(response.Header.Get("Link"), `rel="next"`)}, nil
+	return answerOf(response), nil
+}
+
+// rateLimitWait returns the wait that GitHub's rules give for a refusal, or 0 if that is not about a rate limit.
+// Its limits are by the hour, so no wait is longer.
+func rateLimitWait(response *http.Response, message string) time.Duration {
+	if response.StatusCode != http.StatusForbidden && response.StatusCode != http.StatusTooManyRequests {
+		return 0
+	}
+	if seconds, err := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 32); err == nil {
+		return min(max(time.Duration(seconds)*time.Second, time.Second), time.Hour)
+	}
+	reset, err := strconv.ParseInt(response.Header.Get("X-Ratelimit-Reset"), 10, 64)
+	if err == nil && response.Header.Get("X-Ratelimit-Remaining") == "0" {
+		return min(max(time.Until(time.Unix(reset, 0)), time.Minute), time.Hour)
+	}
+	if response.StatusCode == http.StatusTooManyRequests || strings.Contains(message, "rate limit") {
+		return time.Minute
+	}
+	return 0
 }
 
 // messageOf keeps only the words of an error. A body of another form is dropped whole.

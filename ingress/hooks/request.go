@@ -10,6 +10,7 @@ import (
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/domain/manifest"
 	"github.com/hookwell/hookwell/domain/sender"
+	"github.com/hookwell/hookwell/ingress/github"
 	"github.com/hookwell/hookwell/runtime/delivery"
 )
 
@@ -165,7 +166,7 @@ func (r *request) deliverVerified(plain *sender.Request) (_ answer, err error) {
 	}
 	verified := &delivery.Request{
 		Route: r.route, Sent: r.sent.Body, Payload: r.payload(plain), AckStatus: r.sender.AckStatus(),
-		SenderID: id, CallerKey: plain.Header["idempotency-key"],
+		SenderID: id, CallerKey: plain.Header["idempotency-key"], GitHubGUID: plain.Header[github.GUIDHeader],
 	}
 	if r.route.Webhook.InputMode == manifest.Params {
 		var bodyKey string

@@ -12,9 +12,11 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -54,20 +56,34 @@ func goldenPackage(t *testing.T, name string) control.Built {
 	}
 }
 
-// agreeableGitHub grants any authorisation and takes any hook.
-func agreeableGitHub(w http.ResponseWriter, r *http.Request) {
-	w.Header().Set("Content-Type", "application/json")
-	if r.Method == http.MethodGet && strings.HasSuffix(r.URL.Path, "/hooks") {
-		_, _ = io.WriteString(w, "[]")
-	} else {
-		_, _ = io.WriteString(w, `{"access_token": "a token for tests only", "login": "example", "id": 1}`)
+// agreeableGitHub grants any authorisation and takes any hook. It lists one failure, which it will not redeliver.
+func agreeableGitHub(now time.Time) http.HandlerFunc {
+	var hook atomic.Value
+	return func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		switch last := path.Base(r.URL.Path); {
+		case last == "hooks" && r.Method == http.MethodGet:
+			_, _ = io.WriteString(w, "[]")
+		case last == "hooks":
+			written, _ := io.ReadAll(r.Body)
+			hook.Store(written)
+			_, _ = io.WriteString(w, `{"id": 1}`)
+		case last == "1":
+			_, _ = w.Write(hook.Load().([]byte))
+		case last == "deliveries":
+			fmt.Fprintf(w, `[{"id": 2, "guid": "lost", "status_code": 502, "delivered_at": %q}]`, now.Format(time.RFC3339))
+		case last == "attempts":
+			w.WriteHeader(http.StatusUnprocessableEntity)
+		default:
+			_, _ = io.WriteString(w, `{"access_token": "a token for tests only", "login": "example"}`)
+		}
 	}
 }
 
 // makeGolden does one of everything under a clock that stands still, and saves a backup of that.
 func makeGolden(t *testing.T, dir string) {
 	g := golden{Now: time.Date(2027, time.January, 1, 12, 0, 0, 0, time.UTC), Paths: map[string]string{}}
-	hub := httptest.NewServer(http.HandlerFunc(agreeableGitHub))
+	hub := httptest.NewServer(agreeableGitHub(g.Now))
 	defer hub.Close()
 	s := servertest.Start(t, func(c *server.Config) {
 		c.Origin, c.Store.Now = goldenOrigin, func() time.Time { return g.Now }
@@ -154,6 +170,7 @@ func (g *golden) apply(s *servertest.Server) {
 	_, err = s.Control.Integrations.Complete(s.T.Context(), caller, control.IntegrationCallback{Name: control.GitHubIntegration, State: page.Query().Get("state"), Code: "code"})
 	testkit.OK(s.T, err)
 	servertest.Do(s, api.ApplyWebhook, control.Application{Handle: s.Mint("swap", "github").Handle, Destination: control.Destination{Type: "github", Owner: "example", Repo: "example"}})
+	servertest.Do(s, api.CatchUpWebhook, control.CatchUp{WebhookRef: control.WebhookRef{Package: "swap", Webhook: "github"}})
 	servertest.Do(s, api.DisconnectIntegration, control.IntegrationRef{Name: control.GitHubIntegration})
 }
 

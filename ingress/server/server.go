@@ -178,6 +178,11 @@ func (s *Server) startIngress(ctx context.Context) error {
 		return err
 	}
 	go func() { s.fail(s.hooks.Serve(listener)) }()
+	stopCatchingUp := s.Control.CatchUp.Start(s.config.Logger)
+	s.onClose(func() error {
+		stopCatchingUp()
+		return nil
+	})
 	return nil
 }
 

@@ -78,6 +78,10 @@ func Summary(e *domain.Event, pkg string) string {
 			return strings.TrimSuffix(fmt.Sprintf("Could not apply %s to %s: status %d", subject, d.Repository, d.HTTPStatus), ": status 0")
 		}
 		return fmt.Sprintf("Applied %s to %s, as its hook %s", subject, d.Repository, d.RemoteID)
+	case *domain.RedeliveryAsked:
+		return fmt.Sprintf("Asked GitHub to redeliver its delivery %s from %s to %s", d.RemoteDelivery, d.Repository, subject)
+	case *domain.RedeliveryRefused:
+		return fmt.Sprintf("GitHub would not redeliver its delivery %s to %s: status %d", d.RemoteDelivery, subject, d.HTTPStatus)
 	}
 	return e.Type()
 }

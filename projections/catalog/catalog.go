@@ -44,6 +44,7 @@ func Load(rows kv.Rows) (*domain.Catalog, error) {
 	return state, errors.Join(
 		load(rows, "account", &state.Accounts), load(rows, "token", &state.Tokens), load(rows, "secret", &state.Secrets),
 		load(rows, "package", &state.Packages), load(rows, "mint", &state.Mints), load(rows, "integration", &state.Integrations),
+		load(rows, "applied hook", &state.AppliedHooks),
 	)
 }
 
@@ -91,7 +92,7 @@ func (c *Catalog) Package(id string) (pkg *domain.Package) {
 func (*Catalog) Name() string { return "catalog" }
 
 // Version implements eventstore.Projection.
-func (*Catalog) Version() uint64 { return 1 }
+func (*Catalog) Version() uint64 { return 2 }
 
 // Table implements eventstore.Projection.
 func (*Catalog) Table() kv.Table { return kv.CatalogTable }

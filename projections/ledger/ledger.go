@@ -84,21 +84,39 @@ func (l *Ledger) Apply(batch kv.Batch, events []*domain.Event) error {
 	p := stored
 	for _, e := range events {
 		key, entry, changes := domain.LedgerChange(e)
-		if !changes {
+		received, _ := e.Data.(*domain.DeliveryReceived)
+		hasGUID := received != nil && received.GitHubGUID != ""
+		if !changes && !hasGUID {
 			continue
 		}
 		before := p.number
 		if p = p.at(e.Time); p.number != before {
 			batch.DeleteRange(periodKey(p.number), periodKey(p.number).End())
 		}
-		// A freed key is written too, to hide its entry of the period before.
-		value := kv.Key(nil).Number(p.number, entry.Delivery, entry.Finished, uint64(entry.Status))
-		batch.Set(rowKey(p.number, key), append(value.Number(uint64(e.Time.UnixMilli())), entry.Payload...))
+		if changes {
+			// A freed key is written too, for Knows and to hide its entry of the period before.
+			p.put(batch, key, entry, e.Time)
+		}
+		if hasGUID {
+			// It is free from the start, since it tells no repeat.
+			p.put(batch, domain.LedgerKey{Handle: received.Handle, Key: received.GitHubGUID}, domain.LedgerEntry{}, e.Time)
+		}
 	}
 	if p != stored {
 		batch.Set(currentKey, kv.Key(nil).Number(p.number, p.began, p.latest, p.overdue))
 	}
 	return nil
+}
+
+func (p period) put(batch kv.Batch, key domain.LedgerKey, entry domain.LedgerEntry, at time.Time) {
+	value := kv.Key(nil).Number(p.number, entry.Delivery, entry.Finished, uint64(entry.Status))
+	batch.Set(rowKey(p.number, key), append(value.Number(uint64(at.UnixMilli())), entry.Payload...))
+}
+
+// Knows reports whether a delivery has had a key or a GUID, even if the key is free now.
+func (l *Ledger) Knows(key domain.LedgerKey) (bool, error) {
+	entry, err := l.Entry(key)
+	return !entry.Changed.IsZero(), err
 }
 
 // Entry returns what the ledger last recorded under a key.

@@ -48,6 +48,8 @@ type Request struct {
 	Sent []byte
 	// SenderID is the sender's delivery id. Only without one does CallerKey count.
 	SenderID, CallerKey string
+	// GitHubGUID is the X-GitHub-Delivery header, whatever the webhook takes as its id.
+	GitHubGUID string
 	// AckStatus is the answer in ack mode.
 	AckStatus int
 }
@@ -70,6 +72,9 @@ func (s *Service) Accept(request *Request) (Admission, error) {
 	received := &domain.DeliveryReceived{
 		Target: request.Mint.Target, Generation: request.Generation, Version: request.Release.Version,
 		Bytes: len(request.Sent), Digest: s.Store.Vault.Digest(handle, request.Sent), Idempotency: s.idempotencyOf(request),
+	}
+	if request.GitHubGUID != "" && request.GitHubGUID != request.SenderID {
+		received.GitHubGUID = s.guidDigest(handle, request.GitHubGUID)
 	}
 	sync := request.Webhook.ResponseMode == manifest.Sync
 	if !sync {
@@ -134,7 +139,7 @@ func (s *Service) idempotencyOf(request *Request) domain.Idempotency {
 	digest, handle := s.Store.Vault.Digest, request.Mint.Handle
 	switch {
 	case request.SenderID != "":
-		return domain.Idempotency{Key: digest(handle+" id", []byte(request.SenderID))}
+		return domain.Idempotency{Key: s.idDigest(handle, request.SenderID)}
 	case request.CallerKey != "":
 		key := digest(handle+" key", []byte(request.CallerKey))
 		return domain.Idempotency{Key: key, Payload: digest(handle+" payload", request.Payload.Identity())}

@@ -54,6 +54,7 @@ type GitHub struct {
 	codes     map[string]grant
 	refreshes map[string]bool
 	requests  []string
+	deliveries
 	intercept func(http.ResponseWriter, *http.Request) bool
 }
 
@@ -64,18 +65,22 @@ func Start(t testing.TB) *GitHub {
 	mux.HandleFunc("GET /api/v3/repos/{owner}/{repo}/hooks", g.inRepo(g.list))
 	mux.HandleFunc("POST /api/v3/repos/{owner}/{repo}/hooks", g.inRepo(g.create))
 	mux.HandleFunc("PATCH /api/v3/repos/{owner}/{repo}/hooks/{id}", g.inRepo(g.update))
+	g.routeDeliveries(mux)
 	g.routeOAuth(mux)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		g.mu.Lock()
 		g.requests = append(g.requests, r.Method+" "+strings.TrimPrefix(r.URL.Path, "/api/v3"))
 		intercept := g.intercept
 		g.mu.Unlock()
-		if intercept == nil || !intercept(w, r) {
+		if version := r.Header.Get("X-Github-Api-Version"); version != "" && version != "2022-11-28" {
+			refuse(w, http.StatusBadRequest, "Bad Request") // as Enterprise Server 3.20 does
+		} else if intercept == nil || !intercept(w, r) {
 			g.mu.Lock()
 			defer g.mu.Unlock()
 			mux.ServeHTTP(w, r)
 		}
 	}))
+	t.Cleanup(g.sending.Wait)
 	t.Cleanup(server.Close)
 	g.API, g.Host = server.URL+"/api/v3", server.Listener.Addr().String()
 	return g
