@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/domain/share"
 	"github.com/hookwell/hookwell/eventstore"
 	"github.com/hookwell/hookwell/eventstore/tree"
 	"github.com/hookwell/hookwell/ingress/github"
@@ -60,11 +61,16 @@ type Control struct {
 }
 
 // core is what the services share: the server's parts, and the ways to read and change the catalog.
-type core struct{ config Config }
+type core struct {
+	config Config
+	// Accounts have shares of these. overQuota is the turn of an account at its quota to make a change.
+	bundlers, liveViews, overQuota *share.Pool
+}
 
 // New returns a Control.
 func New(config Config) *Control {
-	c := &core{config}
+	pool := func(size int) *share.Pool { return share.NewPool(size, config.Store.Accounts) }
+	c := &core{config: config, bundlers: pool(maxBundlers), liveViews: pool(maxLiveViews), overQuota: pool(1)}
 	integrations := &IntegrationService{core: c}
 	return &Control{
 		Users: &UserService{c}, Logins: newLoginService(c), Tokens: &TokenService{c},
@@ -118,14 +124,33 @@ func (w change) record(data domain.EventData) *domain.Event {
 	return w.Append(w.caller.Account.ID, w.caller.Actor, data)
 }
 
+// An owner at the quota must still be able to put things right, and each change adds to the log. So they are slowed.
+const overQuotaPace = 100 * time.Millisecond
+
+var errMustWait = errors.New("the change must wait for its turn")
+
 // change runs decide on the writer. decide may refuse only before it writes.
 func (c *core) change(ctx context.Context, caller Caller, decide func(change) error) error {
-	return c.submit(ctx, func(tx *eventstore.Tx, state *projections.WriterState) error {
+	paced := false
+	decideIfDue := func(tx *eventstore.Tx, state *projections.WriterState) error {
 		if state.Catalog.Accounts.ByID(caller.Account.ID) == nil {
 			return errUnauthorized
 		}
+		if !paced && tx.Quota(caller.Account.ID).Full() {
+			return errMustWait
+		}
 		return decide(change{tx, state.Catalog, caller})
-	})
+	}
+	if err := c.submit(ctx, decideIfDue); !errors.Is(err, errMustWait) {
+		return err
+	}
+	if err := c.overQuota.Take(ctx, caller.Account.ID, 1); err != nil {
+		return err
+	}
+	time.Sleep(overQuotaPace)
+	c.overQuota.Give(caller.Account.ID, 1)
+	paced = true
+	return c.submit(ctx, decideIfDue)
 }
 
 func (c *core) submit(ctx context.Context, decide func(*eventstore.Tx, *projections.WriterState) error) error {

@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"path"
-	"sync"
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/runtime/build"
 	"github.com/hookwell/hookwell/runtime/build/jsengine"
 )
+
+// maxBundlers is how many accounts may be building at once, since each child may take much memory.
+const maxBundlers = 2
 
 // File is one file of a package.
 type File struct {
@@ -44,8 +46,6 @@ func (c *PackageService) Save(ctx context.Context, caller Caller, in Sources) (P
 // builds is the state of what the server builds itself.
 type builds struct {
 	waiting, snippets, publishes underWay
-	// turn lets one child at a time build, since each may take much memory.
-	turn sync.Mutex
 }
 
 func (c *PackageService) build(ctx context.Context, caller Caller, from func(build.Options) (*build.Package, error)) (*build.Package, error) {
@@ -54,8 +54,10 @@ func (c *PackageService) build(ctx context.Context, caller Caller, from func(bui
 		return nil, err
 	}
 	defer leave()
-	c.builds.turn.Lock()
-	defer c.builds.turn.Unlock()
+	if err := c.bundlers.Take(ctx, caller.Account.ID, 1); err != nil {
+		return nil, err
+	}
+	defer c.bundlers.Give(caller.Account.ID, 1)
 	// The engine is tried first, so that what fails after it is the sources' fault. Its own error is not
 	// for the caller: it can name the server's files and npm settings.
 	if _, err := jsengine.Load(ctx, c.config.JSEngine); errors.Is(err, jsengine.ErrMissing) {

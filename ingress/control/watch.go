@@ -13,6 +13,9 @@ import (
 // watchLinger lets the events of a quick delivery gather, so that it is shown once and with its outcome.
 const watchLinger = 50 * time.Millisecond
 
+// maxLiveViews bounds those who follow the log, since each holds a batch of it.
+const maxLiveViews = 64
+
 // subscribe hands visit each batch of events after a position, until either it or ctx ends.
 func (c *core) subscribe(ctx context.Context, after uint64, visit func([]*domain.Event) (more bool, err error)) error {
 	subscriber := c.config.Store.Log.Subscriber(after, watchLinger)
@@ -40,6 +43,11 @@ func (c *AuditService) AwaitChange(ctx context.Context, caller Caller, after uin
 	if last := c.config.Store.Log.Durable(); after == 0 || after > last {
 		return last
 	}
+	// A page that has to wait for its account's share is refreshed when ctx ends.
+	if c.liveViews.Take(ctx, caller.Account.ID, 1) != nil {
+		return after
+	}
+	defer c.liveViews.Give(caller.Account.ID, 1)
 	_ = c.subscribe(ctx, after, func(events []*domain.Event) (more bool, _ error) { // however it ends, the wait is over
 		after = events[len(events)-1].Position
 		return !slices.ContainsFunc(events, func(e *domain.Event) bool { return e.Account == caller.Account.ID }), nil
@@ -54,6 +62,10 @@ func (c *DeliveryService) Watch(ctx context.Context, caller Caller, in DeliveryF
 	if err != nil {
 		return err
 	}
+	if !c.liveViews.TryTake(caller.Account.ID, 1) {
+		return domain.Errorf(domain.CodeUnavailable, "the account has its share of live views: close one, and try again")
+	}
+	defer c.liveViews.Give(caller.Account.ID, 1)
 	after := c.config.Store.Log.Durable()
 	if err := c.freshHistory(ctx); err != nil {
 		return err

@@ -54,7 +54,6 @@ func built(t testing.TB, name, guest string, more ...string) control.Built {
 // errands publishes testdata/guests/errand, and returns its URLs.
 func (a account) errands(name string) (ack, sync string) {
 	do(a, api.Publish, built(a.T, name, "guests/errand"))
-	do(a, api.AllowHost, control.PackageHost{Package: name, Host: "127.0.0.1"})
 	url := func(webhook string) string {
 		ref := control.WebhookRef{Package: name, Webhook: webhook}
 		do(a, api.MintWebhook, ref)
