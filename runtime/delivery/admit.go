@@ -81,7 +81,10 @@ func (s *Service) Accept(request *Request) (Admission, error) {
 		received.Status = request.AckStatus
 	}
 	buffer := bytebufferpool.Get()
-	defer bytebufferpool.Put(buffer)
+	// In the pool, a rare large buffer would be kept alive by small requests.
+	if request.Payload.Size() <= manifest.DefaultBodyBytes {
+		defer bytebufferpool.Put(buffer)
+	}
 	body := seal(buffer.B, request.Payload)
 	buffer.B = body.bytes
 
