@@ -16,7 +16,8 @@ import (
 	"github.com/hookwell/hookwell/ingress/server"
 )
 
-// drainGrace is how much longer than a run's deadline a drain lasts.
+// drainGrace is how much longer than two deadlines a drain may last: that of a run under way at the signal, and that of
+// a sync call that came just before the listener closed.
 const drainGrace = 5 * time.Second
 
 type engineFlag struct {
@@ -58,6 +59,9 @@ func (c *serveCmd) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := takeSockets(&config); err != nil {
+		return err
+	}
 	s, err := server.Start(ctx, config)
 	if err != nil {
 		return err
@@ -73,7 +77,7 @@ func (c *serveCmd) Run(ctx context.Context) error {
 		logger.Warn("cannot make a set-up link", "error", err)
 	}
 	go freeMemoryWhenQuiet(ctx, s.Store)
-	return serveUntilDone(ctx, s, c.RunTimeout+drainGrace, logger)
+	return serveUntilDone(ctx, s, 2*c.RunTimeout+drainGrace, logger)
 }
 
 // serveUntilDone waits for a signal and then drains the server. A second signal abandons the runs that are left.

@@ -35,6 +35,7 @@ func (r release) contents(target, binary string) (map[string][]byte, error) {
 	}
 	if !strings.HasPrefix(target, "linux/") {
 		delete(files, "docs/hookwell.service")
+		delete(files, "docs/hookwell.socket")
 	}
 	return files, err
 }

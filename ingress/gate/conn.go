@@ -16,6 +16,8 @@ type Conn struct {
 	since                     atomic.Int64
 	body                      atomic.Pointer[largeBody]
 	reading, writing, working atomic.Bool
+	// asked says that something has been read since the last write.
+	asked atomic.Bool
 
 	// ahead is what UntilHangUp has read, and watched says that it has stopped reading.
 	ahead   bytes.Buffer
@@ -30,7 +32,11 @@ func (c *Conn) Read(p []byte) (int, error) {
 	}
 	c.reading.Store(true)
 	defer c.reading.Store(false)
-	return c.Conn.Read(p)
+	n, err := c.Conn.Read(p)
+	if n > 0 {
+		c.asked.Store(true)
+	}
+	return n, err
 }
 
 func (c *Conn) Write(p []byte) (int, error) {
@@ -42,6 +48,7 @@ func (c *Conn) Write(p []byte) (int, error) {
 			return other.writing.Load() && now-other.since.Load() > int64(grace)
 		})
 	}
+	c.asked.Store(false)
 	c.writing.Store(true)
 	defer c.writing.Store(false)
 	return c.Conn.Write(p)

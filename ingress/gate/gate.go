@@ -43,19 +43,24 @@ type Listener struct {
 	mu    sync.Mutex
 	conns map[*Conn]struct{}
 	shed  atomic.Uint64
+	// accepting covers a connection that has been accepted and is not yet among conns.
+	accepting atomic.Bool
 
 	writers atomic.Int64 // connections that are being written to
 	looked  atomic.Int64 // when shedAll last did
 }
 
-// Listen listens on a TCP address, and holds up to limit connections.
-func Listen(address string, limit int) (*Listener, error) {
-	listener, err := net.Listen("tcp", address)
-	if err != nil {
-		return nil, err
+// Listen listens on a socket that is given, or else on a TCP address, and holds up to limit connections.
+func Listen(listener *net.TCPListener, address string, limit int) (*Listener, error) {
+	if listener == nil {
+		opened, err := net.Listen("tcp", address)
+		if err != nil {
+			return nil, err
+		}
+		listener = opened.(*net.TCPListener)
 	}
 	l := &Listener{
-		tcp: listener.(*net.TCPListener), limit: limit, opened: time.Now(), closed: make(chan struct{}),
+		tcp: listener, limit: limit, opened: time.Now(), closed: make(chan struct{}),
 		conns: map[*Conn]struct{}{},
 	}
 	l.close = sync.OnceValue(func() error {
@@ -84,24 +89,30 @@ func (l *Listener) Accept() (net.Conn, error) {
 
 // AcceptConn returns the next connection, once there is room for it.
 func (l *Listener) AcceptConn() (*Conn, error) {
+	l.accepting.Store(true)
+	defer l.accepting.Store(false)
 	tcp, err := l.tcp.AcceptTCP()
 	if err != nil {
 		return nil, err
 	}
-	for l.Open() >= l.limit && !l.shedSlowest() {
-		select {
-		case <-time.After(recheck):
-		case <-l.closed:
-			tcp.Close()
-			return nil, net.ErrClosed
-		}
-	}
+	l.waitForRoom()
 	conn := &Conn{Conn: tcp, listener: l, closed: make(chan struct{}), watched: make(chan struct{}, 1)}
 	conn.since.Store(l.now())
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.conns[conn] = struct{}{}
 	return conn, nil
+}
+
+// waitForRoom also ends when the listener closes, since a connection that has been accepted is owed its answer.
+func (l *Listener) waitForRoom() {
+	for l.Open() >= l.limit && !l.shedSlowest() {
+		select {
+		case <-time.After(recheck):
+		case <-l.closed:
+			return
+		}
+	}
 }
 
 // Open returns how many connections are held.

@@ -15,7 +15,7 @@ import (
 
 // serve holds two connections. A request to /work is answered once release is closed.
 func serve(t *testing.T) (listener *gate.Listener, working <-chan bool, release chan struct{}) {
-	listener, err := gate.Listen("127.0.0.1:0", 2)
+	listener, err := gate.Listen(nil, "127.0.0.1:0", 2)
 	testkit.OK(t, err)
 	began, release := make(chan bool, 2), make(chan struct{})
 	server := &http.Server{Handler: http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {

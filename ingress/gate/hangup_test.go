@@ -12,7 +12,7 @@ import (
 )
 
 func listen(t *testing.T, limit int) *gate.Listener {
-	listener, err := gate.Listen("127.0.0.1:0", limit)
+	listener, err := gate.Listen(nil, "127.0.0.1:0", limit)
 	testkit.OK(t, err)
 	t.Cleanup(func() { listener.Close() })
 	return listener

@@ -17,9 +17,9 @@ const (
 	lingerBytes = 128 << 20
 )
 
-// Listen returns a listener for Serve. TLS goes on top of it.
-func Listen(address string) (Listener, error) {
-	listener, err := gate.Listen(address, gate.Share(2, heldConnections))
+// Listen returns a listener for Serve, on a socket if one is given and otherwise on an address. TLS goes on top of it.
+func Listen(socket *net.TCPListener, address string) (Listener, error) {
+	listener, err := gate.Listen(socket, address, gate.Share(2, heldConnections))
 	return Listener{listener}, err
 }
 

@@ -137,6 +137,10 @@ func (s *Server) handle(c *fiber.Ctx) {
 	} else {
 		s.send(r.answer(), c)
 	}
+	if s.Deliveries.Draining() {
+		// The sender then makes its next request on a new connection, which can wait for the next server.
+		c.Context().SetConnectionClose()
+	}
 	if !r.bodyRead && c.Request().Header.ContentLength() != 0 && c.Request().IsBodyStream() {
 		closeGently(c)
 	}

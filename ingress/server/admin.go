@@ -50,7 +50,7 @@ func (s *Server) newRequests() *control.Requests {
 }
 
 func (s *Server) startAdmin(context.Context) error {
-	plain, err := s.listenAdmin("admin", s.config.AdminListen)
+	plain, err := s.listenAdmin("admin", s.config.AdminSocket, s.config.AdminListen)
 	if err != nil {
 		return fmt.Errorf("%w: choose another address with --admin-listen", err)
 	}
@@ -79,7 +79,7 @@ func (s *Server) startAdmin(context.Context) error {
 // startLocal gives commands on this machine a listener of their own, so that they work whatever address,
 // name and certificate the admin listener has.
 func (s *Server) startLocal(context.Context) error {
-	listener, err := s.listenAdmin("local", "127.0.0.1:0")
+	listener, err := s.listenAdmin("local", nil, "127.0.0.1:0")
 	if err != nil {
 		return err
 	}

@@ -144,7 +144,7 @@ func TestAQueuedDeliveryRunsTheVersionThatAcceptedIt(t *testing.T) {
 	}
 }
 
-func TestADrainAnswersItsCallersAndRefusesNewOnes(t *testing.T) {
+func TestADrainAnswersItsCallersAndNewOnes(t *testing.T) {
 	var held gate
 	s := servertest.Start(t, held.install)
 	hook := s.NewHook(`"responseMode": "sync", "concurrency": 1, "rateLimitPerMinute": 600`)
@@ -157,10 +157,10 @@ func TestADrainAnswersItsCallersAndRefusesNewOnes(t *testing.T) {
 	testkit.Eventually(t, "both are accepted", func() bool { return s.Deliveries.Backlog() == 2 })
 	closed := make(chan error)
 	go func() { closed <- s.Close(context.Background()) }()
-	testkit.Eventually(t, "new callers get 503", func() bool {
-		time.Sleep(20 * time.Millisecond)
-		return late.Post("", "").Status == 503
-	})
+	testkit.Eventually(t, "the drain has begun", s.Deliveries.Draining)
+	if got := late.Post("?do=return&with=2", ""); got.Body != "2" {
+		t.Errorf("a new caller got %+v", got)
+	}
 	close(held.open)
 	for range cap(answers) {
 		if got := <-answers; got.Body != "1" {

@@ -3,6 +3,7 @@ package server
 import (
 	"cmp"
 	"log/slog"
+	"net"
 	"time"
 
 	"github.com/hookwell/hookwell/eventstore"
@@ -23,6 +24,8 @@ type Config struct {
 	Store eventstore.Options
 	// Listen serves ingress alone, and AdminListen everything else.
 	Listen, AdminListen string
+	// Socket and AdminSocket, if set, are already listening, and take the place of those addresses.
+	Socket, AdminSocket *net.TCPListener
 	// Origin is where senders reach Listen. The default is its own address.
 	Origin string
 	// AdminOrigin is where browsers reach AdminListen. The default is its own address.

@@ -72,20 +72,17 @@ func TestOverLimitRejectKeepsThe429(t *testing.T) {
 	}
 }
 
-func TestALongDrainStoresWhatWouldNotComeAgain(t *testing.T) {
+func TestALongDrainStoresAcksAndAnswersCallers(t *testing.T) {
 	s := servertest.Start(t)
-	slow, ack, sync := s.NewHook(""), s.NewHook(""), s.NewHook(`"responseMode": "sync", "rateLimitPerMinute": 600`)
+	slow, ack := s.NewHook(""), s.NewHook("")
 	github, post := githubHook(s, `"responseMode": "sync"`)
 	slow.Post("?do=sleep&with=3600000", "")
 	testkit.Eventually(t, "the slow run has begun", func() bool { return s.Deliveries.Running() == 1 })
 	patience, giveUp := context.WithCancel(t.Context())
 	closed := make(chan error)
 	go func() { closed <- s.Close(patience) }()
-	testkit.Eventually(t, "callers are turned away", func() bool {
-		time.Sleep(20 * time.Millisecond)
-		return sync.Post("", "").Status == http.StatusServiceUnavailable
-	})
-	if a, b := ack.Post("", "").Status, post(1); a != http.StatusAccepted || b != http.StatusAccepted {
+	testkit.Eventually(t, "the drain has begun", s.Deliveries.Draining)
+	if a, b := ack.Post("", "").Status, post(1); a != http.StatusAccepted || b != http.StatusOK {
 		t.Errorf("an ack delivery got %d, and GitHub's sync one %d", a, b)
 	}
 	giveUp()

@@ -55,6 +55,7 @@ type Server struct {
 	executor executor.Executor
 	calls    *hostcall.Calls
 	hooks    *hooks.Server
+	ingress  hooks.Listener
 
 	failed chan error
 	// closers undo the steps of Start, and are called last first.
@@ -125,7 +126,7 @@ func (s *Server) startExecutor(context.Context) (err error) {
 }
 
 func (s *Server) startIngress(ctx context.Context) error {
-	plain, err := hooks.Listen(s.config.Listen)
+	plain, err := hooks.Listen(s.config.Socket, s.config.Listen)
 	if err != nil {
 		return fmt.Errorf("%w: choose another address with --listen", err)
 	}
@@ -137,7 +138,7 @@ func (s *Server) startIngress(ctx context.Context) error {
 		listener.Close() // ingress has, unless the start failed
 		return nil
 	})
-	s.IngressAddr = listener.Addr()
+	s.ingress, s.IngressAddr = plain, listener.Addr()
 	origin := s.config.Origin
 	if origin == "" {
 		origin = s.config.TLS.scheme() + reachable(s.IngressAddr)
@@ -211,6 +212,7 @@ func (s *Server) Close(ctx context.Context) (err error) {
 		if s.Deliveries != nil {
 			// The listeners stay open while the runs end: deliveries are stored, and callers get their results.
 			s.Deliveries.Drain(ctx)
+			s.ingress.Drain(ctx)
 		}
 		for _, closer := range slices.Backward(s.closers) {
 			err = errors.Join(err, closer(ctx))

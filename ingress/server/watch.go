@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"log/slog"
+	"net"
 	"net/http"
 
 	"github.com/hookwell/hookwell/ingress/gate"
@@ -28,8 +29,8 @@ func (s *Server) watchListener(name string, listener *gate.Listener) {
 }
 
 // listenAdmin opens a listener for serveHTTP.
-func (s *Server) listenAdmin(name, address string) (*gate.Listener, error) {
-	listener, err := gate.Listen(address, adminConnections())
+func (s *Server) listenAdmin(name string, socket *net.TCPListener, address string) (*gate.Listener, error) {
+	listener, err := gate.Listen(socket, address, adminConnections())
 	if err == nil {
 		s.watchListener(name, listener)
 	}

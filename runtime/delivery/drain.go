@@ -8,25 +8,32 @@ import (
 	"github.com/hookwell/hookwell/runtime/executor"
 )
 
-// drainGrace is how long a drain goes on taking sync calls. Most drains end within it, and refuse nothing.
-const drainGrace = time.Second
+// quickRuns is how long senders may be left waiting for the last runs, once the listener has closed.
+const quickRuns = time.Second
 
 // Draining reports whether Drain has been called.
 func (s *Service) Draining() bool { return s.draining.Load() }
 
 // Drain returns once the runs under way have ended, and it is time to close the listener. From now on only
-// deliveries that a caller waits for are run: the others are stored, for the next start. If the runs take long,
-// new callers are turned away, since they could keep the server up for ever. When ctx ends, all runs are abandoned.
+// deliveries that a caller waits for are run: the others are stored, for the next start. When ctx ends, all runs are
+// abandoned.
 func (s *Service) Drain(ctx context.Context) {
 	s.draining.Store(true)
 	ctx, cancel := executor.UntilStalled(ctx, s.Executor, 0)
 	context.AfterFunc(s.alive, cancel)
 	context.AfterFunc(ctx, s.abandon)
-	select {
-	case <-s.scheduler.Drain():
-	case <-s.alive.Done():
-	case <-time.After(drainGrace):
-		s.awaitIdle()
+	// Callers keep coming, and nobody is answered from the listener's closing until the last of their runs ends. So
+	// this looks for a moment when the runs under way are quick ones, but for no longer than one run may take.
+	for patience := time.After(s.RunTimeout + quickRuns); ; {
+		began := time.Now()
+		select {
+		case <-s.scheduler.Drain():
+			if time.Since(began) < quickRuns {
+				return
+			}
+		case <-patience:
+			return
+		}
 	}
 }
 
