@@ -36,7 +36,9 @@ func (c *Catalog) Apply(e *Event) {
 		remove(c, &c.Tokens, d.Token)
 	default:
 		c.applyToSecrets(e)
+		c.applyToApprovals(e)
 		c.applyToPackages(e)
+		c.applyToEnvironments(e)
 		c.applyToMints(e)
 		c.applyToIntegrations(e)
 		c.applyToAppliedHooks(e)
@@ -48,7 +50,7 @@ func (c *Catalog) applyToSecrets(e *Event) {
 	case *SecretSet:
 		secret := &Secret{Account: e.Account, Name: d.Name, Revision: e.Position, UpdatedAt: e.Time, ByAgent: d.ByAgent}
 		if old := c.Secrets.Named(e.Account, d.Name); old != nil {
-			secret.Hosts = old.Hosts
+			secret.Approvals, secret.UnscopedHosts = old.Approvals, old.UnscopedHosts
 			if !d.PreviousUntil.IsZero() {
 				secret.PreviousRevision, secret.PreviousUntil = old.Revision, d.PreviousUntil
 			}
@@ -56,10 +58,6 @@ func (c *Catalog) applyToSecrets(e *Event) {
 		put(c, &c.Secrets, secret)
 	case *SecretDeleted:
 		remove(c, &c.Secrets, secretID(e.Account, d.Name))
-	case *SecretHostApproved:
-		update(c, &c.Secrets, secretID(e.Account, d.Name), func(s *Secret) { s.Hosts = with(s.Hosts, d.Host) })
-	case *SecretHostRevoked:
-		update(c, &c.Secrets, secretID(e.Account, d.Name), func(s *Secret) { s.Hosts = without(s.Hosts, d.Host) })
 	}
 }
 
@@ -68,7 +66,7 @@ func (c *Catalog) applyToPackages(e *Event) {
 	case *PackagePublished:
 		pkg := &Package{ID: d.Package, Account: e.Account, Release: &d.Release, PublishedAt: e.Time, ByAgent: d.ByAgent}
 		if old := c.Packages.ByID(d.Package); old != nil {
-			pkg.AllowedHosts = old.AllowedHosts
+			pkg.AllowedHosts, pkg.Variables, pkg.Exposed = old.AllowedHosts, old.Variables, old.Exposed
 		}
 		put(c, &c.Packages, pkg)
 	case *PackageRemoved:

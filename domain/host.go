@@ -100,11 +100,31 @@ func HostMatches(hosts []string, name string, port uint16) bool {
 		if wantPort != "" && wantPort != strconv.Itoa(int(port)) {
 			continue
 		}
-		if wantName == name || strings.HasPrefix(wantName, "*.") && strings.HasSuffix(name, wantName[1:]) {
+		if nameCovers(wantName, name) {
 			return true
 		}
 	}
 	return false
+}
+
+// QuoteHost returns a host as a command must spell it, for a shell to leave it alone.
+func QuoteHost(host string) string {
+	if strings.ContainsAny(host, "*[") {
+		return "'" + host + "'"
+	}
+	return host
+}
+
+// HostsOverlap reports whether two hosts, as ParseHost returns them, both cover some name and port.
+func HostsOverlap(a, b string) bool {
+	aName, aPort := splitHost(a)
+	bName, bPort := splitHost(b)
+	sharePort := aPort == "" || bPort == "" || aPort == bPort
+	return sharePort && (nameCovers(aName, bName) || nameCovers(bName, aName))
+}
+
+func nameCovers(pattern, name string) bool {
+	return pattern == name || strings.HasPrefix(pattern, "*.") && strings.HasSuffix(name, pattern[1:])
 }
 
 func splitHost(host string) (name, port string) {

@@ -15,6 +15,11 @@ type Package struct {
 	AllowedHosts []string  `json:"allowed_hosts,omitempty"`
 	// ByAgent says that an agent made this the current version.
 	ByAgent bool `json:"by_agent,omitzero"`
+	// Variables has the revision of each variable, which is where the vault has its value.
+	Variables map[string]uint64 `json:"variables,omitempty"`
+	// Exposed has the name of each secret in the environment, with the first version that gets it. An earlier one,
+	// which may still have deliveries queued, is not the code that the owner chose to trust.
+	Exposed map[string]int `json:"exposed,omitempty"`
 }
 
 // Release is one version of a package: its manifest, with defaults filled in, and its built exports.

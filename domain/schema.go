@@ -29,6 +29,11 @@ var schema = []eventType{
 	{"SecretDeleted", 1, &SecretDeleted{}},
 	{"SecretHostApproved", 1, &SecretHostApproved{}},
 	{"SecretHostRevoked", 1, &SecretHostRevoked{}},
+	{"SecretApproved", 1, &SecretApproved{}},
+	{"SecretExposed", 1, &SecretExposed{}},
+	{"SecretConcealed", 1, &SecretConcealed{}},
+	{"VariableSet", 1, &VariableSet{}},
+	{"VariableDeleted", 1, &VariableDeleted{}},
 
 	{"PackagePublished", 1, &PackagePublished{}},
 	{"PackageRemoved", 1, &PackageRemoved{}},

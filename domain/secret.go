@@ -10,9 +10,11 @@ type Secret struct {
 	// PreviousRevision still verifies signatures until PreviousUntil.
 	PreviousRevision uint64    `json:"previous_revision,omitzero"`
 	PreviousUntil    time.Time `json:"previous_until,omitzero"`
-	// Hosts are those to which a fetch may carry the value.
-	Hosts     []string  `json:"hosts,omitempty"`
-	UpdatedAt time.Time `json:"updated_at"`
+	// Approvals say where a fetch may carry the value, and whose.
+	Approvals Approvals `json:"approvals,omitempty"`
+	// UnscopedHosts are those of format 1's approvals, until a server has replaced them. They allow nothing.
+	UnscopedHosts []string  `json:"hosts,omitempty"`
+	UpdatedAt     time.Time `json:"updated_at"`
 	// ByAgent says that an agent gave the current value.
 	ByAgent bool `json:"by_agent,omitzero"`
 }
@@ -37,18 +39,4 @@ type SecretSet struct {
 type SecretDeleted struct {
 	fact
 	Name string `json:"name"`
-}
-
-// SecretHostApproved lets fetches carry a secret to a host.
-type SecretHostApproved struct {
-	fact
-	Name string `json:"name"`
-	Host string `json:"host"`
-}
-
-// SecretHostRevoked undoes SecretHostApproved.
-type SecretHostRevoked struct {
-	fact
-	Name string `json:"name"`
-	Host string `json:"host"`
 }

@@ -1,6 +1,7 @@
 package domain
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 )
@@ -49,6 +50,17 @@ func (t *Table[R]) Of(owner string) []R {
 	for _, name := range slices.Sorted(maps.Keys(named)) {
 		rows = append(rows, named[name])
 	}
+	return rows
+}
+
+// Where returns those of an owner's rows that match, by name.
+func (t *Table[R]) Where(owner string, matches func(R) bool) (rows []R) {
+	for _, row := range t.byOwner[owner] {
+		if matches(row) {
+			rows = append(rows, row)
+		}
+	}
+	slices.SortFunc(rows, func(a, b R) int { return cmp.Compare(a.Identity().Name, b.Identity().Name) })
 	return rows
 }
 

@@ -5,8 +5,8 @@ import "github.com/hookwell/hookwell/eventstore/kv"
 // Credential names a value in the vault that proves who someone is.
 type Credential struct{ key kv.Key }
 
-// SecretValue is one revision of a secret. Tying the value to its revision means that a catalog that lags never
-// pairs a new value with the approvals of an old secret.
+// SecretValue is one revision of a secret, or of a variable. Tying the value to its revision means that a catalog
+// that lags never pairs a new value with the approvals of an old secret.
 func SecretValue(revision uint64) Credential {
 	return Credential{erasableKey("secret").Number(revision)}
 }

@@ -161,9 +161,15 @@ func showPastState(s *audit.State) {
 		}
 		for _, secret := range account.Secrets {
 			line(2, "secret %s, set %s%s", secret.Name, cell(secret.SetAt), hostsAs(", approved for ", secret.Hosts))
+			for _, approval := range secret.Approvals {
+				line(3, "goes to %s", approval)
+			}
 		}
 		for _, pkg := range account.Packages {
 			line(2, "package %s, version %d, published %s%s", pkg.KodyID, pkg.Version, cell(pkg.PublishedAt), hostsAs(", may fetch from ", pkg.AllowedHosts))
+			if len(pkg.Variables)+len(pkg.ExposedSecrets) > 0 {
+				line(3, "variables: %s; exposed secrets: %s", cell(pkg.Variables), cell(pkg.ExposedSecrets))
+			}
 			for _, webhook := range pkg.Webhooks {
 				line(3, "webhook %s: %s", webhook.Name, describeWebhookState(webhook))
 				for _, reveal := range webhook.Reveals {

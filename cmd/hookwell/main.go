@@ -29,6 +29,7 @@ type cli struct {
 
 	Package    packageCmd    `cmd:"" group:"Manage" help:"Manage packages."`
 	Secret     secretCmd     `cmd:"" group:"Manage" help:"Manage secrets."`
+	Var        varCmd        `cmd:"" group:"Manage" help:"Manage packages' variables."`
 	Webhook    webhookCmd    `cmd:"" group:"Manage" help:"Manage webhooks' URLs."`
 	Deliveries deliveriesCmd `cmd:"" group:"Manage" help:"List deliveries, newest first." example:"hookwell deliveries my-package github --follow"`
 	Delivery   deliveryCmd   `cmd:"" group:"Manage" help:"Show a delivery with its runs' results and logs." example:"hookwell delivery dlv_42"`

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 
+	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/ingress/api"
 	"github.com/hookwell/hookwell/ingress/control"
 )
@@ -88,9 +89,15 @@ type packageHostArgs struct {
 	remote
 }
 
-func (c *packageHostArgs) run(ctx context.Context, operation api.Operation[control.PackageHost, control.PackageInfo]) error {
-	return ask(ctx, &c.remote, operation, control.PackageHost{Package: c.Package, Host: c.Host}, func(p control.PackageInfo) {
+func (c *packageHostArgs) run(ctx context.Context, operation api.Operation[control.PackageHost, control.PackageHosts]) error {
+	return ask(ctx, &c.remote, operation, control.PackageHost{Package: c.Package, Host: c.Host}, func(p control.PackageHosts) {
 		say("%s may fetch from: %s", p.KodyID, cell(p.AllowedHosts))
+		if len(p.UncoveredSecrets) > 0 {
+			say("\nSecrets are approved for that host, but not for %s. If it should send one:", p.KodyID)
+		}
+		for _, secret := range p.UncoveredSecrets {
+			say("  hookwell secret approve %s %s --package %s", secret.Name, domain.QuoteHost(secret.Host), p.KodyID)
+		}
 	})
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/ingress/api"
 	"github.com/hookwell/hookwell/ingress/control"
 	"github.com/hookwell/hookwell/runtime/build"
@@ -42,6 +43,9 @@ func showPublished(p control.Published) {
 	} else {
 		say("Published %s, version %d.", p.Name, p.Version)
 	}
+	for _, warning := range p.Warnings {
+		note("%s", warning)
+	}
 	showNextSteps(p.PackageInfo, p.Webhooks)
 }
 
@@ -56,10 +60,7 @@ func showNextSteps(pkg control.PackageInfo, webhooks []control.WebhookInfo) {
 		}
 	}
 	for _, host := range pkg.PendingHosts {
-		if strings.ContainsAny(host, "*[") {
-			host = "'" + host + "'"
-		}
-		add("hookwell package allow " + pkg.KodyID + " " + host)
+		add("hookwell package allow " + pkg.KodyID + " " + domain.QuoteHost(host))
 	}
 	for _, webhook := range webhooks {
 		if webhook.MissingSecret != "" {

@@ -147,7 +147,7 @@ func (c *runCmd) report(run control.Run) error {
 		showRun(run)
 	})
 	if text := out.Detail + out.Logs; strings.Contains(text, "hookwell package allow") || strings.Contains(text, "hookwell secret") {
-		note("With `hookwell run`, give hosts with --allow HOST and secrets with --secret NAME.")
+		note("With `hookwell run`, give hosts with --allow HOST and secrets with --secret NAME, --in PLACE or --expose NAME.")
 	}
 	if !out.OK {
 		return fmt.Errorf("the run failed: %s", run.Failure)

@@ -10,6 +10,7 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -22,6 +23,12 @@ const Mask = "[redacted]"
 // minEncodedBytes is the shortest hex or base64 form sought: shorter ones turn up in any text by chance.
 const minEncodedBytes = 6
 
+// MinBytes is the size of the shortest value that can be scrubbed. A shorter one, such as true, is in ordinary text.
+const MinBytes = 8
+
+// CanScrub reports whether a value is long enough to be told from other text.
+func CanScrub(value []byte) bool { return len(bytes.TrimSpace(value)) >= MinBytes }
+
 // Scrubber replaces a fixed set of secrets. It is safe for concurrent use, and nil replaces nothing.
 type Scrubber struct{ forms []string }
 
@@ -31,9 +38,21 @@ func New(secrets ...[]byte) *Scrubber {
 	for _, secret := range secrets {
 		// A header's value loses the white space at its ends.
 		forms = append(append(forms, formsOf(secret)...), formsOf(bytes.TrimSpace(secret))...)
+		forms = append(forms, linesOf(secret)...)
 	}
 	slices.Sort(forms)
 	return &Scrubber{slices.Compact(forms)}
+}
+
+// keyLine matches a line of a key in PEM, whether its line breaks are real or escaped as in a JSON key file.
+var keyLine = regexp.MustCompile(`(?:\n|\\n)([A-Za-z0-9+/=]{16,76})`)
+
+// linesOf returns the lines of a key, which is often printed in another layout than it was given in.
+func linesOf(secret []byte) (lines []string) {
+	for _, match := range keyLine.FindAllSubmatch(secret, -1) {
+		lines = append(lines, string(match[1]))
+	}
+	return lines
 }
 
 func formsOf(secret []byte) []string {
@@ -87,6 +106,25 @@ func (s *Scrubber) Bytes(text []byte) []byte {
 		done = max(done, match.end)
 	}
 	return append(out, text[done:]...)
+}
+
+// Cut is Bytes for a text that was cut short at a limit, and so may end with the beginning of a secret.
+func (s *Scrubber) Cut(text []byte) []byte {
+	if text = s.Bytes(text); s == nil {
+		return text
+	}
+	longest := 0
+	for _, form := range s.forms {
+		for size := min(len(form), len(text)); size > max(longest, minEncodedBytes-1); size-- {
+			if string(text[len(text)-size:]) == form[:size] {
+				longest = size
+			}
+		}
+	}
+	if longest == 0 {
+		return text
+	}
+	return slices.Concat(text[:len(text)-longest], []byte(Mask))
 }
 
 // String is Bytes for a string.

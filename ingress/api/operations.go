@@ -21,6 +21,12 @@ var (
 	DeleteSecret      = operation("secret.delete", secrets, (*control.SecretService).Delete)
 	ApproveSecretHost = operation("secret.approve", secrets, (*control.SecretService).Approve)
 	RevokeSecretHost  = operation("secret.revoke", secrets, (*control.SecretService).Revoke)
+	ExposeSecret      = operation("secret.expose", secrets, (*control.SecretService).Expose)
+	ConcealSecret     = operation("secret.conceal", secrets, (*control.SecretService).Conceal)
+
+	SetVariable    = operation("var.set", packages, (*control.PackageService).SetVariable)
+	ListVariables  = operation("var.list", packages, (*control.PackageService).ListVariables)
+	DeleteVariable = operation("var.delete", packages, (*control.PackageService).DeleteVariable)
 
 	ListWebhooks   = operation("webhook.list", webhooks, (*control.WebhookService).List)
 	MintWebhook    = operation("webhook.mint", webhooks, (*control.WebhookService).Mint)
@@ -64,6 +70,7 @@ func Operations() []Route {
 		Publish, ListPackages, ShowPackage, RollbackPackage, RemovePackage, AllowHost, DenyHost,
 
 		SetSecret, GenerateSecret, ListSecrets, DeleteSecret, ApproveSecretHost, RevokeSecretHost,
+		ExposeSecret, ConcealSecret, SetVariable, ListVariables, DeleteVariable,
 
 		ListWebhooks, MintWebhook, RevealWebhook, RotateWebhook, EnableWebhook, DisableWebhook, Send,
 

@@ -72,7 +72,7 @@ func (c *IntegrationService) Apply(ctx context.Context, caller Caller, in Applic
 	if to.SecretName == "" {
 		started.Integration = GitHubIntegration
 	}
-	token, err := c.githubToken(ctx, caller, to)
+	token, err := c.githubToken(ctx, caller, d.pkg.ID, to)
 	if err != nil {
 		return Applied{}, err
 	}
@@ -119,7 +119,7 @@ func findHandle(catalog *domain.Catalog, caller Caller, handle string) (declared
 	return findMinted(catalog, caller, WebhookRef{mint.Package, mint.Webhook})
 }
 
-func (c *IntegrationService) githubToken(ctx context.Context, caller Caller, to Destination) (string, error) {
+func (c *IntegrationService) githubToken(ctx context.Context, caller Caller, pkg string, to Destination) (string, error) {
 	if to.SecretName == "" {
 		if err := checkIntegration(cmp.Or(to.Integration, GitHubIntegration)); err != nil {
 			return "", err
@@ -130,22 +130,34 @@ func (c *IntegrationService) githubToken(ctx context.Context, caller Caller, to 
 		return "", domain.Invalid("give integration or secretName, not both")
 	}
 	secret, value, err := c.secretValue(caller, to.SecretName)
-	if err == nil && !c.config.GitHub.ApprovedBy(secret.Hosts) {
-		err = c.notApproved(secret)
+	if err == nil {
+		err = c.checkApproved(secret, pkg, domain.Header("authorization"), "")
 	}
 	return strings.TrimSpace(string(value)), err
 }
 
-func (c *IntegrationService) notApproved(secret *domain.Secret) error {
-	return domain.Errorf(domain.CodeForbidden, "the secret %s may not be sent to %s until the owner runs `hookwell secret approve %[1]s %[2]s`",
-		secret.Name, c.config.GitHub.Host())
+// checkApproved refuses to send GitHub a secret, on a package's behalf, in a place for which it is not approved.
+// flags are those with which the owner would approve that place.
+func (c *IntegrationService) checkApproved(secret *domain.Secret, pkg string, place domain.Place, flags string) error {
+	var hosts []string
+	for _, approval := range secret.Approvals.For(domain.Server, pkg) {
+		if approval.Covers(place) {
+			hosts = append(hosts, approval.Host)
+		}
+	}
+	if c.config.GitHub.ApprovedBy(hosts) {
+		return nil
+	}
+	return domain.Errorf(domain.CodeForbidden,
+		"the secret %s may not be sent to %s until the owner runs `hookwell secret approve %[1]s %[2]s%s`",
+		secret.Name, c.config.GitHub.Host(), flags)
 }
 
 // hookSecret returns the secret with which GitHub is to sign, if any.
 //
 // An agent chooses its name, here or in a manifest, so that alone must not send a secret out. An agent may send
-// one whose value an agent gave, one that the owner approved for GitHub, and one that the owner's own version of
-// the package has GitHub sign with. The webhook's own secret is good for nothing else, so it goes wherever the URL does.
+// one whose value an agent gave, one that the owner approved for that field at GitHub, and one that the owner's
+// own version of the package has GitHub sign with. The webhook's own secret is good for nothing else, so it goes wherever the URL does.
 func (c *IntegrationService) hookSecret(caller Caller, d declared, asked string) (name, value string, err error) {
 	verifies := ""
 	if signer := d.webhook.Sender(); github.Satisfies(signer) && d.webhook.Verification.Verifies() {
@@ -166,8 +178,11 @@ func (c *IntegrationService) hookSecret(caller Caller, d declared, asked string)
 		return "", "", err
 	}
 	ownersChoice := caller.Kind == domain.OwnerToken || name == verifies && !d.pkg.ByAgent
-	if !ownersChoice && !secret.ByAgent && !c.config.GitHub.ApprovedBy(secret.Hosts) {
-		return "", "", c.notApproved(secret)
+	if !ownersChoice && !secret.ByAgent {
+		const place = domain.Place("field:config.secret")
+		if err := c.checkApproved(secret, d.pkg.ID, place, " --in "+string(place)); err != nil {
+			return "", "", err
+		}
 	}
 	return name, string(plain), nil
 }

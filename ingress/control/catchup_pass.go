@@ -169,7 +169,7 @@ func (p *catchUpPass) inTurn(ctx context.Context, hook *checkedHook, request fun
 	if err != nil {
 		return err
 	}
-	token, err := p.integrations.githubToken(ctx, p.caller, Destination{SecretName: hook.Access.TokenSecret})
+	token, err := p.integrations.githubToken(ctx, p.caller, d.pkg.ID, Destination{SecretName: hook.Access.TokenSecret})
 	if err != nil {
 		return err
 	}

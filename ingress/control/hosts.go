@@ -35,17 +35,24 @@ type PackageHost struct {
 	Host    string `json:"host"`
 }
 
+// PackageHosts describes a package whose hosts have been changed.
+type PackageHosts struct {
+	PackageInfo
+	// UncoveredSecrets are approved for the host that was allowed, but the package cannot send them.
+	UncoveredSecrets []UncoveredSecret `json:"uncovered_secrets,omitempty"`
+}
+
 // AllowHost lets a package fetch from a host.
-func (c *PackageService) AllowHost(ctx context.Context, caller Caller, in PackageHost) (PackageInfo, error) {
+func (c *PackageService) AllowHost(ctx context.Context, caller Caller, in PackageHost) (PackageHosts, error) {
 	return c.setHost(ctx, caller, in, true)
 }
 
 // DenyHost undoes AllowHost.
-func (c *PackageService) DenyHost(ctx context.Context, caller Caller, in PackageHost) (PackageInfo, error) {
+func (c *PackageService) DenyHost(ctx context.Context, caller Caller, in PackageHost) (PackageHosts, error) {
 	return c.setHost(ctx, caller, in, false)
 }
 
-func (c *PackageService) setHost(ctx context.Context, caller Caller, in PackageHost, allowed bool) (info PackageInfo, err error) {
+func (c *PackageService) setHost(ctx context.Context, caller Caller, in PackageHost, allowed bool) (info PackageHosts, err error) {
 	if err := caller.mustOwn("say which hosts a package may reach"); err != nil {
 		return info, err
 	}
@@ -66,7 +73,9 @@ func (c *PackageService) setHost(ctx context.Context, caller Caller, in PackageH
 		case changes:
 			w.record(&domain.HostDenied{Package: pkg.ID, Host: host})
 		}
-		info = packageInfo(w.Packages.ByID(pkg.ID))
+		if info.PackageInfo = packageInfo(w.Packages.ByID(pkg.ID)); allowed {
+			info.UncoveredSecrets = uncoveredSecrets(w.Catalog, pkg, host)
+		}
 		return nil
 	})
 	return info, err

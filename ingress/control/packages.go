@@ -153,12 +153,15 @@ func (c *PackageService) Rollback(ctx context.Context, caller Caller, in Rollbac
 	if err != nil {
 		return Published{}, err
 	}
-	release := *version.Release
-	release.RollbackTo = in.Version
-	if err := cmp.Or(c.config.Store.Disk.Room(), c.checkStored(ctx, release.Programs)); err != nil {
+	next := &candidate{caller: caller, release: *version.Release}
+	next.release.RollbackTo = in.Version
+	if next.losesSecrets, err = c.isUntrusted(caller, pkg, version); err != nil {
+		return Published{}, err
+	}
+	if err := cmp.Or(c.config.Store.Disk.Room(), c.checkStored(ctx, next)); err != nil {
 		return Published{}, fmt.Errorf("cannot roll back to version %d: %w", in.Version, err)
 	}
-	return c.release(ctx, caller, release, pkg.ID, nil)
+	return c.release(ctx, next, pkg.ID, nil)
 }
 
 // Remove ends a package, its URLs, its storage, its modules and all that was kept of its runs.
@@ -183,6 +186,7 @@ func (c *core) removePackage(w change, pkg *domain.Package) {
 			w.deleteSecret(own)
 		}
 	}
+	w.dropVariables(pkg)
 	c.config.Calls.Drop(w.Tx, pkg.ID)
 	w.Append(pkg.Account, w.caller.Actor, &domain.PackageRemoved{Package: pkg.ID})
 }

@@ -36,6 +36,8 @@ type Published struct {
 	// Unchanged says that this was already the live version.
 	Unchanged bool          `json:"unchanged"`
 	Webhooks  []WebhookInfo `json:"webhooks"`
+	// Warnings say what the owner must do before the version works.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Publish makes a package live. Nothing is stored unless every export compiles and starts.
@@ -49,12 +51,13 @@ func (c *PackageService) Publish(ctx context.Context, caller Caller, in Built) (
 	if err = cmp.Or(err, c.config.Store.Disk.Room()); err != nil {
 		return out, err
 	}
-	blobs, err := c.checkSent(ctx, release.Programs, in.Blobs)
+	next := &candidate{caller: caller, release: release, losesSecrets: caller.Kind != domain.OwnerToken}
+	blobs, err := c.checkSent(ctx, next, in.Blobs)
 	if err != nil {
 		return out, err
 	}
 	err = c.config.Store.PutModules(blobs, func() (err error) {
-		out, err = c.release(ctx, caller, release, "", blobs)
+		out, err = c.release(ctx, next, "", blobs)
 		return err
 	})
 	return out, err
@@ -91,7 +94,7 @@ func releaseOf(in Built) (domain.Release, error) {
 // checkSent has the executor check the programs, and returns those of the blobs that they need.
 // A blob must be sent even if it is stored, or knowing a hash would give the use of another account's code.
 func (c *PackageService) checkSent(
-	ctx context.Context, programs map[string]domain.Program, sent map[string][]byte,
+	ctx context.Context, next *candidate, sent map[string][]byte,
 ) (map[string][]byte, error) {
 	engine := c.config.Deliveries.Engine
 	if wasm, has := sent[engine.Hash]; has && domain.ModuleHash(wasm) == engine.Hash {
@@ -101,7 +104,7 @@ func (c *PackageService) checkSent(
 		}
 	}
 	needed, checked := map[string][]byte{}, map[domain.Program]bool{}
-	for export, program := range programs {
+	for export, program := range next.release.Programs {
 		if checked[program] {
 			continue
 		}
@@ -114,7 +117,7 @@ func (c *PackageService) checkSent(
 		}
 		checked[program], needed[hash] = true, sent[hash]
 		takeBack := c.config.Store.Modules.Lend(sent[hash])
-		err := c.check(ctx, export, program)
+		err := c.check(ctx, next, export, program)
 		if takeBack(); err != nil {
 			return nil, err
 		}
@@ -123,9 +126,9 @@ func (c *PackageService) checkSent(
 }
 
 // checkStored has the executor check the programs of an earlier version.
-func (c *PackageService) checkStored(ctx context.Context, programs map[string]domain.Program) error {
+func (c *PackageService) checkStored(ctx context.Context, next *candidate) error {
 	checked := map[domain.Program]bool{}
-	for export, program := range programs {
+	for export, program := range next.release.Programs {
 		if program = program.Portable(); checked[program] {
 			continue
 		}
@@ -134,7 +137,7 @@ func (c *PackageService) checkStored(ctx context.Context, programs map[string]do
 			return domain.Errorf(domain.CodeConflict,
 				"the module of the export %s is missing or damaged: publish that version's source again", export)
 		}
-		if err := c.check(ctx, export, program); err != nil {
+		if err := c.check(ctx, next, export, program); err != nil {
 			return err
 		}
 	}
@@ -142,10 +145,13 @@ func (c *PackageService) checkStored(ctx context.Context, programs map[string]do
 }
 
 // check has the executor compile and start a program that is stored or lent.
-func (c *PackageService) check(ctx context.Context, export string, program domain.Program) error {
+func (c *PackageService) check(ctx context.Context, next *candidate, export string, program domain.Program) error {
 	runnable, err := c.config.Deliveries.Engine.Resolve(ctx, program)
 	if err == nil {
 		err = c.config.Executor.Check(ctx, runnable)
+	}
+	if executor.MayLackSettings(err) {
+		return c.checkWithEnvironment(ctx, next, export, runnable, err.Error())
 	}
 	if refused, is := errors.AsType[*executor.RefusedError](err); is {
 		return domain.Invalid("the export %s is refused: %s", export, refused.Reason)
@@ -159,8 +165,10 @@ func (c *PackageService) check(ctx context.Context, export string, program domai
 // release records the package's next version, unless it has the same content as the live one. It needs the account's
 // turn to publish. A rollback names its package's id, and has no blobs.
 func (c *PackageService) release(
-	ctx context.Context, caller Caller, release domain.Release, id string, blobs map[string][]byte,
+	ctx context.Context, next *candidate, id string, blobs map[string][]byte,
 ) (out Published, err error) {
+	caller, release := next.caller, next.release
+	out.Warnings = next.warnings
 	// A large release takes long to encode, so all that needs its encoding is done ahead of the writer. The turn
 	// keeps the live version from being replaced meanwhile.
 	if err := c.config.Projections.CatchUp(ctx, c.config.Projections.Catalog); err != nil {
@@ -196,6 +204,9 @@ func (c *PackageService) release(
 		if !out.Unchanged {
 			if err := w.roomToPublish(live == nil, len(content) > len(before), moduleBytes+int64(len(content))); err != nil {
 				return err
+			}
+			if live != nil && next.losesSecrets {
+				out.Warnings = append(out.Warnings, w.concealAllFrom(w.Packages.ByID(id))...)
 			}
 			w.record(&domain.PackagePublished{Package: id, Release: release, ByAgent: caller.Kind != domain.OwnerToken})
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/hookwell/hookwell/projections/history"
 	"github.com/hookwell/hookwell/runtime/delivery"
 	"github.com/hookwell/hookwell/runtime/delivery/rerun"
+	"github.com/hookwell/hookwell/runtime/environment"
 	"github.com/hookwell/hookwell/runtime/executor"
 )
 
@@ -39,6 +40,10 @@ func (c *AuditService) Rerun(ctx context.Context, caller Caller, in RerunFilter,
 // Recordings gives the owner what Rerun runs on, so that other code can be run on it elsewhere.
 func (c *AuditService) Recordings(ctx context.Context, caller Caller, in RerunFilter, yield func(rerun.Recorded) error) error {
 	return c.eachRecorded(ctx, caller, in, func(r recordedRun) error {
+		if len(r.Environment.Secrets) > 0 {
+			const why = "its run had an exposed secret, so its recording does not leave the server"
+			return yield(rerun.Recorded{Delivery: r.Delivery, Skipped: why})
+		}
 		if r.Skipped == "" && r.Then.Failure == "" && r.Then.Result == nil {
 			// The body may be kept for longer than the result, which the recording can give again.
 			outcome, err := r.Run(ctx, c.config.Executor, r.program)
@@ -151,6 +156,15 @@ func (c *AuditService) recordedRunOf(d *history.Delivery) (recordedRun, error) {
 	if !recorded {
 		return refuse("its run ended before it could be recorded")
 	}
+	env, recording, err := environment.Open(recording, func(name string) (value []byte) {
+		if secret := catalog.Secret(pkg.Account, name); secret != nil {
+			value, _, _ = catalog.SecretValue(secret.Revision) // Without the value, Open says what is lacking.
+		}
+		return value
+	})
+	if err != nil {
+		return refuse(err.Error())
+	}
 	run, err := c.runOf(d.Last, finished)
 	if err != nil {
 		return recordedRun{}, err
@@ -164,7 +178,7 @@ func (c *AuditService) recordedRunOf(d *history.Delivery) (recordedRun, error) {
 	return recordedRun{finished: finished, program: program, Recorded: rerun.Recorded{
 		Delivery: d.ID, Package: pkg.ID, KodyID: version.KodyID, Webhook: webhook.Name, ResponseFormat: webhook.ResponseFormat,
 		Version: finished.Version, Attempt: finished.Attempt, Timeout: int64(c.config.Deliveries.RunTimeout),
-		Input: delivery.InputOf(entry, version.KodyID, payload), Recording: recording,
+		Input: delivery.InputOf(entry, version.KodyID, payload), Environment: env, Recording: recording,
 		Then: rerun.Ending{Failure: finished.Failure, Detail: run.Detail, Result: run.Result, ResultDigest: finished.ResultDigest},
 	}}, nil
 }

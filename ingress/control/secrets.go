@@ -23,15 +23,25 @@ type SecretService struct{ *core }
 
 // SecretInfo describes a secret. Value is set only by GenerateSecret: no operation reads back one that was set.
 type SecretInfo struct {
-	Name               string     `json:"name"`
-	Value              string     `json:"value,omitempty"`
-	ApprovedHosts      []string   `json:"approved_hosts"`
+	Name          string                 `json:"name"`
+	Value         string                 `json:"value,omitempty"`
+	ApprovedHosts []string               `json:"approved_hosts"`
+	Approvals     []domain.ApprovalGroup `json:"approvals"`
+	// ExposedTo has the kody.ids of the packages that have the value in their environment.
+	ExposedTo          []string   `json:"exposed_to"`
 	UpdatedAt          time.Time  `json:"updated_at"`
 	PreviousValidUntil *time.Time `json:"previous_valid_until"`
 }
 
-func secretInfo(s *domain.Secret, now time.Time) SecretInfo {
-	return SecretInfo{Name: s.Name, ApprovedHosts: listOf(s.Hosts), UpdatedAt: s.UpdatedAt, PreviousValidUntil: ifAfter(s.PreviousUntil, now)}
+func secretInfo(catalog *domain.Catalog, s *domain.Secret, now time.Time) SecretInfo {
+	info := SecretInfo{
+		Name: s.Name, ApprovedHosts: listOf(s.ApprovedHosts()), Approvals: catalog.Grouped(s.Approvals), ExposedTo: []string{},
+		UpdatedAt: s.UpdatedAt, PreviousValidUntil: ifAfter(s.PreviousUntil, now),
+	}
+	for _, pkg := range catalog.ExposedTo(s) {
+		info.ExposedTo = append(info.ExposedTo, pkg.Release.KodyID)
+	}
+	return info
 }
 
 // NewSecret is a secret's next value.
@@ -42,7 +52,7 @@ type NewSecret struct {
 	KeepPreviousSeconds int64 `json:"keep_previous_seconds,omitzero"`
 }
 
-// Set creates a secret or replaces its value. If an agent replaces it, its approvals end.
+// Set creates a secret or replaces its value. If an agent replaces it, its approvals and exposures end.
 func (c *SecretService) Set(ctx context.Context, caller Caller, in NewSecret) (info SecretInfo, err error) {
 	switch {
 	case !manifest.IsSecretName(in.Name):
@@ -55,7 +65,13 @@ func (c *SecretService) Set(ctx context.Context, caller Caller, in NewSecret) (i
 	}
 	err = c.change(ctx, caller, func(w change) error {
 		set := &domain.SecretSet{Name: in.Name, ByAgent: caller.Kind != domain.OwnerToken}
-		switch old := w.Secrets.Named(caller.Account.ID, in.Name); {
+		old := w.Secrets.Named(caller.Account.ID, in.Name)
+		if old != nil && !set.ByAgent {
+			if err := checkReplacement(w.Catalog, old, []byte(in.Value)); err != nil {
+				return err
+			}
+		}
+		switch {
 		case old == nil && w.Secrets.Count(caller.Account.ID) >= maxSecrets:
 			return domain.Invalid("an account may have %d secrets: delete one with `hookwell secret delete`", maxSecrets)
 		case old == nil:
@@ -66,13 +82,14 @@ func (c *SecretService) Set(ctx context.Context, caller Caller, in NewSecret) (i
 			w.dropValues(old)
 		}
 		w.SetCredential(eventstore.SecretValue(w.record(set).Position), []byte(in.Value))
-		if set.ByAgent {
+		if old != nil && set.ByAgent {
 			// The owner approved another value. With a GitHub token of its own, an agent could apply a URL to its own repository.
-			for _, host := range w.Secrets.Named(caller.Account.ID, in.Name).Hosts {
+			for _, host := range old.ApprovedHosts() {
 				w.record(&domain.SecretHostRevoked{Name: in.Name, Host: host})
 			}
+			w.concealEverywhere(old)
 		}
-		info = secretInfo(w.Secrets.Named(caller.Account.ID, in.Name), w.Now())
+		info = secretInfo(w.Catalog, w.Secrets.Named(caller.Account.ID, in.Name), w.Now())
 		return nil
 	})
 	return info, err
@@ -104,7 +121,7 @@ func (c *SecretService) List(_ context.Context, caller Caller, _ None) (Secrets,
 	return read(c.core, func(catalog *domain.Catalog) (Secrets, error) {
 		out := Secrets{[]SecretInfo{}}
 		for _, secret := range catalog.Secrets.Of(caller.Account.ID) {
-			out.Secrets = append(out.Secrets, secretInfo(secret, c.config.Store.Now()))
+			out.Secrets = append(out.Secrets, secretInfo(catalog, secret, c.config.Store.Now()))
 		}
 		return out, nil
 	})
@@ -130,7 +147,7 @@ func (c *core) secretValue(caller Caller, name string) (*domain.Secret, []byte, 
 	}
 	value, found, err := c.config.Projections.Catalog.SecretValue(secret.Revision)
 	if err == nil && !found {
-		err = domain.Errorf(domain.CodeConflict, "the secret %s is being changed: try again", name)
+		err = errBeingChanged(name)
 	}
 	return secret, value, err
 }
@@ -151,44 +168,6 @@ func (c *SecretService) Delete(ctx context.Context, caller Caller, in SecretRef)
 
 func (w change) deleteSecret(secret *domain.Secret) {
 	w.dropValues(secret)
+	w.concealEverywhere(secret)
 	w.Append(secret.Account, w.caller.Actor, &domain.SecretDeleted{Name: secret.Name})
-}
-
-// SecretHost names a secret and a host.
-type SecretHost struct {
-	Name string `json:"name"`
-	Host string `json:"host"`
-}
-
-// Approve lets fetches carry a secret to a host.
-func (c *SecretService) Approve(ctx context.Context, caller Caller, in SecretHost) (SecretInfo, error) {
-	return c.setSecretHost(ctx, caller, in, true)
-}
-
-// Revoke undoes ApproveSecretHost.
-func (c *SecretService) Revoke(ctx context.Context, caller Caller, in SecretHost) (SecretInfo, error) {
-	return c.setSecretHost(ctx, caller, in, false)
-}
-
-func (c *SecretService) setSecretHost(ctx context.Context, caller Caller, in SecretHost, approved bool) (info SecretInfo, err error) {
-	if err := caller.mustOwn("say where a secret may be sent"); err != nil {
-		return info, err
-	}
-	err = c.change(ctx, caller, func(w change) error {
-		secret, err := findSecret(w.Catalog, caller, in.Name)
-		if err != nil {
-			return err
-		}
-		switch host, changes, err := hostChange(secret.Hosts, in.Host, approved); {
-		case err != nil:
-			return err
-		case changes && approved:
-			w.record(&domain.SecretHostApproved{Name: in.Name, Host: host})
-		case changes:
-			w.record(&domain.SecretHostRevoked{Name: in.Name, Host: host})
-		}
-		info = secretInfo(w.Secrets.Named(caller.Account.ID, in.Name), w.Now())
-		return nil
-	})
-	return info, err
 }

@@ -134,7 +134,7 @@ func TestGitHubsRefusalsAreResults(t *testing.T) {
 	if text := *s.apply(404, func(d *control.Destination) { d.Repo = "absent" }).Error; !strings.Contains(text, "no such repository") {
 		t.Error(text)
 	}
-	servertest.Do(s.Server, api.SetSecret, control.NewSecret{Name: "token", Value: "expired"})
+	servertest.Do(s.Server, api.SetSecret, control.NewSecret{Name: "token", Value: "has-expired"})
 	servertest.Do(s.Server, api.ApproveSecretHost, control.SecretHost{Name: "token", Host: s.hub.Host})
 	if text := *s.apply(401, func(d *control.Destination) { d.SecretName = "token" }).Error; !strings.Contains(text, "Bad credentials") {
 		t.Error(text)
@@ -245,5 +245,9 @@ func TestAnAgentCannotSendOutASecretOfItsChoice(t *testing.T) {
 	s.agent.URL = s.AdminURL
 	s.refused("hookwell secret approve bank")
 	servertest.Do(s.Server, api.ApproveSecretHost, control.SecretHost{Name: "bank", Host: s.hub.Host})
+	s.refused("--in field:config.secret")
+	servertest.Do(s.Server, api.ApproveSecretHost, control.SecretHost{
+		Name: "bank", Host: s.hub.Host, In: []string{"field:config.secret"},
+	})
 	s.apply(201)
 }

@@ -95,6 +95,7 @@ func TestToolsHaveTheirPublicNamesAndFields(t *testing.T) {
 			"ok url_host http_status remote_id error"},
 		"secretSet": {"name value", "name"}, "secretList": {"", "secrets.name"},
 		"packageSave": {"files.path files.content", "package_id kody_id name"}, "packageList": {"", under("packages.", "package_id kody_id name")},
+		"varSet": {"package name value", ""}, "varDelete": {"package name", ""}, "varList": {"package", "variables.name variables.value"},
 		"runList": {"cursor", "runs.run_id next_cursor"}, "runGet": {"run_id", "run logs"},
 		"webhookSyntheticDispatch": {webhook + " request.json request.headers params", "run.synthetic logs"},
 		"execute":                  {"code params", ""},

@@ -12,11 +12,12 @@ type saved struct {
 	Unchanged      bool     `json:"unchanged"`
 	MissingSecrets []string `json:"missing_secrets" jsonschema:"Signing secrets that are not set. Deliveries are rejected until they are."`
 	Unminted       []string `json:"unminted" jsonschema:"Webhooks that have no URL yet."`
+	Warnings       []string `json:"warnings,omitempty" jsonschema:"What the owner must do before the package works."`
 }
 
 func (a agent) savePackage(ctx context.Context, in control.Sources) (saved, error) {
 	published, err := a.control.Packages.Save(ctx, a.caller, in)
-	out := saved{PackageInfo: published.PackageInfo, Unchanged: published.Unchanged}
+	out := saved{PackageInfo: published.PackageInfo, Unchanged: published.Unchanged, Warnings: published.Warnings}
 	for _, webhook := range published.Webhooks {
 		if webhook.MissingSecret != "" && !slices.Contains(out.MissingSecrets, webhook.MissingSecret) {
 			out.MissingSecrets = append(out.MissingSecrets, webhook.MissingSecret)

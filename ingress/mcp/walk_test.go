@@ -150,7 +150,10 @@ func walk(t *testing.T, check func(t *testing.T, w *world, through way, inputs [
 var credential = regexp.MustCompile(`hwt_|whsec_|` + control.SetupPath)
 
 func TestAnAgentFindsNoURLOrSecret(t *testing.T) {
-	forOwners := []string{"HostAllowed", "SecretHostApproved", "URLRevealed", "TokenCreated", "PasswordSet", "AccountCreated", "IntegrationConnected"}
+	forOwners := []string{
+		"HostAllowed", "SecretApproved", "SecretExposed", "URLRevealed", "TokenCreated", "PasswordSet", "AccountCreated",
+		"IntegrationConnected",
+	}
 	walk(t, func(t *testing.T, w *world, through way, inputs [][]byte) (gotThrough bool) {
 		agent := w.ClientWithToken("me", domain.AgentToken)
 		if !strings.Contains(through.name, ".") {

@@ -43,6 +43,10 @@ func newWorld(t *testing.T) *world {
 	built := servertest.Probe(t, firstPackage, declaration+`, "description": "`+firstText+`"`)
 	pkg := s.Publish(built)
 	servertest.Do(s, api.AllowHost, control.PackageHost{Package: firstPackage, Host: "first.example.com"})
+	servertest.Do(s, api.SetVariable, control.NewVariable{Package: firstPackage, Name: "FIRST", Value: firstText})
+	// This is a package of its own, because an exposure keeps agents from a package's variables.
+	trusted := s.Publish(servertest.Probe(t, "trusted", `"name": "hook"`))
+	servertest.Do(s, api.ExposeSecret, control.SecretPackage{Name: firstSecret, Package: trusted.PackageID})
 	previous := s.Mint(firstPackage, "hook")
 	servertest.Do(s, api.RotateWebhook, control.Rotation{WebhookRef: previous.WebhookRef})
 	w.hook = s.Mint(firstPackage, "hook")
@@ -74,10 +78,10 @@ func newWorld(t *testing.T) *world {
 	}, w.hidden...)
 	deliveries := []any{history[0].ID, history[1].ID}
 	w.values = map[string][]any{
-		"package": {firstPackage, pkg.PackageID}, "packageId": {pkg.PackageID}, "webhook": {"hook"}, "webhookName": {"hook"},
+		"package": {firstPackage, pkg.PackageID, trusted.PackageID}, "packageId": {pkg.PackageID}, "webhook": {"hook"}, "webhookName": {"hook"},
 		"handle": {w.hook.Handle}, "destination": {destination, withToken},
 		"id": append([]any{token.ID}, deliveries...), "run_id": deliveries, "delivery": deliveries,
-		"name":  {firstSecret, "github", "me", "second", "third"},
+		"name":  {firstSecret, "FIRST", "github", "me", "second", "third"},
 		"value": {"another value"}, "password": {"a long new password"}, "host": {"first.example.com"}, "body": {[]byte("{}")},
 		"manifest": {built.Manifest}, "programs": {built.Programs}, "blobs": {built.Blobs},
 		"files":  {[]control.File{{Path: "package.json", Content: buildtest.Manifest("./a.js")}, {Path: "a.js", Content: "export default () => 1"}}},

@@ -183,8 +183,9 @@ func TestARecordingHoldsNoSecretsValue(t *testing.T) {
 	defer echo.Close()
 	script, _ := buildtest.TypeScript(t, `export default async ({ urls }) => (await fetch(urls[0], { headers: { 'x-key': '{{secret:key}}' } })).text()`)
 	s := servertest.Start(t)
+	s.Publish(keeping(script, "./src/hook.ts", 1))
 	servertest.Do(s, api.SetSecret, control.NewSecret{Name: "key", Value: secret})
-	servertest.Do(s, api.ApproveSecretHost, control.SecretHost{Name: "key", Host: echo.URL})
+	servertest.Do(s, api.ApproveSecretHost, control.SecretHost{Name: "key", Host: echo.URL, Packages: []string{"example"}})
 	recordThree(s, keeping(script, "./src/hook.ts", 1), echo)
 	testkit.OK(t, api.Recordings.Each(t.Context(), s.Local, control.RerunFilter{ID: newest(s).ID}, func(recorded rerun.Recorded) error {
 		if !bytes.Contains(recorded.Recording, []byte("echo ")) || bytes.Contains(recorded.Recording, []byte(secret)) {

@@ -70,7 +70,9 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{config: config, failed: make(chan error, 1)}
-	for _, step := range []func(context.Context) error{s.openStore, s.startExecutor, s.startIngress, s.admitWorkers, s.startAdmin, s.startLocal} {
+	for _, step := range []func(context.Context) error{
+		s.openStore, s.startExecutor, s.startIngress, s.startExpiring, s.admitWorkers, s.startAdmin, s.startLocal,
+	} {
 		if err := step(ctx); err != nil {
 			now, cancel := context.WithCancel(ctx)
 			cancel()
@@ -97,7 +99,7 @@ func (s *Server) openStore(ctx context.Context) (err error) {
 		_ = s.Projections.CatchUp(ctx) // only spares the next start the work
 		return s.Projections.Close()
 	})
-	return nil
+	return control.UpgradeApprovals(ctx, s.Projections)
 }
 
 func (s *Server) startExecutor(context.Context) (err error) {

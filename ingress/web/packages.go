@@ -43,9 +43,10 @@ func webhooksPage(r *request) error {
 }
 
 type settingsView struct {
-	Package  control.PackageDetail
-	Webhooks paged[control.WebhookStatus]
-	GitHub   control.IntegrationInfo
+	Package     control.PackageDetail
+	Webhooks    paged[control.WebhookStatus]
+	GitHub      control.IntegrationInfo
+	Environment control.Variables
 }
 
 func settingsPage(r *request) (err error) {
@@ -57,6 +58,10 @@ func settingsPage(r *request) (err error) {
 		return err
 	}
 	if v.GitHub, err = r.github(); err != nil {
+		return err
+	}
+	ref := control.PackageRef{Package: v.Package.PackageID}
+	if v.Environment, err = r.Control.Packages.ListVariables(r.ctx, r.caller, ref); err != nil {
 		return err
 	}
 	return r.show("settings", v)
@@ -71,7 +76,8 @@ func rollBack(r *request) error {
 	if published.Unchanged {
 		return r.finish(err, r.settings()+"#versions", notice("The live version is already the same as version %d.", version))
 	}
-	return r.finish(err, r.settings()+"#versions", notice("Published version %d again, as version %d.", version, published.Version))
+	return r.finish(err, r.settings()+"#versions", notice("Published version %d again, as version %d. %s",
+		version, published.Version, strings.Join(published.Warnings, " ")))
 }
 
 func (r *request) packageHost() control.PackageHost {
@@ -79,8 +85,13 @@ func (r *request) packageHost() control.PackageHost {
 }
 
 func allowHost(r *request) error {
-	_, err := r.Control.Packages.AllowHost(r.ctx, r.caller, r.packageHost())
-	return r.finish(err, r.settings()+"#hosts", notice("The package may now fetch from %s.", r.field("host")))
+	allowed, err := r.Control.Packages.AllowHost(r.ctx, r.caller, r.packageHost())
+	uncovered := ""
+	if secrets := allowed.UncoveredSecrets; len(secrets) > 0 {
+		uncovered = " Secrets that are approved for that host, such as " + secrets[0].Name +
+			", do not cover this package until you approve them for it."
+	}
+	return r.finish(err, r.settings()+"#hosts", notice("The package may now fetch from %s.%s", r.field("host"), uncovered))
 }
 
 func denyHost(r *request) error {

@@ -17,9 +17,17 @@ func secretsPage(r *request) error {
 
 func (r *request) newSecret() control.NewSecret {
 	keep, _ := strconv.ParseInt(r.field("keep"), 10, 64) // an unticked box is not sent
-	// Browsers send a line break as CRLF, and a pasted value often ends with one.
-	value := strings.TrimSuffix(strings.ReplaceAll(r.PostFormValue("value"), "\r\n", "\n"), "\n")
-	return control.NewSecret{Name: r.field("name"), Value: value, KeepPreviousSeconds: keep}
+	return control.NewSecret{Name: r.field("name"), Value: r.text("value"), KeepPreviousSeconds: keep}
+}
+
+// text reads a textarea. Browsers send a line break as CRLF, and a pasted value often ends with one.
+func (r *request) text(name string) string {
+	return strings.TrimSuffix(strings.ReplaceAll(r.PostFormValue(name), "\r\n", "\n"), "\n")
+}
+
+// list reads a field whose items are separated by commas or spaces.
+func (r *request) list(name string) []string {
+	return strings.Fields(strings.ReplaceAll(r.field(name), ",", " "))
 }
 
 func setSecret(r *request) error {
@@ -38,12 +46,13 @@ func deleteSecret(r *request) error {
 }
 
 func (r *request) secretHost() control.SecretHost {
-	return control.SecretHost{Name: r.field("name"), Host: r.field("host")}
+	return control.SecretHost{Name: r.field("name"), Host: r.field("host"), Packages: r.list("packages"), In: r.list("in")}
 }
 
 func approveSecretHost(r *request) error {
 	info, err := r.Control.Secrets.Approve(r.ctx, r.caller, r.secretHost())
-	return r.finish(err, r.samePage(secretsPath), notice("%s may now be sent to %s.", info.Name, r.field("host")))
+	return r.finish(err, r.samePage(secretsPath),
+		notice("Approved %s for %s. Its row shows the packages that this covers.", info.Name, r.field("host")))
 }
 
 func revokeSecretHost(r *request) error {

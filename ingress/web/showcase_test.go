@@ -39,8 +39,11 @@ func showcase(t *testing.T, perHour int) (*servertest.Server, map[string]string)
 	for _, name := range []string{"githubWebhookSecret", "stripeWebhookSecret", "slackBotToken"} {
 		servertest.Do(s, api.GenerateSecret, control.NewSecret{Name: name})
 	}
-	servertest.Do(s, api.ApproveSecretHost, control.SecretHost{Name: "slackBotToken", Host: "slack.com"})
 	servertest.Do(s, api.AllowHost, control.PackageHost{Package: "deploy-bot", Host: "slack.com"})
+	servertest.Do(s, api.ApproveSecretHost, control.SecretHost{Name: "slackBotToken", Host: "slack.com"})
+	servertest.Do(s, api.GenerateSecret, control.NewSecret{Name: "DEPLOY_KEY"})
+	servertest.Do(s, api.ExposeSecret, control.SecretPackage{Name: "DEPLOY_KEY", Package: "deploy-bot"})
+	servertest.Do(s, api.SetVariable, control.NewVariable{Package: "deploy-bot", Name: "CHANNEL", Value: "#deploys"})
 	servertest.Do(s, api.CreateToken, control.NewToken{Name: "Coding agent", Kind: domain.AgentToken})
 	servertest.Do(s, api.CreateToken, control.NewToken{Name: "Release pipeline"})
 	servertest.Do(s, api.AddUser, control.UserRef{Name: "staging"})

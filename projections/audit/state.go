@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -37,6 +38,8 @@ type SecretState struct {
 	Name  string    `json:"name"`
 	SetAt time.Time `json:"set_at"`
 	Hosts []string  `json:"hosts"`
+	// Approvals say for which package and in which places. In format 1, a host was approved for all of them.
+	Approvals []domain.ApprovalGroup `json:"approvals"`
 }
 
 // PackageState is a package at a time, with the version that was live.
@@ -48,6 +51,9 @@ type PackageState struct {
 	Programs     map[string]domain.Program `json:"programs"`
 	AllowedHosts []string                  `json:"allowed_hosts"`
 	Webhooks     []WebhookState            `json:"webhooks"`
+	// Variables and ExposedSecrets are the names in its environment.
+	Variables      []string `json:"variables"`
+	ExposedSecrets []string `json:"exposed_secrets"`
 }
 
 // WebhookState is a minted webhook at a time. Its URL worked if it was both declared and enabled.
@@ -114,7 +120,9 @@ func (p *pastState) describe(catalog *domain.Catalog, sofar *Report) *State {
 			a.Tokens = append(a.Tokens, TokenState{token.ID, token.Name, token.Kind})
 		}
 		for _, secret := range catalog.Secrets.Of(account.ID) {
-			a.Secrets = append(a.Secrets, SecretState{secret.Name, secret.UpdatedAt, secret.Hosts})
+			a.Secrets = append(a.Secrets, SecretState{
+				secret.Name, secret.UpdatedAt, secret.ApprovedHosts(), catalog.Grouped(secret.Approvals),
+			})
 		}
 		for _, pkg := range catalog.Packages.Of(account.ID) {
 			a.Packages = append(a.Packages, p.describePackage(catalog, pkg))
@@ -126,7 +134,11 @@ func (p *pastState) describe(catalog *domain.Catalog, sofar *Report) *State {
 
 func (p *pastState) describePackage(catalog *domain.Catalog, pkg *domain.Package) PackageState {
 	release := pkg.Release
-	state := PackageState{pkg.ID, release.KodyID, release.Version, pkg.PublishedAt, release.Programs, pkg.AllowedHosts, nil}
+	state := PackageState{
+		ID: pkg.ID, KodyID: release.KodyID, Version: release.Version, PublishedAt: pkg.PublishedAt,
+		Programs: release.Programs, AllowedHosts: pkg.AllowedHosts,
+		Variables: slices.Sorted(maps.Keys(pkg.Variables)), ExposedSecrets: slices.Sorted(maps.Keys(pkg.Exposed)),
+	}
 	for _, mint := range catalog.Mints.Of(pkg.ID) {
 		webhook := WebhookState{
 			Name: mint.Webhook, Handle: mint.Handle, Declared: release.Webhook(mint.Webhook) != nil, Enabled: mint.Enabled,

@@ -43,8 +43,18 @@ func Summary(e *domain.Event, pkg string) string {
 		return "Deleted the secret " + d.Name
 	case *domain.SecretHostApproved:
 		return fmt.Sprintf("Approved the secret %s for %s", d.Name, d.Host)
+	case *domain.SecretApproved:
+		return fmt.Sprintf("Approved the secret %s for %s, in %s%s", d.Name, d.Host, listed("", d.Places), listed(", from ", d.Packages))
 	case *domain.SecretHostRevoked:
-		return fmt.Sprintf("Revoked the secret %s for %s", d.Name, d.Host)
+		return fmt.Sprintf("Revoked the secret %s for %s%s", d.Name, d.Host, listed(", from ", d.Packages))
+	case *domain.SecretExposed:
+		return fmt.Sprintf("Exposed the secret %s to %s", d.Name, subject)
+	case *domain.SecretConcealed:
+		return fmt.Sprintf("Concealed the secret %s from %s", d.Name, subject)
+	case *domain.VariableSet:
+		return fmt.Sprintf("Set the variable %s of %s", d.Name, subject)
+	case *domain.VariableDeleted:
+		return fmt.Sprintf("Deleted the variable %s of %s", d.Name, subject)
 	case *domain.PackagePublished:
 		if d.RollbackTo != 0 {
 			return fmt.Sprintf("Rolled %s back to version %d, as version %d", d.KodyID, d.RollbackTo, d.Version)
@@ -84,6 +94,16 @@ func Summary(e *domain.Event, pkg string) string {
 		return fmt.Sprintf("GitHub would not redeliver its delivery %s to %s: status %d", d.RemoteDelivery, subject, d.HTTPStatus)
 	}
 	return e.Type()
+}
+
+// listed returns the items after a lead, or nothing if there are none.
+func listed[T ~string](lead string, items []T) string {
+	var text strings.Builder
+	for _, item := range items {
+		text.WriteString(lead + string(item))
+		lead = " and "
+	}
+	return text.String()
 }
 
 func overlap(what string, until time.Time) string {

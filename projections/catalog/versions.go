@@ -14,6 +14,7 @@ const maxCachedVersionBytes = 16 << 20
 type Version struct {
 	*domain.Release
 	PublishedAt time.Time
+	ByAgent     bool
 }
 
 type versionID struct {
@@ -38,7 +39,7 @@ func indexVersion(batch kv.Batch, e *domain.Event) {
 // Release returns one version of a package, current or past.
 func (c *Catalog) Release(pkg *domain.Package, version int) (Version, error) {
 	if version == pkg.Release.Version {
-		return Version{pkg.Release, pkg.PublishedAt}, nil
+		return Version{pkg.Release, pkg.PublishedAt, pkg.ByAgent}, nil
 	}
 	id := versionID{pkg.ID, version}
 	e, cached := c.versions.Get(id)
@@ -55,7 +56,8 @@ func (c *Catalog) Release(pkg *domain.Package, version int) (Version, error) {
 		}
 		c.cacheVersion(id, e)
 	}
-	return Version{&e.Data.(*domain.PackagePublished).Release, e.Time}, nil
+	published := e.Data.(*domain.PackagePublished)
+	return Version{&published.Release, e.Time, published.ByAgent}, nil
 }
 
 func (c *Catalog) cacheVersion(id versionID, published *domain.Event) {

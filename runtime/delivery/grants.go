@@ -1,6 +1,9 @@
 package delivery
 
-import "github.com/hookwell/hookwell/projections/catalog"
+import (
+	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/projections/catalog"
+)
 
 // grants answers from the live catalog, so that a host that is denied is denied to runs that have begun.
 type grants struct {
@@ -15,13 +18,16 @@ func (g grants) Hosts() []string {
 	return nil
 }
 
-func (g grants) Secret(name string) (value []byte, approvedHosts []string, ok bool) {
+func (g grants) Secret(name string) (value []byte, approvals domain.Approvals, exists bool) {
 	secret := g.catalog.Secret(g.account, name)
 	if secret == nil {
 		return nil, nil, false
 	}
+	if approvals = secret.Approvals.For(g.pkg); approvals == nil {
+		return nil, nil, true
+	}
 	value, found, err := g.catalog.SecretValue(secret.Revision)
-	return value, secret.Hosts, found && err == nil
+	return value, approvals, found && err == nil
 }
 
 func (g grants) Name() string {

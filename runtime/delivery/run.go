@@ -11,6 +11,7 @@ import (
 	"github.com/hookwell/hookwell/domain/manifest"
 	"github.com/hookwell/hookwell/eventstore"
 	"github.com/hookwell/hookwell/runtime/delivery/dispatch"
+	"github.com/hookwell/hookwell/runtime/environment"
 	"github.com/hookwell/hookwell/runtime/executor"
 	"github.com/hookwell/hookwell/runtime/hostcall"
 	"github.com/hookwell/hookwell/runtime/hostcall/fetch"
@@ -22,12 +23,13 @@ var errPackageRemoved = domain.NotFound("the package has been removed")
 type attempt struct {
 	*eventstore.Entry
 	// webhook is nil if the delivery could not be loaded.
-	webhook *manifest.Webhook
-	payload []byte
-	engine  string
-	outcome executor.Outcome
-	writes  *hostcall.Writes
-	effects *fetch.Effects
+	webhook     *manifest.Webhook
+	payload     []byte
+	engine      string
+	environment environment.Environment
+	outcome     executor.Outcome
+	writes      *hostcall.Writes
+	effects     *fetch.Effects
 	// liveAtStart is the version that was live when the attempt began.
 	liveAtStart int
 }
@@ -75,6 +77,7 @@ func (s *Service) attempt(ctx context.Context, queue dispatch.Queue, job dispatc
 		if err != nil {
 			return Finished{}, err
 		}
+		a.environment.Scrub(&a.outcome)
 		CheckResult(&a.outcome, a.webhook.ResponseFormat)
 	}
 	if err := s.Store.Disk.WaitWhilePaused(ctx); err != nil {
@@ -145,6 +148,10 @@ func (s *Service) load(ctx context.Context, a *attempt) (*executor.Run, error) {
 	if a.payload == nil {
 		return nil, eventstore.ErrDamagedBody
 	}
+	pkg := s.Projections.Catalog.Package(a.Target.Package)
+	if a.environment, err = environment.Of(s.Projections.Catalog, pkg, a.Version); err != nil {
+		return nil, err
+	}
 	program, err := s.Engine.Resolve(ctx, release.Programs[webhook.Export])
 	if a.webhook = webhook; program.Script != "" {
 		a.engine = program.Module
@@ -152,7 +159,7 @@ func (s *Service) load(ctx context.Context, a *attempt) (*executor.Run, error) {
 	return &executor.Run{
 		Account: a.Account,
 		Package: a.Target.Package, Program: program, Timeout: s.RunTimeout, Record: webhook.RetainDays > 0,
-		Input: InputOf(a.Entry, release.KodyID, domain.DecodePayload(a.payload)),
+		Input: InputOf(a.Entry, release.KodyID, domain.DecodePayload(a.payload)), Environment: a.environment.Text(),
 	}, err
 }
 

@@ -39,9 +39,19 @@ type Modules interface {
 var ErrClosed = errors.New("the executor is closed")
 
 // RefusedError says why a program cannot be published.
-type RefusedError struct{ Reason string }
+type RefusedError struct {
+	Reason string
+	// MayLackSettings says that the program read its environment before it failed to start. Check gives it none.
+	MayLackSettings bool
+}
 
 func (e *RefusedError) Error() string { return e.Reason }
+
+// MayLackSettings reports whether a program was refused for what its environment may mend. It has been compiled.
+func MayLackSettings(err error) bool {
+	refused, is := errors.AsType[*RefusedError](err)
+	return is && refused.MayLackSettings
+}
 
 // Unchecked wraps an Execute whose program has not passed Check, so that a refusal is the program's own failure.
 func Unchecked(outcome Outcome, err error) (Outcome, error) {
@@ -60,6 +70,9 @@ const (
 	MaxModuleBytes = 64 << 20
 )
 
+// LogCutNotice ends a log that has reached MaxLogBytes.
+const LogCutNotice = "\n[the rest of the log is over the limit]\n"
+
 // Run is one call of an export.
 type Run struct {
 	// Account and Package are ids. Processor time and memory are shared fairly between accounts, and then between each
@@ -68,6 +81,11 @@ type Run struct {
 	Package string
 	Program domain.Program
 	Input   domain.Input
+	// Environment has NAME=VALUE and a NUL for each variable. It may hold secrets, so it is never logged or stored.
+	// If the program then fails to start, that is the run's outcome.
+	Environment string
+	// StartOnly leaves the export uncalled, to find out whether the program starts with the Environment.
+	StartOnly bool
 	// Timeout bounds the run's own time, which leaves out all that it waits for other runs.
 	Timeout time.Duration
 	// Record asks for Outcome.Recording.

@@ -43,6 +43,9 @@ func (h *host) execute(ctx context.Context, exec executor.Runner, run *executor.
 		attempt, h.abandon = context.WithCancel(ctx)
 		outcome, err := exec.Execute(attempt, run, h)
 		if h.abandon(); !h.gaveWay.Swap(false) {
+			if h.fetches != nil {
+				outcome.Logs = h.fetches.session.AppendNotes(outcome.Logs)
+			}
 			return outcome, err
 		}
 		h.tx = h.tx.Retry()

@@ -12,6 +12,7 @@ import (
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/runtime/delivery"
+	"github.com/hookwell/hookwell/runtime/environment"
 	"github.com/hookwell/hookwell/runtime/executor"
 )
 
@@ -28,10 +29,11 @@ type Recorded struct {
 	Version        int    `json:"version"`
 	Attempt        int    `json:"attempt"`
 	// Timeout is in nanoseconds.
-	Timeout   int64        `json:"timeout"`
-	Input     domain.Input `json:"input"`
-	Recording []byte       `json:"recording"`
-	Then      Ending       `json:"then"`
+	Timeout     int64                   `json:"timeout"`
+	Input       domain.Input            `json:"input"`
+	Environment environment.Environment `json:"environment,omitzero"`
+	Recording   []byte                  `json:"recording"`
+	Then        Ending                  `json:"then"`
 }
 
 // Ending is how a run ended. An old run's Result and Detail may have expired.
@@ -77,8 +79,10 @@ func (r Recorded) Run(ctx context.Context, exec executor.Runner, program domain.
 		return executor.Outcome{}, errors.New("the run has no recording")
 	}
 	run := &executor.Run{Package: r.Package, Program: program, Input: r.Input, Timeout: time.Duration(r.Timeout), Replay: r.Recording}
+	run.Environment = r.Environment.Text()
 	outcome, err := exec.Execute(ctx, run, nil)
 	if err == nil {
+		r.Environment.Scrub(&outcome)
 		delivery.CheckResult(&outcome, r.ResponseFormat)
 	}
 	return outcome, err

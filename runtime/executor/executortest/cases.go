@@ -135,6 +135,15 @@ func (s *suite) testSecretsStayInTheServer(t *testing.T) {
 	}
 }
 
+func (s *suite) testEnvironment(t *testing.T) {
+	run := s.newRun(t, errand{})
+	run.Environment = "GREETING=hello\x00"
+	outcome, err := s.Execute(t.Context(), run, nil)
+	if testkit.OK(t, err); string(outcome.Logs) != "hello" {
+		t.Errorf("the guest logged %q", outcome.Logs)
+	}
+}
+
 func (s *suite) testConcurrentIncrements(t *testing.T) {
 	url, arrived, release := stall(t)
 	close(release)

@@ -51,6 +51,7 @@ func Run(t *testing.T, start func(modules executor.Modules) Subject) {
 	t.Run("RunsShareNothing", s.testRunsShareNothing)
 	t.Run("FetchesInFlightTogether", s.testFetchesInFlightTogether)
 	t.Run("SecretsStayInTheServer", s.testSecretsStayInTheServer)
+	t.Run("Environment", s.testEnvironment)
 	t.Run("ConcurrentIncrements", s.testConcurrentIncrements)
 	t.Run("WaitingForALockIsNotTheRunsTime", s.testWaitingForALock)
 	t.Run("FailedRunsLeaveNoWrite", s.testFailedRunsLeaveNoWrite)
@@ -91,8 +92,9 @@ type grants struct{}
 
 func (grants) Name() string    { return "errand" }
 func (grants) Hosts() []string { return []string{"127.0.0.1"} }
-func (g grants) Secret(name string) ([]byte, []string, bool) {
-	return []byte(secret), g.Hosts(), name == "TOKEN"
+func (g grants) Secret(name string) ([]byte, domain.Approvals, bool) {
+	approval := domain.Approval{Host: g.Hosts()[0], Places: []domain.Place{domain.InURL}}
+	return []byte(secret), domain.Approvals{approval}, name == "TOKEN"
 }
 
 // newRun makes a run of a package that is the test's own.

@@ -29,15 +29,16 @@ const (
 	KindResumed                 // the call no longer waits for them
 )
 
-// The frames from the Service. Each run or check ends with one of the first three. The Client also
+// The frames from the Service. Each run or check ends with one of the first four. The Client also
 // sends the second and third, for a module that it cannot give.
 const (
-	KindOutcome    Kind = iota + 64 // an Outcome
-	KindRefused                     // the Reason of a RefusedError
-	KindError                       // why there is no outcome
-	KindCall                        // a Call
-	KindReset                       // the run is starting again
-	KindWantModule                  // a module's hash
+	KindOutcome      Kind = iota + 64 // an Outcome
+	KindRefused                       // the Reason of a RefusedError
+	KindError                         // why there is no outcome
+	KindUnconfigured                  // the Reason of a RefusedError that MayLackSettings
+	KindCall                          // a Call
+	KindReset                         // the run is starting again
+	KindWantModule                    // a module's hash
 )
 
 // KindTransport is the first of the kinds that a transport may define for itself. They have no payload.
@@ -79,7 +80,9 @@ type frame struct {
 func errorFrame(err error) frame {
 	text := err.Error()
 	f := frame{KindError, []byte(text[:min(len(text), wire.MaxDetailBytes)])}
-	if _, refused := errors.AsType[*executor.RefusedError](err); refused {
+	if executor.MayLackSettings(err) {
+		f.kind = KindUnconfigured
+	} else if _, refused := errors.AsType[*executor.RefusedError](err); refused {
 		f.kind = KindRefused
 	}
 	return f
@@ -88,8 +91,8 @@ func errorFrame(err error) frame {
 // err is the inverse of errorFrame, and nil for any other frame.
 func (f frame) err() error {
 	switch f.kind {
-	case KindRefused:
-		return &executor.RefusedError{Reason: string(f.payload)}
+	case KindRefused, KindUnconfigured:
+		return &executor.RefusedError{Reason: string(f.payload), MayLackSettings: f.kind == KindUnconfigured}
 	case KindError:
 		return errors.New(string(f.payload))
 	}

@@ -26,8 +26,9 @@ func (s *Sandbox) Check(ctx context.Context, program domain.Program) error {
 	if err == nil {
 		defer os.RemoveAll(scratch)
 	}
-	if err := s.checkIn(ctx, settings{CacheDir: scratch, WriteCache: true}, program); err != nil {
-		return err
+	verdict := s.checkIn(ctx, settings{CacheDir: scratch, WriteCache: true}, program)
+	if verdict != nil && !executor.MayLackSettings(verdict) {
+		return verdict
 	}
 	if err == nil {
 		err = s.cache.install(program.Module, scratch)
@@ -35,7 +36,7 @@ func (s *Sandbox) Check(ctx context.Context, program domain.Program) error {
 	if err != nil {
 		s.config.Logger.Warn("a compiled module cannot be kept on disk", "module", program.Module, "error", err)
 	}
-	return nil
+	return verdict
 }
 
 // moduleFor reads a module or script of a program for a child that runs guests. If the cache lacks the
@@ -43,7 +44,8 @@ func (s *Sandbox) Check(ctx context.Context, program domain.Program) error {
 func (s *Sandbox) moduleFor(ctx context.Context, program domain.Program, hash string) ([]byte, error) {
 	if hash == program.Module && s.cache.lacks(hash) {
 		// With a script the fault may be the script's, and other programs need the module.
-		if refused, ok := errors.AsType[*executor.RefusedError](s.Check(ctx, program)); ok && program.Script == "" {
+		refused, is := errors.AsType[*executor.RefusedError](s.Check(ctx, program))
+		if is && program.Script == "" && !refused.MayLackSettings {
 			return nil, refused
 		}
 	}

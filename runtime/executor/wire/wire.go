@@ -40,6 +40,7 @@ func AppendRun(out []byte, run *executor.Run) []byte {
 	out = appendField(appendField(appendField(out, run.Package), run.Program.Module), run.Program.Script)
 	out = binary.AppendUvarint(out, uint64(max(run.Timeout, 0)))
 	out = appendBool(appendBool(out, run.Record), run.Input.Params)
+	out = appendBool(appendField(out, run.Environment), run.StartOnly)
 	// An empty recording is still one to replay.
 	out = appendField(appendBool(out, run.Replay != nil), run.Replay)
 	return appendField(appendField(appendField(out, run.Input.Head), run.Input.JSON), run.Input.Body)
@@ -52,6 +53,7 @@ func ParseRun(message []byte) (run executor.Run, err error) {
 	run.Program = domain.Program{Module: string(r.field(MaxMessageBytes)), Script: string(r.field(MaxMessageBytes))}
 	run.Timeout = time.Duration(r.number(math.MaxInt64))
 	run.Record, run.Input.Params = r.number(1) == 1, r.number(1) == 1
+	run.Environment, run.StartOnly = string(r.field(MaxMessageBytes)), r.number(1) == 1
 	if replays, recording := r.number(1) == 1, r.field(MaxRecordingBytes); replays {
 		if run.Replay = recording; recording == nil {
 			run.Replay = []byte{}

@@ -15,7 +15,8 @@ var (
 	run = executor.Run{
 		Account: "a",
 		Package: "p", Program: domain.Program{Module: "m", Script: "s"}, Timeout: 5, Record: true, Replay: []byte("r"),
-		Input: domain.Input{Head: []byte("h"), Body: []byte("b"), JSON: []byte("j"), Params: true},
+		Input:       domain.Input{Head: []byte("h"), Body: []byte("b"), JSON: []byte("j"), Params: true},
+		Environment: "A=b\x00", StartOnly: true,
 	}
 	outcome = executor.Outcome{Result: []byte("1"), Failure: "trap", Detail: "d", Logs: []byte("l"), Fuel: 1 << 63, Duration: 7, Recording: []byte("r")}
 	call    = executor.Call{Op: "o", Args: []byte("a"), Body: []byte("b")}

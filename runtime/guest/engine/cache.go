@@ -98,6 +98,22 @@ func (c *cache[K, V]) size() (total int) {
 	return total
 }
 
+// evictUnused closes the values that nobody is using and whose keys match.
+func (c *cache[K, V]) evictUnused(matches func(K) bool) {
+	var evicted []V
+	c.mu.Lock()
+	for key, e := range c.entries {
+		if e.users == 0 && matches(key) {
+			evicted = append(evicted, e.value)
+			delete(c.entries, key)
+		}
+	}
+	c.mu.Unlock()
+	for _, value := range evicted {
+		value.close()
+	}
+}
+
 // evictOldest closes the value that has been out of use the longest, if it was last used before a moment.
 func (c *cache[K, V]) evictOldest(before time.Time) bool {
 	var key K

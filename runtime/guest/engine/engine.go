@@ -67,7 +67,7 @@ type Engine struct {
 	scheduler *scheduler
 	compilers chan struct{}
 	modules   cache[moduleKey, *module]
-	programs  cache[domain.Program, *program]
+	programs  cache[programKey, *program]
 	idleBytes atomic.Int64
 
 	ctx  context.Context // ends at Close
@@ -129,14 +129,14 @@ func (e *Engine) Close() (err error) {
 func (e *Engine) Check(ctx context.Context, key domain.Program) error {
 	e.open.RLock()
 	defer e.open.RUnlock()
-	p, err := e.acquire(ctx, key, "")
+	p, err := e.acquire(ctx, programKey{Program: key}, "")
 	if err == nil {
 		e.programs.release(p)
 	}
 	return err
 }
 
-func (e *Engine) acquire(ctx context.Context, key domain.Program, pkg string) (*entry[*program], error) {
+func (e *Engine) acquire(ctx context.Context, key programKey, pkg string) (*entry[*program], error) {
 	if e.ctx.Err() != nil {
 		return nil, executor.ErrClosed
 	}
@@ -151,11 +151,14 @@ func (e *Engine) acquire(ctx context.Context, key domain.Program, pkg string) (*
 func (e *Engine) Execute(ctx context.Context, run *executor.Run, host executor.Host) (executor.Outcome, error) {
 	e.open.RLock()
 	defer e.open.RUnlock()
-	p, err := e.acquire(ctx, run.Program, run.Package)
+	p, err := e.acquire(ctx, keyOf(run), run.Package)
 	if err != nil {
-		return executor.Outcome{}, err
+		return outcomeOfStart(run, err)
 	}
 	defer e.programs.release(p)
+	if run.StartOnly {
+		return executor.Outcome{Result: []byte("null")}, nil
+	}
 	for {
 		outcome, err := p.value.execute(ctx, run, host)
 		gaveWay, ok := errors.AsType[deadlock](err)

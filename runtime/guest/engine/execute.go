@@ -11,9 +11,9 @@ import (
 	"github.com/hookwell/hookwell/runtime/executor"
 )
 
-func (e *Engine) newExecution(ctx context.Context, pkg string) *execution {
-	r := &execution{engine: e, ctx: ctx}
-	e.scheduler.join(&r.usage, pkg)
+func (p *program) newExecution(ctx context.Context, pkg string) *execution {
+	r := &execution{engine: p.engine, ctx: ctx, environ: p.environ}
+	p.engine.scheduler.join(&r.usage, pkg)
 	return r
 }
 
@@ -26,7 +26,7 @@ func (r *execution) leave() {
 
 func (p *program) execute(ctx context.Context, run *executor.Run, host executor.Host) (executor.Outcome, error) {
 	var outcome executor.Outcome
-	r := p.engine.newExecution(ctx, run.Package)
+	r := p.newExecution(ctx, run.Package)
 	defer r.leave()
 	r.calls.host = host
 	resumed, began := false, false

@@ -44,6 +44,9 @@ type execution struct {
 	chargedExtras  int
 	refusedMemory  bool
 
+	environ         []string
+	readEnvironment bool
+
 	stdin        []byte
 	stdoutResult bool
 	result, logs []byte
@@ -156,14 +159,12 @@ func (r *execution) park(replies <-chan *call, until time.Time) *call {
 	return answered
 }
 
-const logCutNotice = "\n[the rest of the log is over the limit]\n"
-
 func (r *execution) log(text []byte) {
-	room := executor.MaxLogBytes - len(logCutNotice) - len(r.logs)
+	room := executor.MaxLogBytes - len(executor.LogCutNotice) - len(r.logs)
 	if len(text) <= room {
 		r.logs = append(r.logs, text...)
 	} else if room >= 0 {
-		r.logs = append(append(r.logs, text[:room]...), logCutNotice...)
+		r.logs = append(append(r.logs, text[:room]...), executor.LogCutNotice...)
 	}
 }
 

@@ -22,9 +22,10 @@ const (
 
 // program is a module and its script, started, with the instances that are ready to run it.
 type program struct {
-	engine *Engine
-	module *entry[*module]
-	script []byte
+	engine  *Engine
+	module  *entry[*module]
+	script  []byte
+	environ []string
 	// snapshot is nil if each run must start an instance of its own.
 	snapshot *snapshot
 
@@ -48,9 +49,10 @@ type snapshot struct {
 	globals []uint64
 }
 
-func (e *Engine) loadProgram(key domain.Program, pkg string) (_ *program, err error) {
+func (e *Engine) loadProgram(key programKey, pkg string) (_ *program, err error) {
 	defer e.trim()
-	p := &program{engine: e}
+	e.programs.evictUnused(key.supersedes)
+	p := &program{engine: e, environ: key.environ()}
 	if key.Script != "" {
 		if p.script, err = e.config.Modules.Get(key.Script); err != nil {
 			return nil, fmt.Errorf("reading script %s: %w", key.Script, err)
@@ -60,7 +62,7 @@ func (e *Engine) loadProgram(key domain.Program, pkg string) (_ *program, err er
 	if p.module, err = e.modules.acquire(e.ctx, mk, func() (*module, error) { return e.loadModule(mk) }); err != nil {
 		return nil, err
 	}
-	r := e.newExecution(e.ctx, pkg)
+	r := p.newExecution(e.ctx, pkg)
 	r.guard(func() {
 		r.takeTurn()
 		if b := p.start(r, newOrigin()); b.repeatable && p.module.value.resettable {
@@ -74,7 +76,8 @@ func (e *Engine) loadProgram(key domain.Program, pkg string) (_ *program, err er
 	fault, err := r.fault()
 	if fault != nil {
 		reason := fmt.Sprintf("the module fails to start (%s): %s\n%s", fault.Failure, fault.Detail, r.logs[:min(len(r.logs), maxDetailBytes)])
-		err = &executor.RefusedError{Reason: strings.TrimSpace(reason)}
+		refused := &executor.RefusedError{Reason: strings.TrimSpace(reason), MayLackSettings: r.mayLackSettings(fault)}
+		err = &startFailure{refused, fault, r.logs}
 	}
 	if err != nil {
 		p.close()

@@ -92,9 +92,6 @@ func procExit(in *Instance, stack []uint64) {
 	in.run.abort(errExited)
 }
 
-// Environ returns the guest's environment, as NAME=VALUE. WASI gives it, and so does process.env in a script.
-func (in *Instance) Environ() []string { return nil }
-
 func listSizes(list func(*Instance) []string) wasiFunc {
 	return func(in *Instance, args []uint64) uint64 {
 		size := 0

@@ -50,6 +50,24 @@ func isPublic(addr netip.Addr) bool {
 	return !slices.ContainsFunc(reserved, func(p netip.Prefix) bool { return p.Contains(addr) })
 }
 
+// mayCarrySecret reports whether a request is encrypted, or can stay on the local network: a name leads there only
+// if a local address is among the allowed hosts. route.permits has the last word, once the name is resolved.
+func (t target) mayCarrySecret(allowed []string) bool {
+	if t.url.Scheme == "https" {
+		return true
+	}
+	if addr, err := netip.ParseAddr(t.name); err == nil {
+		return isLocal(addr)
+	}
+	return slices.ContainsFunc(allowed, func(host string) bool {
+		if withPort, err := netip.ParseAddrPort(host); err == nil {
+			return withPort.Port() == t.port && isLocal(withPort.Addr())
+		}
+		addr, err := netip.ParseAddr(host)
+		return err == nil && isLocal(addr)
+	})
+}
+
 // route is what decides where a connection may go. Connections are pooled by route, so that one is never
 // reused under other rules than it was dialled under.
 type route struct {

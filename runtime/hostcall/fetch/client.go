@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"github.com/hookwell/hookwell/domain"
 )
 
 // The limits of fetching.
@@ -45,8 +47,8 @@ type Grants interface {
 	Name() string
 	// Hosts returns the allowed hosts, as domain.ParseHost gives them.
 	Hosts() []string
-	// Secret returns a secret of the package's account, and the hosts that it may be sent to.
-	Secret(name string) (value []byte, approvedHosts []string, ok bool)
+	// Secret returns a secret of the package's account, and those of its approvals that cover the package.
+	Secret(name string) (value []byte, approvals domain.Approvals, exists bool)
 }
 
 // Client holds the connections of all packages. No two packages share one.

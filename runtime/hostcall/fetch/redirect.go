@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"slices"
 
+	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/domain/scrub"
 )
 
@@ -38,29 +38,25 @@ func (s *Session) redirect(request *Request, from target, answer *http.Response)
 	}
 	if !to.sameOrigin(from) {
 		request.dropHeaders("authorization", "cookie")
-		request.Headers = slices.DeleteFunc(request.Headers, func(header [2]string) bool {
-			trial := filler{session: s, to: to}
-			trial.header(header[1], MaxHeaderBytes)
-			return trial.err != nil
-		})
+		if err := s.checkLocation(to); err != nil {
+			return target{}, err
+		}
 	}
 	return to, nil
 }
 
-// secretsInLocation reports whether a redirect repeats a secret in its URL, and refuses it unless that
-// secret is approved for where it leads.
-func (s *Session) secretsInLocation(to target) (found bool, err error) {
+// checkLocation refuses a redirect whose URL takes a secret's value to another origin, unless that secret is
+// approved for the URL there.
+func (s *Session) checkLocation(to target) error {
 	s.mu.Lock()
 	sent := maps.Clone(s.sent)
 	s.mu.Unlock()
 	for value, name := range sent {
-		if !scrub.New([]byte(value)).Finds(spell(to.url)) {
-			continue
+		_, approvals, _ := s.grants.Secret(name)
+		if scrub.New([]byte(value)).Finds(spell(to.url)) && !approvals.Fill(to.name, to.port, domain.InURL) {
+			return denial(fmt.Sprintf("a redirect's URL has the secret %s, which is not approved there: %s",
+				name, approveCommand(name, to.url.Host, s.grants.Name(), domain.InURL)))
 		}
-		if _, approved, _ := s.grants.Secret(name); !to.in(approved) {
-			return true, notApproved(name, to)
-		}
-		found = true
 	}
-	return found, nil
+	return nil
 }

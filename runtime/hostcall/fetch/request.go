@@ -38,12 +38,8 @@ var errBodyTooLarge = fmt.Errorf("the request's body is over %d MiB", MaxBodyByt
 // normalise checks the request and drops the headers that are the server's to set.
 func (r *Request) normalise() error {
 	r.Method = strings.ToUpper(cmp.Or(r.Method, http.MethodGet))
-	size := len(r.Method) + len(r.URL)
-	for _, header := range r.Headers {
-		size += len(header[0]) + len(header[1]) + len(": \r\n")
-	}
 	switch {
-	case size > MaxHeaderBytes:
+	case r.headerBytes() > MaxHeaderBytes:
 		return fmt.Errorf("the request's URL and headers are over %d KiB", MaxHeaderBytes>>10)
 	case len(r.Body) > MaxBodyBytes:
 		return errBodyTooLarge
@@ -58,6 +54,14 @@ func (r *Request) normalise() error {
 	r.dropHeaders("host", "accept-encoding", "accept-charset", "connection", "content-length", "expect",
 		"keep-alive", "proxy-authorization", "proxy-connection", "te", "trailer", "transfer-encoding", "upgrade")
 	return nil
+}
+
+func (r *Request) headerBytes() int {
+	size := len(r.Method) + len(r.URL)
+	for _, header := range r.Headers {
+		size += len(header[0]) + len(header[1]) + len(": \r\n")
+	}
+	return size
 }
 
 func (r *Request) dropHeaders(names ...string) {

@@ -10,7 +10,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
+	"github.com/hookwell/hookwell/domain"
 )
 
 var (
@@ -19,69 +19,95 @@ var (
 	escapedPlaceholder = regexp.MustCompile(`(?:\{|%7[Bb]){2}secret(?::|%3[Aa])([\w.-]{1,128})(?:\}|%7[Dd]){2}`)
 )
 
-// filler fills the placeholders of one request to one target. After a fault it fills no more.
+// syntax is how a part of a request spells a placeholder, and how it needs a value escaped.
+type syntax struct {
+	placeholder *regexp.Regexp
+	escape      func(value, placeholder string) string
+}
+
+var (
+	plainSyntax = syntax{placeholder, func(value, _ string) string { return value }}
+	formSyntax  = syntax{escapedPlaceholder, func(value, _ string) string { return url.QueryEscape(value) }}
+	// A path keeps slashes: the secret part of a chat service's webhook URL is several segments.
+	pathSyntax = syntax{escapedPlaceholder, func(value, _ string) string {
+		return strings.ReplaceAll(url.PathEscape(value), "%2F", "/")
+	}}
+	// A placeholder that is percent-encoded in a header is inside a URL there, such as a connection string.
+	headerSyntax = syntax{escapedPlaceholder, func(value, placeholder string) string {
+		if !strings.Contains(placeholder, "%") {
+			return value
+		}
+		return strings.ReplaceAll(url.QueryEscape(value), "+", "%20")
+	}}
+)
+
+func mayHoldPlaceholder(text string) bool { return strings.Contains(text, "secret") }
+
+// filler fills the placeholders of one request to one target. A placeholder that is not approved where it stands
+// is left as it is, because it may be a stranger's text that the export passes on.
 type filler struct {
 	session *Session
 	to      target
 	used    bool
-	err     error
+	// room is how many more bytes the part that is being filled may grow by.
+	room int
+	err  error
 }
 
-// secret returns the named secret if it may go to the target.
-func (f *filler) secret(name string) (string, error) {
-	value, approved, ok := f.session.grants.Secret(name)
-	if !ok {
-		return "", denial(fmt.Sprintf("there is no secret %s: hookwell secret set %s", name, name))
+// secret returns the named secret if it may be in that place, and otherwise notes why not.
+func (f *filler) secret(name string, place domain.Place) (value []byte, fills bool) {
+	value, approvals, exists := f.session.grants.Secret(name)
+	left := unfilled{secret: name, host: f.to.url.Host, place: place, missing: !exists}
+	if approvals.Fill(f.to.name, f.to.port, place) && exists {
+		if left.clearText = !f.to.mayCarrySecret(f.session.grants.Hosts()); !left.clearText {
+			f.used = true
+			f.session.remember(name, value)
+			return value, true
+		}
 	}
-	if !f.to.in(approved) {
-		return "", notApproved(name, f.to)
-	}
-	f.used = true
-	f.session.remember(name, value)
-	return string(value), nil
+	f.session.notes.add(left)
+	return nil, false
 }
 
-func notApproved(name string, to target) error {
-	return denial(fmt.Sprintf("the secret %s is not approved for %s: hookwell secret approve %s %s",
-		name, to.url.Host, name, to.url.Host))
-}
-
-func (f *filler) fill(text string, pattern *regexp.Regexp, escape func(string) string, limit int) string {
-	if !strings.Contains(text, "secret") {
+func (f *filler) fill(text string, place domain.Place, as syntax) string {
+	if !mayHoldPlaceholder(text) {
 		return text
 	}
-	size, values := len(text), map[string]string{}
-	return pattern.ReplaceAllStringFunc(text, func(match string) string {
+	filled := map[string]string{}
+	return as.placeholder.ReplaceAllStringFunc(text, func(match string) string {
 		if f.err != nil {
 			return ""
 		}
-		value, ok := values[match]
-		if !ok {
-			value, f.err = f.secret(pattern.FindStringSubmatch(match)[1])
-			value = escape(value)
-			values[match] = value
+		replacement, known := filled[match]
+		if !known {
+			replacement = match
+			if value, fills := f.secret(as.placeholder.FindStringSubmatch(match)[1], place); fills {
+				replacement = as.escape(string(value), match)
+			}
+			filled[match] = replacement
 		}
-		if size += len(value) - len(match); size > limit {
-			f.err = fmt.Errorf("with its secrets filled in, a part of the request is over %d bytes", limit)
+		if f.room -= len(replacement) - len(match); f.room < 0 {
+			f.err = fmt.Errorf("with its secrets filled in, the request is over %d KiB of URL and headers, or %d MiB of body",
+				MaxHeaderBytes>>10, MaxBodyBytes>>20)
 		}
-		return value
+		return replacement
 	})
 }
 
 // build returns the request as it is sent.
 func (f *filler) build(ctx context.Context, r *Request, fillURL bool) (*http.Request, error) {
 	address := *f.to.url
+	f.room = MaxHeaderBytes - r.headerBytes()
 	if fillURL {
-		address.Path = f.fill(address.Path, escapedPlaceholder, escapePath, MaxHeaderBytes)
-		address.RawQuery = f.fill(address.RawQuery, escapedPlaceholder, url.QueryEscape, MaxHeaderBytes)
+		address.Path = f.fill(address.Path, domain.InPath, pathSyntax)
+		address.RawQuery = f.form(address.RawQuery, domain.Query, domain.InURL)
 	}
 	address.RawQuery = strings.ReplaceAll(address.RawQuery, " ", "%20")
-	header, room := http.Header{}, MaxHeaderBytes
+	header := http.Header{}
 	for _, h := range r.Headers {
-		value := f.header(h[1], room)
-		room -= len(value)
-		header.Add(h[0], value)
+		header.Add(h[0], f.header(h[0], h[1]))
 	}
+	f.room = MaxBodyBytes - len(r.Body)
 	body := f.body(r.Body, header.Get("Content-Type"))
 	if f.err != nil {
 		return nil, f.err
@@ -101,36 +127,16 @@ func (f *filler) build(ctx context.Context, r *Request, fillURL bool) (*http.Req
 }
 
 // header also looks inside Basic credentials, which a guest has to encode before the secret is in them.
-func (f *filler) header(value string, limit int) string {
+func (f *filler) header(name, value string) string {
 	if encoded, ok := strings.CutPrefix(value, "Basic "); ok {
-		if plain, err := base64.StdEncoding.DecodeString(encoded); err == nil && placeholder.Match(plain) {
-			return "Basic " + base64.StdEncoding.EncodeToString([]byte(f.fill(string(plain), placeholder, verbatim, limit)))
+		if plain, err := base64.StdEncoding.DecodeString(encoded); err == nil {
+			if filled := f.fill(string(plain), domain.Header(name), headerSyntax); filled != string(plain) {
+				return "Basic " + base64.StdEncoding.EncodeToString([]byte(filled))
+			}
 		}
 	}
-	return f.fill(value, placeholder, verbatim, limit)
-}
-
-func (f *filler) body(body []byte, contentType string) []byte {
-	if !bytes.Contains(body, []byte("secret")) {
-		return body
+	if !mayHoldPlaceholder(value) {
+		return value
 	}
-	pattern, escape := placeholder, verbatim
-	mediaType, _, _ := strings.Cut(strings.ToLower(contentType), ";")
-	switch mediaType = strings.TrimSpace(mediaType); {
-	case mediaType == "application/x-www-form-urlencoded":
-		pattern, escape = escapedPlaceholder, url.QueryEscape
-	case strings.HasSuffix(mediaType, "json"):
-		escape = escapeJSON
-	}
-	return []byte(f.fill(string(body), pattern, escape, MaxBodyBytes))
-}
-
-func verbatim(value string) string { return value }
-
-// escapePath keeps slashes: the secret part of a chat service's webhook URL is several segments.
-func escapePath(value string) string { return strings.ReplaceAll(url.PathEscape(value), "%2F", "/") }
-
-func escapeJSON(value string) string {
-	quoted, _ := jsontext.AppendQuote(nil, value)
-	return string(quoted[1 : len(quoted)-1])
+	return f.fill(value, domain.Header(name), headerSyntax)
 }

@@ -26,6 +26,7 @@ type Session struct {
 	effects   *Effects
 	count     atomic.Int64
 	turns     chan struct{}
+	notes     notes
 
 	mu sync.Mutex
 	// sent names the secrets that the run has used, by value. A later answer may quote an earlier request.
@@ -115,10 +116,7 @@ func (s *Session) send(ctx context.Context, request *Request, to target, redirec
 			to.url.Host, way.packageName, to.url.Host))
 	}
 	// A Location is another server's text, so its placeholders are not filled.
-	fill := filler{session: s, to: to}
-	if redirected {
-		fill.used, fill.err = s.secretsInLocation(to)
-	}
+	fill := filler{session: s, to: to, used: redirected && s.scrubber.Load().Finds(spell(to.url))}
 	outgoing, err := fill.build(ctx, request, !redirected)
 	if err != nil {
 		return nil, err

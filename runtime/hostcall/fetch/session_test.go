@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/domain/testkit"
 	"github.com/hookwell/hookwell/runtime/executor"
 )
@@ -26,8 +27,8 @@ type grants struct{ hosts, approved []string }
 
 func (g *grants) Name() string    { return "app" }
 func (g *grants) Hosts() []string { return g.hosts }
-func (g *grants) Secret(name string) ([]byte, []string, bool) {
-	return []byte(token), g.approved, name == "TOKEN"
+func (g *grants) Secret(name string) ([]byte, domain.Approvals, bool) {
+	return approvedIn{g.approved, []domain.Place{domain.InHeaders, domain.InURL, domain.InBody}}.Secret(name)
 }
 
 type mock struct {
@@ -92,9 +93,6 @@ func TestDenialsNameTheCommand(t *testing.T) {
 	m, g := serve(t, echo), &grants{}
 	s := session(t, g)
 	refused(t, s, Request{URL: m.URL}, "hookwell package allow app "+m.host)
-	g.hosts = []string{m.host}
-	refused(t, s, Request{URL: m.URL + "/" + hole}, "hookwell secret approve TOKEN "+m.host)
-	refused(t, s, Request{Method: "POST", URL: m.URL, Body: []byte("{{secret:OTHER}}")}, "hookwell secret set OTHER")
 	if m.hits.Load() != 0 {
 		t.Error("a denied request was sent")
 	}
@@ -207,7 +205,6 @@ func TestRedirectsAreCheckedAtEachHop(t *testing.T) {
 	refused(t, s, Request{URL: from.URL + "/302?" + to.URL}, "hookwell package allow app "+to.host)
 	g.hosts = append(g.hosts, to.host)
 	refused(t, s, Request{URL: from.URL + "/302?" + to.URL + "/" + hole}, "not approved")
-	refused(t, s, Request{Method: "POST", URL: from.URL + "/307?" + to.URL, Body: []byte(hole)}, "not approved")
 	refused(t, s, Request{URL: from.URL + "/302?" + to.URL, Redirect: "error"}, "is a redirect")
 	refused(t, s, Request{URL: from.URL + "/302?" + strings.Repeat("/302?", MaxRedirects) + to.URL}, "more than 10 redirects")
 	if status := must(t, s, Request{URL: from.URL + "/302?" + to.URL + "/" + hole, Redirect: "manual"}).Status; status != 302 || to.hits.Load() != 0 {
@@ -216,6 +213,10 @@ func TestRedirectsAreCheckedAtEachHop(t *testing.T) {
 
 	headers := [][2]string{{"X-Key", hole}, {"Authorization", "Bearer mine"}, {"X-Plain", "kept"}}
 	response := must(t, s, Request{Method: "POST", URL: from.URL + "/303?" + to.URL, Headers: headers, Body: []byte(hole)})
+	repeated := must(t, s, Request{Method: "POST", URL: from.URL + "/307?" + to.URL, Body: []byte(hole)})
+	if !strings.HasSuffix(string(repeated.Body), "\r\n"+hole) {
+		t.Errorf("a host that is not approved got %s", repeated.Body)
+	}
 	if sent := string(response.Body); !strings.HasPrefix(sent, "GET") || !strings.Contains(sent, "kept") ||
 		strings.Contains(sent, "redacted") || strings.Contains(sent, "mine") || response.URL != to.URL || !response.Redirected {
 		t.Errorf("%s got %s", response.URL, sent)

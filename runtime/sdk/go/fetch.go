@@ -52,7 +52,7 @@ func headerOf(pairs JSON) Header {
 	return h
 }
 
-// Request is an HTTP request. Hookwell fills in {{secret:NAME}} in its URL, headers and body.
+// Request is an HTTP request. Hookwell fills in {{secret:NAME}} where the owner has approved it: by default, in headers.
 type Request struct {
 	Method string // GET if empty
 	URL    string

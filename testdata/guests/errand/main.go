@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand"
+	"os"
 	"strings"
 	"time"
 
@@ -38,7 +39,7 @@ func main() { hookwell.Handle(do) }
 
 func do(d *hookwell.Delivery, e errand) (r report, err error) {
 	runs++
-	fmt.Print(e.Log)
+	fmt.Print(os.Getenv("GREETING"), e.Log)
 	if r.Count, err = increment(d, e.Increment); err != nil {
 		return r, err
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	oldrand "math/rand"
 	"math/rand/v2"
+	"os"
 	"strconv"
 	"sync"
 	"time"
@@ -24,10 +25,11 @@ type params struct {
 type object = map[string]any
 
 var (
-	runs      int
-	kept      [][]byte
-	startedAt = time.Now()
-	startKey  = cryptorand.Text()
+	runs        int
+	kept        [][]byte
+	startedAt   = time.Now()
+	modeAtStart = os.Getenv("MODE")
+	startKey    = cryptorand.Text()
 )
 
 func main() { hookwell.Handle(probe) }
@@ -44,6 +46,8 @@ func probe(d *hookwell.Delivery, p params) (any, error) {
 		}
 		_, err := fetchAll(d, p.URLs)
 		return object{"runs": runs, "kept": len(kept)}, err
+	case "mode":
+		return modeAtStart, nil
 	case "lock-then-remember":
 		if _, err := count(d, p.Text); err != nil {
 			return nil, err

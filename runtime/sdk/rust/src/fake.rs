@@ -38,6 +38,11 @@ pub fn random(into: &mut [u8]) {
     into.fill_with(|| RandomState::new().hash_one(0) as u8);
 }
 
+/// A variable of the test's own environment.
+pub fn var(name: &str) -> Option<String> {
+    std::env::var(name).ok()
+}
+
 /// The time of day.
 pub fn now() -> SystemTime {
     SystemTime::now()

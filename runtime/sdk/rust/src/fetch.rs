@@ -1,7 +1,7 @@
 use crate::{host::Call, object, Json, Result, ToJson, Value};
 
 /// An HTTP request to a host that the owner has allowed.
-/// Hookwell fills in `{{secret:NAME}}` in its URL, headers and body.
+/// Hookwell fills in `{{secret:NAME}}` where the owner has approved it: by default, in headers.
 #[derive(Clone, Debug, Default)]
 pub struct Request {
     pub method: String,

@@ -17,6 +17,12 @@ mod import {
             -> u32;
         pub fn wait(nanoseconds: i64, lengths: *mut [usize; 3]) -> u32;
     }
+
+    #[link(wasm_import_module = "wasi_snapshot_preview1")]
+    extern "C" {
+        pub fn environ_sizes_get(count: *mut usize, bytes: *mut usize) -> u32;
+        pub fn environ_get(pointers: *mut *mut u8, text: *mut u8) -> u32;
+    }
 }
 
 enum Part {
@@ -69,6 +75,17 @@ pub fn log(text: &str) {
 /// Fills a buffer with bytes that are fit for cryptography.
 pub fn random(into: &mut [u8]) {
     unsafe { import::random(into.as_mut_ptr(), into.len()) }
+}
+
+/// A variable or an exposed secret of the package. `std::env::var` finds none on `wasm32-unknown-unknown`.
+pub fn var(name: &str) -> Option<String> {
+    let (mut count, mut bytes) = (0, 0);
+    unsafe { import::environ_sizes_get(&mut count, &mut bytes) };
+    let (mut pointers, mut text) = (vec![std::ptr::null_mut(); count], vec![0; bytes]);
+    // SAFETY: both buffers have the sizes that the host gave.
+    unsafe { import::environ_get(pointers.as_mut_ptr(), text.as_mut_ptr()) };
+    let value = text.split(|&byte| byte == 0).find_map(|pair| pair.strip_prefix(name.as_bytes())?.strip_prefix(b"="))?;
+    Some(String::from_utf8_lossy(value).into())
 }
 
 /// The time of day. `SystemTime::now` panics on `wasm32-unknown-unknown`.

@@ -31,7 +31,7 @@ use fake as host;
 use guest as host;
 
 pub use fetch::{Fetch, Request, Response};
-pub use host::{log, now, random, sleep};
+pub use host::{log, now, random, sleep, var};
 pub use json::Json;
 pub use request::File;
 pub use value::{ToJson, Value};

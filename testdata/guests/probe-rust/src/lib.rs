@@ -26,6 +26,7 @@ fn probe(delivery: &Delivery) -> Result<Value> {
             hookwell::log!("logged: {text}");
             hookwell::object! { "event" => delivery.header("X-GitHub-Event"), "text" => text }
         }
+        "mode" => Value::of(&hookwell::var("MODE").unwrap_or_default()),
         "error" => return Err(text.into()),
         "panic" => panic!("{text}"),
         "sleep" => {
