@@ -56,6 +56,8 @@ type Disk struct {
 	reserve uint64
 	free    atomic.Uint64
 	level   atomic.Int32
+	// thoroughUntil is a Unix time in nanoseconds. Until then Pebble leaves less garbage in its files of large values.
+	thoroughUntil atomic.Int64
 	// ballasted is used by one goroutine at a time.
 	ballasted bool
 }

@@ -3,6 +3,7 @@ package eventstore
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/hookwell/hookwell/eventstore/kv"
 )
@@ -133,6 +134,9 @@ func (s *Store) oldestChunks(e *eviction) (map[series]chunk, error) {
 	return lasts, nil
 }
 
+// thoroughTime is how long after a removal the store rewrites the files that the package had a part of.
+const thoroughTime = 10 * time.Minute
+
 // erasePackage deletes what was kept of a package that the batch removes. Its modules go soon after.
 func (tx *Tx) erasePackage(pkg string) {
 	kept, chunks := spanUnder(kv.KeptTable.Key().Text(pkg)), spanUnder(kv.ChunkTable.Key().Text(pkg))
@@ -141,6 +145,7 @@ func (tx *Tx) erasePackage(pkg string) {
 	tx.Rows().Delete(packageKeyRow(pkg))
 	tx.OnDurable(func() {
 		tx.store.reclaimer.modulesInDoubt.Store(true)
+		tx.store.Disk.thoroughUntil.Store(time.Now().Add(thoroughTime).UnixNano())
 		tx.store.compactSoon(kept, spanUnder(storageKey(pkg)))
 	})
 }

@@ -49,7 +49,13 @@ func openPebble(o Options, disk *Disk) (*pebble.DB, error) {
 	}
 	// Ledger look-ups are mostly misses.
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
-	options.Experimental.ValueSeparationPolicy = separateLargeValues
+	options.Experimental.ValueSeparationPolicy = func() pebble.ValueSeparationPolicy {
+		policy := separateLargeValues()
+		if time.Now().UnixNano() < disk.thoroughUntil.Load() {
+			policy.TargetGarbageRatio = 0.05
+		}
+		return policy
+	}
 	db, err := pebble.Open(dir, options)
 	return db, explainInUse(err, o)
 }
@@ -59,7 +65,8 @@ func openPebble(o Options, disk *Disk) (*pebble.DB, error) {
 func separateLargeValues() pebble.ValueSeparationPolicy {
 	return pebble.ValueSeparationPolicy{
 		Enabled: true, MinimumSize: 2 << 10, MaxBlobReferenceDepth: 64,
-		RewriteMinimumAge: 5 * time.Minute, TargetGarbageRatio: 0.3,
+		// Pebble looks for files to rewrite only as it compacts. One that was too young then might wait for days.
+		RewriteMinimumAge: 0, TargetGarbageRatio: 0.3,
 	}
 }
 

@@ -107,23 +107,29 @@ func TestRemovingAPackageErasesWhatItKeptAndFreesTheSpace(t *testing.T) {
 		addPackage(tx, "a", "stays")
 		tx.WriteStorage(s.Storage.Set("gone", "key", []byte("value")))
 	})
-	var run *domain.Event
+	// Their results are in the same files, of which the one that goes has the smaller part.
+	var run, other *domain.Event
 	for range 20 {
-		run = finishRun(t, s, "a", "gone", "", 1<<20)
+		run, other = finishRun(t, s, "a", "gone", "", 200_000), finishRun(t, s, "a", "stays", "", 800_000)
 	}
-	other := finishRun(t, s, "a", "stays", "", 100)
 	_, row, _ := keptRow(run, KeptResult)
 	digUpRow, digUpKey := leftover(t, s, row), leftover(t, s, packageKeyRow("gone"))
 	testkit.OK(t, s.db.Flush())
 
 	submit(t, s, func(tx *Tx) { tx.Append("a", "", &domain.PackageRemoved{Package: "gone"}) })
 	late := finishRun(t, s, "a", "gone", "", 100)
-	if used := quotaOf(t, s, "a").Used; isKept(t, s, run) || isKept(t, s, late) || used.Total()-used.Log > 1000 {
+	if used := quotaOf(t, s, "a").Used; isKept(t, s, run) || isKept(t, s, late) || used.Total()-used.Log > 16_100_000 {
 		t.Errorf("something is left of the package, and the account has %+v", used)
 	}
 	testkit.Eventually(t, "the space is free", func() bool {
 		files, _ := filepath.Glob(filepath.Join(s.options.Dir, pebbleDir, "*.blob"))
-		return len(files) == 0
+		var size int64
+		for _, file := range files {
+			if info, err := os.Stat(file); err == nil {
+				size += info.Size()
+			}
+		}
+		return size < 17_000_000
 	})
 	testkit.OK(t, s.Erase())
 	digUpRow(s)

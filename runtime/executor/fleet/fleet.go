@@ -148,7 +148,7 @@ func (f *Fleet) Execute(ctx context.Context, run *executor.Run, host executor.Ho
 func (f *Fleet) do(
 	ctx context.Context, kind protocol.Kind, run *executor.Run, host executor.Host,
 ) (executor.Outcome, error) {
-	j := f.queue.add(run.Package)
+	j := f.queue.add(run.Account, run.Package)
 	finished := false
 	defer func() {
 		// A worker that has sent no outcome may not have had the run at all, and would keep its slot.

@@ -1,11 +1,14 @@
 package fleet
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/hookwell/hookwell/domain"
 )
 
 // slotsPerFreeSlot is how many slots a package may have for each that it leaves free.
@@ -15,7 +18,8 @@ const slotsPerFreeSlot = 4
 // workers have slots, and the rest wait here, where the package that has the fewest goes first.
 //
 // The last free slot is kept for a package that has none, and no package gets more than about four fifths
-// of what the others leave. So a package that spins or waits delays only itself.
+// of what the others leave. So a package that spins or waits delays only itself. Where a server has several
+// accounts, each has its share of the slots too, and the one that has the fewest goes first.
 type queue struct {
 	publish func(id uint64)
 	// These change under mu, and can be read without it.
@@ -24,6 +28,7 @@ type queue struct {
 	mu           sync.Mutex
 	lastID       uint64
 	packages     map[string]*share
+	slotsOf      map[string]int  // by account
 	offered      map[uint64]*job // by id, leased or not
 	waiting      int
 	leasedLately bool // since starved was last called
@@ -32,6 +37,7 @@ type queue struct {
 // share is a package's part of the queue.
 type share struct {
 	name    string
+	account string // empty on a server that has no other
 	slots   int
 	waiting []*job
 }
@@ -48,7 +54,17 @@ type job struct {
 
 func newQueue(publish func(uint64)) *queue {
 	// The offers of an earlier server must not name this one's runs.
-	return &queue{publish: publish, lastID: rand.Uint64() >> 1, packages: map[string]*share{}, offered: map[uint64]*job{}}
+	return &queue{
+		publish: publish, lastID: rand.Uint64() >> 1,
+		packages: map[string]*share{}, slotsOf: map[string]int{}, offered: map[uint64]*job{},
+	}
+}
+
+func (q *queue) countSlots(s *share, more int) {
+	s.slots += more
+	if q.slotsOf[s.account] += more; q.slotsOf[s.account] == 0 {
+		delete(q.slotsOf, s.account)
+	}
 }
 
 // change applies a change and then publishes the offers for which there is room, outside the lock.
@@ -60,7 +76,7 @@ func (q *queue) change(apply func()) {
 	for s := q.nextShare(); s != nil; s = q.nextShare() {
 		j := s.waiting[0]
 		s.waiting[0], s.waiting = nil, s.waiting[1:]
-		s.slots++
+		q.countSlots(s, 1)
 		q.waiting--
 		q.offered[j.id], j.since = j, time.Now()
 		ids = append(ids, j.id)
@@ -78,23 +94,36 @@ func (q *queue) nextShare() (next *share) {
 	}
 	for _, s := range q.packages {
 		hasItsShare := s.slots > 0 && s.slots >= slotsPerFreeSlot*(free-1)
-		if len(s.waiting) == 0 || hasItsShare {
+		if len(s.waiting) == 0 || hasItsShare || !q.accountHasRoom(s.account, free) {
 			continue
 		}
-		if next == nil || s.slots < next.slots || s.slots == next.slots && s.waiting[0].id < next.waiting[0].id {
+		if next == nil || q.goesBefore(s, next) {
 			next = s
 		}
 	}
 	return next
 }
 
+func (q *queue) accountHasRoom(account string, free int) bool {
+	const several = 2
+	return account == "" || domain.WithinShare(q.slotsOf[account], len(q.offered), len(q.offered)+free, several)
+}
+
+func (q *queue) goesBefore(a, b *share) bool {
+	return cmp.Or(
+		cmp.Compare(q.slotsOf[a.account], q.slotsOf[b.account]),
+		cmp.Compare(a.slots, b.slots),
+		cmp.Compare(a.waiting[0].id, b.waiting[0].id),
+	) < 0
+}
+
 func (q *queue) addSlots(slots int) { q.change(func() { q.slots.Add(int64(slots)) }) }
 
-func (q *queue) add(packageID string) *job {
+func (q *queue) add(account, packageID string) *job {
 	j := &job{leased: make(chan *session, 1)}
 	q.change(func() {
 		if q.packages[packageID] == nil {
-			q.packages[packageID] = &share{name: packageID}
+			q.packages[packageID] = &share{name: packageID, account: account}
 		}
 		q.lastID++
 		j.id, j.share = q.lastID, q.packages[packageID]
@@ -112,7 +141,7 @@ func (q *queue) remove(j *job) (lessee *session) {
 		s := j.share
 		if q.offered[j.id] != nil {
 			delete(q.offered, j.id)
-			s.slots--
+			q.countSlots(s, -1)
 		} else {
 			s.waiting = slices.DeleteFunc(s.waiting, func(other *job) bool { return other == j })
 			q.waiting--

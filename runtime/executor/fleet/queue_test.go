@@ -14,12 +14,12 @@ func TestOnePackageLeavesRoom(t *testing.T) {
 		q := newQueue(func(uint64) { published++ })
 		q.addSlots(slots)
 		for range 100 {
-			q.add("hog")
+			q.add("", "hog")
 		}
 		if published != want {
 			t.Errorf("of %d slots one package got %d, want %d", slots, published, want)
 		}
-		if q.add("other"); slots > 1 && published != want+1 {
+		if q.add("", "other"); slots > 1 && published != want+1 {
 			t.Errorf("of %d slots none was left for another package", slots)
 		}
 	}
@@ -30,10 +30,10 @@ func TestFreedSlotsGoToThePackageWithFewest(t *testing.T) {
 	q.addSlots(64)
 	var first []*job
 	for range 500 {
-		first = append(first, q.add("first"))
+		first = append(first, q.add("", "first"))
 	}
 	for range 500 {
-		q.add("second")
+		q.add("", "second")
 	}
 	for _, j := range first[:100] {
 		q.remove(j)
@@ -53,7 +53,7 @@ func TestQueueKeepsItsBooks(t *testing.T) {
 		})
 		var jobs []*job
 		t.Repeat(map[string]func(*rapid.T){
-			"add":   func(t *rapid.T) { jobs = append(jobs, q.add(fmt.Sprint(rapid.IntRange(0, 3).Draw(t, "package")))) },
+			"add":   func(t *rapid.T) { jobs = append(jobs, q.add("", fmt.Sprint(rapid.IntRange(0, 3).Draw(t, "package")))) },
 			"slots": func(t *rapid.T) { q.addSlots(rapid.IntRange(0, 8).Draw(t, "slots") - int(q.slots.Load())) },
 			"remove": func(t *rapid.T) {
 				if len(jobs) > 0 {
@@ -74,4 +74,15 @@ func TestQueueKeepsItsBooks(t *testing.T) {
 			},
 		})
 	})
+}
+
+func TestOneAccountsPackagesLeaveRoom(t *testing.T) {
+	q := newQueue(func(uint64) {})
+	q.addSlots(64)
+	for pkg := range 100 {
+		q.add("hog", fmt.Sprint(pkg))
+	}
+	if q.add("other", "other"); q.slotsOf["hog"] != 32 || q.slotsOf["other"] != 1 {
+		t.Errorf("the accounts have %v of 64 slots", q.slotsOf)
+	}
 }
