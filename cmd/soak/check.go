@@ -77,15 +77,17 @@ func checkFlat(gauges []gauge) (err error) {
 	return err
 }
 
+func (s *soak) backlogIsEmpty() bool {
+	backlog, err := s.metric("hookwell_backlog_deliveries")
+	return err == nil && backlog == 0
+}
+
 func (s *soak) checkDeliveries(ctx context.Context) error {
-	err := eventually(ctx, "the backlog has run", func() bool {
-		backlog, err := s.metric("hookwell_backlog_deliveries")
-		return err == nil && backlog == 0
-	})
+	err := eventually(ctx, "the backlog has run", s.backlogIsEmpty)
 	counters := map[string][]*sender{}
 	for _, sender := range s.load.senders {
 		err = errors.Join(err, s.checkHistory(ctx, sender))
-		if !sender.hostile {
+		if sender.role == counter {
 			counters[sender.Package] = append(counters[sender.Package], sender)
 		}
 	}
@@ -112,14 +114,14 @@ func (s *soak) checkHistory(ctx context.Context, sender *sender) error {
 		filter.Cursor = *page.NextCursor
 	}
 	whole := outcomes[domain.Delivered] == sender.acknowledged
-	if sender.hostile {
+	if sender.role == hostile {
 		// A failure frees its id, so one whose answer was lost fails twice.
 		whole = outcomes[domain.Delivered] == 0 && outcomes[domain.Failed] >= sender.acknowledged
 	}
 	if !whole || outcomes[domain.Queued] > 0 || sender.acknowledged == 0 {
 		return fmt.Errorf("%s %s acknowledged %d deliveries, and its history has %v", sender.Package, sender.Webhook, sender.acknowledged, outcomes)
 	}
-	if sender.hostile || outcomes[domain.Failed] > 0 {
+	if sender.role == hostile || outcomes[domain.Failed] > 0 {
 		log.Printf("%s %s: %v", sender.Package, sender.Webhook, outcomes)
 	}
 	return nil
@@ -135,10 +137,10 @@ func (s *soak) checkCounter(ctx context.Context, senders []*sender) error {
 	for _, sender := range senders {
 		distinct, counts = distinct+sender.acknowledged, append(counts, sender.counts...)
 	}
-	counter := reader.counts[len(reader.counts)-1]
-	log.Printf("%s: %d distinct deliveries, and the counter is %d", reader.Package, distinct, counter)
-	if counter != distinct {
-		return fmt.Errorf("the counter of %s is off by %d", reader.Package, counter-distinct)
+	total := reader.counts[len(reader.counts)-1]
+	log.Printf("%s: %d distinct deliveries, and the counter is %d", reader.Package, distinct, total)
+	if total != distinct {
+		return fmt.Errorf("the counter of %s is off by %d", reader.Package, total-distinct)
 	}
 	if slices.Sort(counts); len(slices.Compact(slices.Clone(counts))) != len(counts) {
 		return fmt.Errorf("two deliveries to %s got the same count", reader.Package)

@@ -9,16 +9,13 @@ import (
 	"io"
 	"math/rand/v2"
 	"net/http"
-	"net/url"
 	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/hookwell/hookwell/ingress/api"
 	"github.com/hookwell/hookwell/ingress/control"
-	"github.com/hookwell/hookwell/runtime/build"
 )
 
 const (
@@ -33,6 +30,7 @@ const (
 // load is the senders, one to a webhook.
 type load struct {
 	server  *server
+	service *service
 	client  *http.Client
 	senders []*sender
 
@@ -41,64 +39,26 @@ type load struct {
 	accepted, unavailable atomic.Int64
 }
 
+// role is what a sender's webhook does with a delivery.
+type role int
+
+const (
+	counter role = iota // adds one to its package's counter
+	hostile             // misbehaves
+	relay               // posts it to the service
+)
+
 // sender sends numbered deliveries, and repeats each until it is acknowledged, as a real one would.
 type sender struct {
 	control.WebhookRef
-	path          string
-	sync, hostile bool
+	path string
+	role role
+	sync bool
 
 	acknowledged int
 	// counts are the results of a sync counter's deliveries.
 	counts []int
 	fault  error
-}
-
-func publishLoad(ctx context.Context, s *server) (*load, error) {
-	l := &load{server: s, client: &http.Client{Timeout: time.Minute, Transport: &http.Transport{MaxIdleConnsPerHost: 64}}}
-	_, err := api.SetSecret.Call(ctx, s.Client, control.NewSecret{Name: "signing", Value: signingSecret})
-	return l, errors.Join(err,
-		l.publish(ctx, "counter-go", "testdata/guests/probe", countersEach, false),
-		l.publish(ctx, "counter-ts", "testdata/soak/counter-ts", countersEach, false),
-		l.publish(ctx, "hostile", "testdata/zoo/go", 2, true))
-}
-
-func (l *load) publish(ctx context.Context, name, dir string, webhooks int, hostile bool) error {
-	built, err := build.Dir(ctx, dir, build.Options{})
-	if err != nil {
-		return err
-	}
-	var senders []*sender
-	var declarations []string
-	for i := range webhooks {
-		s := &sender{WebhookRef: control.WebhookRef{Package: name, Webhook: fmt.Sprint("hook-", i)}, sync: i%2 == 0, hostile: hostile}
-		// A kill can fail an honest run. Then an ack delivery is retried, and a sync one is sent again under its id.
-		mode := `"responseMode": "sync"`
-		if !s.sync && hostile {
-			mode = `"responseMode": "ack"`
-		} else if !s.sync {
-			mode = `"retry": {"maxAttempts": 8}`
-		}
-		senders, declarations = append(senders, s), append(declarations, fmt.Sprintf(`{"name": %q, "export": "./hook", %s, "inputMode": "params",
-			"rateLimitPerMinute": 600, "replay": {"deliveryIdHeader": "X-Id"},
-			"verification": {"type": "hmac-sha256", "secretName": "signing", "header": "X-Signature", "encoding": "hex"}}`, s.Webhook, mode))
-	}
-	pkg := control.BuiltFrom(built)
-	pkg.Manifest = fmt.Appendf(nil, `{"name": "@me/%s", "exports": {"./hook": %q}, "kody": {"webhooks": [%s]}}`,
-		name, built.Manifest.Exports["./hook"], strings.Join(declarations, ","))
-	if _, err := api.Publish.Call(ctx, l.server.Client, pkg); err != nil {
-		return err
-	}
-	for _, s := range senders {
-		_, mintErr := api.MintWebhook.Call(ctx, l.server.Client, s.WebhookRef)
-		revealed, revealErr := api.RevealWebhook.Call(ctx, l.server.Client, s.WebhookRef)
-		minted, err := url.Parse(revealed.URL)
-		if err = errors.Join(mintErr, revealErr, err); err != nil {
-			return err
-		}
-		s.path = minted.Path
-	}
-	l.senders = append(l.senders, senders...)
-	return nil
 }
 
 func (l *load) start(ctx context.Context) {
@@ -123,8 +83,11 @@ func (l *load) finish(ctx context.Context) (err error) {
 	return errors.Join(err, ctx.Err())
 }
 
-func (s *sender) nextBody() string {
-	if s.hostile {
+func (l *load) nextBody(s *sender) string {
+	if s.role == relay {
+		return fmt.Sprintf(`{"service":"http://%s/","name":%q}`, l.service.address, s.relayed(s.acknowledged))
+	}
+	if s.role == hostile {
 		misdeeds := []string{"spin", "allocate", "huge-result", "exit", "recurse", "panic", "deadlock", "sleep", "read-file", "flood-log", "huge-call"}
 		return fmt.Sprintf(`{"do":%q}`, misdeeds[rand.IntN(len(misdeeds))])
 	}
@@ -136,13 +99,14 @@ func (s *sender) nextBody() string {
 }
 
 func (l *load) sendNext(ctx context.Context, s *sender) error {
-	id, body := strconv.Itoa(s.acknowledged), s.nextBody()
+	id, body := strconv.Itoa(s.acknowledged), l.nextBody(s)
 	result, err := l.deliver(ctx, s, id, body)
 	if err != nil {
 		return err
 	}
 	s.acknowledged++
-	if s.hostile {
+	// A failure frees its id, so a duplicate of a delivery that can fail would be a delivery of its own.
+	if s.role != counter {
 		return nil
 	}
 	if s.sync {
@@ -163,17 +127,17 @@ func (l *load) sendNext(ctx context.Context, s *sender) error {
 // deliver repeats a request until it is acknowledged, and returns the answer's body.
 func (l *load) deliver(ctx context.Context, s *sender, id, body string) (string, error) {
 	pause := counterPause
-	if s.hostile {
+	if s.role == hostile {
 		pause = hostilePause
 	}
 	for deadline := time.Now().Add(patience); ctx.Err() == nil; {
 		time.Sleep(pause)
 		status, answer := l.post(ctx, s.path, id, body)
 		switch {
-		case status == http.StatusAccepted && !s.sync, status == http.StatusOK && s.sync && !s.hostile:
+		case status == http.StatusAccepted && !s.sync, status == http.StatusOK && s.sync && s.role != hostile:
 			l.accepted.Add(1)
 			return answer, nil
-		case status == http.StatusBadGateway && s.hostile:
+		case status == http.StatusBadGateway && s.role == hostile:
 			return answer, nil
 		case status == http.StatusServiceUnavailable:
 			l.unavailable.Add(1)

@@ -1,8 +1,10 @@
-// Soak runs the real binary under honest and hostile load while it kills the server and the sandbox and fills the
-// disk, and then checks that nothing was lost or counted twice. Run it from the repository's root.
+// Soak runs the real binary under honest and hostile load while it kills the server and the sandbox, fills the
+// disk, takes a downstream service away and fixes a broken package. Then it checks that nothing was lost or counted
+// twice. Run it from the repository's root.
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -30,7 +32,7 @@ func main() {
 	log.SetFlags(log.Ltime)
 	duration := flag.Duration("duration", 10*time.Minute, "how long the load lasts")
 	binary := flag.String("hookwell", "", "the binary to test; by default it is built")
-	seed := flag.Uint64("seed", rand.Uint64(), "decides the order and the times of the kills")
+	seed := flag.Uint64("seed", rand.Uint64(), "decides the order and the times of the kills and the outages")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
@@ -62,13 +64,20 @@ func run(ctx context.Context, work, binary string, duration time.Duration, seed 
 		return err
 	}
 	defer s.server.kill()
-	if s.load, err = publishLoad(ctx, s.server); err != nil {
+	downstream, err := startService(ctx)
+	if err != nil {
+		return err
+	}
+	defer downstream.close()
+	if s.load, err = publishLoad(ctx, s.server, downstream); err != nil {
 		return err
 	}
 
 	sending, abort := context.WithCancel(ctx)
 	defer abort()
 	s.load.start(sending)
+	endOutages := downstream.comeAndGo(ctx, rand.New(rand.NewPCG(seed, 1)))
+	defer func() { err = cmp.Or(err, endOutages()) }()
 	// Memory can be judged only over one life of the server, so the last part spares it.
 	if err := s.storm(ctx, duration*6/10); err != nil {
 		return err
@@ -77,13 +86,14 @@ func run(ctx context.Context, work, binary string, duration time.Duration, seed 
 	if err != nil {
 		return err
 	}
-	if err := s.load.finish(ctx); err != nil {
+	if err := errors.Join(s.load.finish(ctx), endOutages()); err != nil {
 		return err
 	}
-	return errors.Join(checkFlat(samples), s.checkDeliveries(ctx), s.checkAudit(), s.server.stop())
+	return errors.Join(checkFlat(samples), s.settleRelays(ctx), s.checkDeliveries(ctx), s.checkService(),
+		s.checkAudit(), s.server.stop())
 }
 
-// storm kills the server and the sandbox at random, and fills the disk half way through.
+// storm kills the server and the sandbox at random. Half way through, it fixes the broken package and fills the disk.
 func (s *soak) storm(ctx context.Context, length time.Duration) (err error) {
 	began, filled := time.Now(), false
 	var servers, sandboxes int
@@ -94,7 +104,7 @@ func (s *soak) storm(ctx context.Context, length time.Duration) (err error) {
 		}
 		switch {
 		case !filled && time.Since(began) > length/2:
-			filled, err = true, s.fillDisk(ctx)
+			filled, err = true, errors.Join(s.mend(ctx), s.fillDisk(ctx))
 		case s.random.IntN(2) == 0:
 			servers++
 			s.server.kill()

@@ -23,6 +23,8 @@ type server struct {
 	// address is read by the senders. The rest is for one goroutine.
 	address atomic.Pointer[string]
 	*launch.Server
+	// kills has the time of each kill, of the server or of a child.
+	kills []time.Time
 }
 
 func (s *server) command(args ...string) *exec.Cmd {
@@ -44,7 +46,10 @@ func (s *server) start() error {
 	return err
 }
 
-func (s *server) kill() { s.Stop(syscall.SIGKILL) }
+func (s *server) kill() {
+	s.kills = append(s.kills, time.Now())
+	s.Stop(syscall.SIGKILL)
+}
 
 func (s *server) stop() error {
 	if !s.Stop(syscall.SIGTERM) {
@@ -87,6 +92,7 @@ func (s *server) family() (children []int, own, theirs float64, err error) {
 func (s *server) killChild(random *rand.Rand) error {
 	children, _, _, err := s.family()
 	if len(children) > 0 {
+		s.kills = append(s.kills, time.Now())
 		_ = syscall.Kill(children[random.IntN(len(children))], syscall.SIGKILL) // it may just have ended
 	}
 	return err
