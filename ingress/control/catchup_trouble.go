@@ -141,7 +141,7 @@ func (t *catchUpTroubles) passEnded(account *domain.Account, hook *checkedHook) 
 	ofToken, ofHook := troubleScopes(account, hook.AppliedHook)
 	for _, scope := range []troubleScope{ofToken, ofHook} {
 		// A rate limit may have begun since this pass made its last request.
-		if known := t.current[scope]; known != nil && !(known.rateLimited && hook.checkedAt.Before(known.until)) {
+		if known := t.current[scope]; known != nil && (!known.rateLimited || !hook.checkedAt.Before(known.until)) {
 			logger.Info("catching up with GitHub works again")
 			delete(t.current, scope)
 		}

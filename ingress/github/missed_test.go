@@ -1,6 +1,7 @@
 package github_test
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -69,7 +70,8 @@ func TestGitHubComIsAskedForTheCurrentVersionAndItsRateLimitsAreRead(t *testing.
 	} {
 		refusal, message = c.header, c.message
 		err := client.Redeliver(t.Context(), "token", github.HookRef{Repository: "acme/api", ID: "1"}, 1)
-		if got := err.(*github.Refusal).Wait.Round(time.Minute); got != c.wait {
+		refused, _ := errors.AsType[*github.Refusal](err)
+		if got := refused.Wait.Round(time.Minute); got != c.wait {
 			t.Errorf("%v %q: waits %v, want %v", c.header, c.message, got, c.wait)
 		}
 	}
