@@ -122,7 +122,7 @@ func TestAnExposedSecretWorksAtTheTopLevelAndShowsNowhere(t *testing.T) {
 		contains(t, r.Skipped, "exposed secret")
 		return nil
 	}))
-	for _, shown := range []string{fmt.Sprintf("%s", delivered.Runs[0].Result), delivered.Runs[0].Logs, failed.Runs[0].Logs,
+	for _, shown := range []string{string(delivered.Runs[0].Result), delivered.Runs[0].Logs, failed.Runs[0].Logs,
 		failed.Runs[0].Detail, again.Now.Logs, string(again.Now.Result), keptRecording(s), s.Log()} {
 		if strings.Contains(shown, key[:8]) {
 			t.Errorf("the key shows in %q", shown[max(0, len(shown)-300):])
