@@ -18,7 +18,6 @@ import (
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/domain/testkit"
-	"github.com/hookwell/hookwell/runtime/build"
 	"github.com/hookwell/hookwell/runtime/build/buildtest"
 	"github.com/hookwell/hookwell/runtime/build/bundle"
 	"github.com/hookwell/hookwell/runtime/executor"
@@ -73,32 +72,10 @@ func describeBody(r *http.Request) (text string) {
 	return text
 }
 
-// withModules is a folder of the repository, with a node_modules that is elsewhere.
-type withModules struct{ own, installed bundle.Disk }
-
-func (s withModules) of(name string) bundle.Disk {
-	if strings.HasPrefix(name, "node_modules/") {
-		return s.installed
-	}
-	return s.own
-}
-
-func (s withModules) Find(name string) string          { return s.of(name).Find(name) }
-func (s withModules) Read(name string) ([]byte, error) { return s.of(name).Read(name) }
-
-func openDisk(t testing.TB, dir string) bundle.Disk {
-	root, err := os.OpenRoot(dir)
-	testkit.OK(t, err)
-	t.Cleanup(func() { root.Close() })
-	return bundle.Disk{Root: root}
-}
-
 func compileFrom(t testing.TB, source bundle.Source, entry string) domain.Program {
-	script, err := bundle.Export(t.Context(), source, buildtest.Libraries(t), entry, "example")
-	testkit.OK(t, err)
-	program := domain.Program{Script: domain.ModuleHash(script)}
-	shared.add(&build.Package{Blobs: map[string][]byte{program.Script: script}})
-	return onEngine(program, buildtest.NeedEngine(t))
+	pkg, program := buildtest.Bundle(t, source, entry)
+	shared.add(pkg)
+	return program
 }
 
 // onNode returns the JSON of what the default export of a file gives.
@@ -127,7 +104,6 @@ func wantAsNode(t *testing.T, outcome executor.Outcome, reference []byte) {
 func TestPackagesDoTheirJobsAsOnNode(t *testing.T) {
 	modules, dir := buildtest.SDKModules(t), t.TempDir()
 	testkit.OK(t, os.CopyFS(dir, os.DirFS(testkit.Path("testdata", "npm", "sdks"))))
-	source := withModules{openDisk(t, dir), openDisk(t, filepath.Dir(modules))}
 	testkit.OK(t, os.Symlink(modules, filepath.Join(dir, "node_modules")))
 	jobs, err := os.ReadDir(filepath.Join(dir, "jobs"))
 	testkit.OK(t, err)
@@ -138,11 +114,12 @@ func TestPackagesDoTheirJobsAsOnNode(t *testing.T) {
 			input := fmt.Sprintf(`{"webhook":{},"request":{"query":{"mock":%q}}}`, world.url)
 			reference := onNode(t, filepath.Join(dir, entry), input)
 
-			run := newRun(compileFrom(t, source, entry), "")
+			pkg, program := buildtest.WithSDKs(t, entry)
+			shared.add(pkg)
+			run := newRun(program, "")
 			run.Input.Head = []byte(input)
 			outcome, _, err := world.calls.Run(t.Context(), shared, run, world)
 			testkit.OK(t, err)
-			t.Logf("the run took %v", outcome.Duration)
 			wantAsNode(t, outcome, reference)
 		})
 	}

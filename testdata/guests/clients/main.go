@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"time"
 
 	"github.com/slack-go/slack"
@@ -18,9 +19,9 @@ import (
 
 func main() { hookwell.Handle(handle) }
 
-func handle(d *hookwell.Delivery, _ hookwell.JSON) ([]string, error) {
-	const token = "{{secret:chatToken}}"
-	mock := d.Request().Get("query", "chat").String()
+func handle(_ *hookwell.Delivery, _ hookwell.JSON) ([]string, error) {
+	const token = "{{secret:KEY}}"
+	mock := os.Getenv("API")
 	_, posted, slackErr := slack.New(token, slack.OptionAPIURL(mock+"/")).PostMessage("#a", slack.MsgOptionText("é", false))
 
 	backends := stripe.NewBackendsWithConfig(&stripe.BackendConfig{URL: &mock})
