@@ -11,6 +11,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/rogpeppe/go-internal/lockedfile"
+
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/domain/testkit"
 	"github.com/hookwell/hookwell/runtime/build"
@@ -106,10 +108,13 @@ func install(t testing.TB, from string, names ...string) string {
 	testkit.OK(t, err)
 	dir := filepath.Join(cache, "hookwell", fmt.Sprintf("test-npm-%.8x", sha256.Sum256(slices.Concat(pins...))))
 	modules := filepath.Join(dir, "node_modules")
+	testkit.OK(t, os.MkdirAll(filepath.Dir(dir), 0o700))
+	unlock, err := lockedfile.MutexAt(dir + ".lock").Lock() // The tests of several packages ask at once.
+	testkit.OK(t, err)
+	defer unlock()
 	if _, err := os.Stat(modules); err == nil {
 		return modules
 	}
-	testkit.OK(t, os.MkdirAll(filepath.Dir(dir), 0o700))
 	temp, err := os.MkdirTemp(filepath.Dir(dir), "install-")
 	testkit.OK(t, err)
 	defer os.RemoveAll(temp)
@@ -121,7 +126,7 @@ func install(t testing.TB, from string, names ...string) string {
 	if output, err := command.CombinedOutput(); err != nil {
 		testkit.Lacks(t, "the npm packages of "+from+": "+string(output))
 	}
-	_ = os.Rename(temp, dir) // It fails if another package's tests got there first.
+	testkit.OK(t, os.Rename(temp, dir))
 	return modules
 }
 
