@@ -20,6 +20,7 @@ var schema = []eventType{
 	{"AccountCreated", 1, &AccountCreated{}},
 	{"AccountRemoved", 1, &AccountRemoved{}},
 	{"PasswordSet", 1, &PasswordSet{}},
+	{"QuotaSet", 1, &QuotaSet{}},
 	{"TokenCreated", 1, &TokenCreated{}},
 	{"TokenRevoked", 1, &TokenRevoked{}},
 	{"BackupRequested", 1, &BackupRequested{}},

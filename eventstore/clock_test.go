@@ -46,7 +46,9 @@ func (c *clocked) run(length, offset time.Duration) {
 
 func (c *clocked) keep() (run *domain.Event) {
 	submit(c.t, c.Store, func(tx *Tx) {
-		addPackage(tx, "acc", "pkg")
+		if c.usage.packages["pkg"] == nil {
+			addPackage(tx, "acc", "pkg")
+		}
 		run = tx.Append("acc", "", &domain.RunFinished{Target: domain.Target{Package: "pkg"}})
 		tx.Keep(run, KeptResult, []byte("text"))
 	})
@@ -96,7 +98,7 @@ func TestEventsFromTheFutureMisleadNoSearchByTime(t *testing.T) {
 		if c.offset.Store(0); minute >= 3 && minute <= 5 {
 			c.offset.Store(int64(year))
 		}
-		c.keep()
+		appendNamed(t, c.Store, "any")
 	}
 	testkit.OK(t, c.Close())
 	reopened := openForTest(t, c.options)

@@ -13,7 +13,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/bloom"
 	"github.com/cockroachdb/pebble/v2/vfs"
 
-	"github.com/hookwell/hookwell/domain/share"
+	"github.com/hookwell/hookwell/eventstore/openfiles"
 )
 
 // ErrInUse means that another process has the data directory open.
@@ -37,7 +37,7 @@ func openPebble(o Options, disk *Disk) (*pebble.DB, error) {
 		L0CompactionThreshold: 12,
 		L0StopWritesThreshold: 64,
 		FlushDelayDeleteRange: time.Minute,
-		MaxOpenFiles:          share.OpenFiles().Database,
+		MaxOpenFiles:          openfiles.Divide().Database,
 		EventListener: &pebble.EventListener{
 			BackgroundError: func(err error) {
 				if !errors.Is(err, ErrDiskLow) {

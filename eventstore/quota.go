@@ -64,7 +64,7 @@ func (tx *Tx) MayRecordRefusal(account string) bool {
 	if a.refusalsUntil.Before(tx.now) {
 		a.refusalsUntil = tx.now
 	}
-	may := a.refusalsUntil.Sub(tx.now) < burst*refusalInterval
+	may := a.refusalsUntil.Sub(tx.now) <= (burst-1)*refusalInterval
 	if may {
 		a.refusalsUntil = a.refusalsUntil.Add(refusalInterval)
 	}

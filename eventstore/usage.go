@@ -184,3 +184,11 @@ func storeUsageRow(batch kv.Batch, key kv.Key, row any, exists bool) {
 
 // Accounts returns how many accounts the server has.
 func (s *Store) Accounts() int { return int(s.usage.accountCount.Load()) }
+
+// Sharer returns an account's id if it shares the server with others, and otherwise nothing.
+func (s *Store) Sharer(account string) string {
+	if s.Accounts() <= 1 {
+		return ""
+	}
+	return account
+}

@@ -7,10 +7,8 @@ import (
 	"io/fs"
 	"log/slog"
 	"os"
-	"strings"
 
-	"github.com/dustin/go-humanize"
-
+	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/eventstore"
 	"github.com/hookwell/hookwell/ingress/server"
 	"github.com/hookwell/hookwell/runtime/executor/sandbox"
@@ -113,14 +111,7 @@ func (f logFlags) logger() *slog.Logger {
 type byteSize int64
 
 func (s *byteSize) UnmarshalText(text []byte) error {
-	written := strings.ToUpper(strings.TrimSpace(string(text)))
-	if strings.TrimRight(written, "KMGT") != written {
-		written += "I" // 512M is 512MiB, as it is for systemd and Docker.
-	}
-	size, err := humanize.ParseBytes(written)
-	if err != nil || size < 1 || size > 1<<60 {
-		return fmt.Errorf("%q is not a size such as 512MiB or 2GB", text)
-	}
+	size, err := domain.ParseSize(string(text))
 	*s = byteSize(size)
-	return nil
+	return err
 }

@@ -3,7 +3,9 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 	"golang.org/x/term"
@@ -15,7 +17,8 @@ import (
 
 type userCmd struct {
 	Add    userAddCmd    `cmd:"" help:"Add a user, and print the link at which they choose a password." example:"hookwell user add billing"`
-	List   userListCmd   `cmd:"" help:"List users." example:"hookwell user list"`
+	List   userListCmd   `cmd:"" help:"List users, with their use of the disk." example:"hookwell user list"`
+	Quota  userQuotaCmd  `cmd:"" help:"Set how much of the disk a user may have." example:"hookwell user quota billing 20GiB\nhookwell user quota billing share"`
 	Passwd userPasswdCmd `cmd:"" help:"Set a user's password from standard input, and sign them out." example:"hookwell user passwd me\nhookwell user passwd billing --link"`
 	Remove userRemoveCmd `cmd:"" help:"Remove a user with their packages, secrets, tokens and integrations." example:"hookwell user remove billing"`
 }
@@ -64,6 +67,23 @@ func quotaText(disk control.DiskInfo) string {
 		text += ", full"
 	}
 	return text
+}
+
+type userQuotaCmd struct {
+	userArg
+	Size string `arg:"" help:"A size such as 20GiB, or \"share\" for the default: the user's share of the disk."`
+}
+
+func (c *userQuotaCmd) Run(ctx context.Context) error {
+	var size byteSize
+	if !strings.EqualFold(c.Size, "share") {
+		if err := size.UnmarshalText([]byte(c.Size)); err != nil {
+			return fmt.Errorf(`%w, or "share"`, err)
+		}
+	}
+	return ask(ctx, &c.remote, api.SetQuota, control.NewQuota{Name: c.Name, Bytes: int64(size)}, func(u control.UserInfo) {
+		say("%s uses %s. Their quota is %s.", u.Name, humanize.IBytes(uint64(u.Disk.Used)), quotaText(u.Disk))
+	})
 }
 
 type userPasswdCmd struct {

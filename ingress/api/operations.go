@@ -56,6 +56,7 @@ var (
 
 	AddUser     = operation("user.add", users, (*control.UserService).Add)
 	ListUsers   = operation("user.list", users, (*control.UserService).List)
+	SetQuota    = operation("user.quota", users, (*control.UserService).SetQuota)
 	SetPassword = operation("user.passwd", logins, (*control.LoginService).SetPassword)
 	InviteUser  = operation("user.invite", logins, (*control.LoginService).Invite)
 	RemoveUser  = operation("user.remove", users, (*control.UserService).Remove)
@@ -82,7 +83,7 @@ func Operations() []Route {
 
 		CreateToken, ListTokens, RevokeToken, ListWorkers,
 
-		AddUser, ListUsers, SetPassword, InviteUser, RemoveUser,
+		AddUser, ListUsers, SetQuota, SetPassword, InviteUser, RemoveUser,
 
 		Backup, Rebuild,
 	}

@@ -57,7 +57,7 @@ func (c *PackageService) Execute(ctx context.Context, caller Caller, in Snippet,
 	defer cancel()
 	// An account's snippets share processor time and memory as if they were one package.
 	return executor.Unchecked(c.config.Executor.Execute(ctx, &executor.Run{
-		Account: caller.Account.ID,
+		Account: c.config.Store.Sharer(caller.Account.ID),
 		Package: caller.Account.ID, Program: built.Programs[build.SnippetExport], Timeout: min(SnippetTimeout, c.config.RunTimeout),
 		Input: domain.Input{Params: true, Body: params},
 	}, &toolHost{tools: tools}))

@@ -176,6 +176,7 @@ func (c *AuditService) recordedRunOf(d *history.Delivery) (recordedRun, error) {
 	program := version.Programs[webhook.Export]
 	program = program.On(cmp.Or(finished.Engine, program.Module))
 	return recordedRun{finished: finished, program: program, Recorded: rerun.Recorded{
+		Account:  store.Sharer(pkg.Account),
 		Delivery: d.ID, Package: pkg.ID, KodyID: version.KodyID, Webhook: webhook.Name, ResponseFormat: webhook.ResponseFormat,
 		Version: finished.Version, Attempt: finished.Attempt, Timeout: int64(c.config.Deliveries.RunTimeout),
 		Input: delivery.InputOf(entry, version.KodyID, payload), Environment: env, Recording: recording,

@@ -39,6 +39,7 @@ func (c *PackageService) checkWithEnvironment(
 	}
 	if text := env.Text(); text != "" {
 		run := &executor.Run{Package: live.ID, Program: program, Environment: text, StartOnly: true}
+		run.Account = c.config.Store.Sharer(live.Account)
 		outcome, err := executor.Unchecked(c.config.Executor.Execute(ctx, run, nil))
 		if err != nil || outcome.Failure == "" {
 			return err

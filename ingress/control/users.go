@@ -135,3 +135,28 @@ func (c *UserService) Remove(ctx context.Context, caller Caller, in UserRef) (No
 		return nil
 	})
 }
+
+// NewQuota is a user's disk quota in bytes, or 0 for their share of the disk.
+type NewQuota struct {
+	Name  string `json:"name"`
+	Bytes int64  `json:"bytes"`
+}
+
+// SetQuota sets what a user may have on the disk.
+func (c *UserService) SetQuota(ctx context.Context, caller Caller, in NewQuota) (info UserInfo, err error) {
+	if err := caller.mustOperate("set quotas"); err != nil {
+		return info, err
+	}
+	if in.Bytes != 0 && in.Bytes < domain.MinQuota {
+		return info, domain.Invalid("a quota is 1 MiB or more, and %d bytes is less: write a size such as 10GiB", in.Bytes)
+	}
+	err = c.change(ctx, caller, func(w change) error {
+		account, err := findUser(w.Catalog, in.Name)
+		if err == nil {
+			w.Append(account.ID, caller.Actor, &domain.QuotaSet{Bytes: in.Bytes})
+			info = w.userInfo(account)
+		}
+		return err
+	})
+	return info, err
+}

@@ -10,7 +10,6 @@ import (
 	"net"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 )
 
@@ -22,15 +21,6 @@ const (
 	// maxWriters bounds the answers that wait in memory for their peers to read them. Past it, each has only grace.
 	maxWriters = 128
 )
-
-// Share returns most, or that part of the process's file descriptors if it is less.
-func Share(divisor, most int) int {
-	var limit syscall.Rlimit
-	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) != nil {
-		return most
-	}
-	return int(min(limit.Cur/uint64(divisor), uint64(most)))
-}
 
 // Listener is a net.Listener with a limit.
 type Listener struct {

@@ -48,7 +48,8 @@ func (r *request) couldForge() (name string) {
 			for i := range pkg.Release.Webhooks {
 				other := &pkg.Release.Webhooks[i]
 				secretName := verifyingSecret(other, catalog.Mints.Named(pkg.ID, other.Name))
-				if slices.Contains(signing, secretName) && r.sender.CouldForge(r.senderOf(other), secretName) {
+				sharesSecret := slices.Contains(signing, secretName)
+				if sharesSecret && r.sender.CouldForge(r.senderOf(pkg.ID, pkg.Release, other), secretName) {
 					name = pkg.Release.KodyID + "/" + other.Name
 					return
 				}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gofiber/fiber/v2"
 
+	"github.com/hookwell/hookwell/eventstore/openfiles"
 	"github.com/hookwell/hookwell/ingress/gate"
 )
 
@@ -19,7 +20,7 @@ const (
 
 // Listen returns a listener for Serve, on a socket if one is given and otherwise on an address. TLS goes on top of it.
 func Listen(socket *net.TCPListener, address string) (Listener, error) {
-	listener, err := gate.Listen(socket, address, gate.Share(2, heldConnections))
+	listener, err := gate.Listen(socket, address, openfiles.Divide().Ingress)
 	return Listener{listener}, err
 }
 

@@ -91,15 +91,22 @@ func (r *request) resolve() bool {
 	if r.route.Webhook = r.route.Release.Webhook(r.address.Webhook); r.route.Webhook == nil {
 		return false
 	}
-	r.sender = r.senderOf(r.route.Webhook)
+	r.sender = r.senderOf(r.route.Mint.Package, r.route.Release, r.route.Webhook)
 	return true
 }
 
-func (s *Server) senderOf(webhook *manifest.Webhook) *sender.Sender {
-	compiled, kept := s.senders.Get(webhook)
+// declaration names a webhook as one version declared it. A pointer would keep all of a past version in memory.
+type declaration struct {
+	pkg, webhook string
+	version      int
+}
+
+func (s *Server) senderOf(packageID string, release *domain.Release, webhook *manifest.Webhook) *sender.Sender {
+	key := declaration{packageID, webhook.Name, release.Version}
+	compiled, kept := s.senders.Get(key)
 	if !kept {
 		compiled = webhook.Sender()
-		s.senders.Add(webhook, compiled)
+		s.senders.Add(key, compiled)
 	}
 	return compiled
 }

@@ -29,10 +29,9 @@ import (
 
 const (
 	maxHeaderBytes = 16 << 10
-	// heldConnections is where the listener begins to shed. maxConnections is fasthttp's limit, and is not reached.
-	heldConnections = 4096
-	maxConnections  = 2 * heldConnections
-	readTimeout     = 30 * time.Second
+	// maxConnections is fasthttp's limit, and is not reached: the listener sheds at half of it, or sooner.
+	maxConnections = 8192
+	readTimeout    = 30 * time.Second
 	// writeTimeout starts when the answer is ready, so it does not cut a sync call short.
 	writeTimeout = 30 * time.Second
 	idleTimeout  = 75 * time.Second
@@ -60,7 +59,7 @@ type Server struct {
 	app *fiber.App
 	// open is read-locked by each request while it uses the store, and locked for good by Close.
 	open      sync.RWMutex
-	senders   *lru.Cache[*manifest.Webhook, *sender.Sender]
+	senders   *lru.Cache[declaration, *sender.Sender]
 	keySets   *keySets
 	inflating *semaphore.Weighted
 	bodies    gate.Bodies
@@ -70,7 +69,7 @@ type Server struct {
 func New(config Config) *Server {
 	s := &Server{Config: config, keySets: newKeySets(), inflating: semaphore.NewWeighted(inflatedBytes)}
 	s.bodies = gate.NewBodies(config.Store.Accounts)
-	s.senders, _ = lru.New[*manifest.Webhook, *sender.Sender](maxSenders) // fails only for a size below 1
+	s.senders, _ = lru.New[declaration, *sender.Sender](maxSenders) // fails only for a size below 1
 	s.app = fiber.New(fiber.Config{
 		DisableStartupMessage: true,
 		// Streaming lets the URL be checked before memory is spent on a body, and lets an oversize body be

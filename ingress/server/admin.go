@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/eventstore/openfiles"
 	"github.com/hookwell/hookwell/ingress/api"
 	"github.com/hookwell/hookwell/ingress/control"
 	"github.com/hookwell/hookwell/ingress/gate"
@@ -46,7 +47,7 @@ func (s *Server) adminRoutes(identify api.Authenticator, requests *control.Reque
 }
 
 func (s *Server) newRequests() *control.Requests {
-	return control.NewRequests(adminConnections(), s.Store.Accounts)
+	return control.NewRequests(openfiles.Divide().Admin, s.Store.Accounts)
 }
 
 func (s *Server) startAdmin(context.Context) error {

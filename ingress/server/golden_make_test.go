@@ -130,6 +130,7 @@ func (g *golden) manage(s *servertest.Server) {
 	for _, name := range []string{"stays", "leaves"} {
 		servertest.Do(s, api.AddUser, control.UserRef{Name: name})
 	}
+	servertest.Do(s, api.SetQuota, control.NewQuota{Name: "stays", Bytes: 1 << 30})
 	servertest.Do(s, api.SetPassword, control.NewPassword{Name: "stays", Password: goldenSecret})
 	servertest.Do(s, api.RemoveUser, control.UserRef{Name: "leaves"})
 	g.Token = servertest.Do(s, api.CreateToken, control.NewToken{Name: "stays"}).Token

@@ -16,11 +16,11 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
 	"github.com/hookwell/hookwell/domain/testkit"
-	connections "github.com/hookwell/hookwell/ingress/gate"
 	"github.com/hookwell/hookwell/ingress/server"
 	"github.com/hookwell/hookwell/ingress/server/servertest"
 )
@@ -100,7 +100,8 @@ func holdConnections(t *testing.T, address string, count int, beginnings ...stri
 
 func TestSlowAndIdleConnectionsCannotUseUpTheServer(t *testing.T) {
 	const descriptors = 12_000 // both ends are in this process
-	if connections.Share(1, descriptors) < descriptors {
+	var limit syscall.Rlimit
+	if testkit.OK(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit)); limit.Cur < descriptors {
 		testkit.Lacks(t, "a limit of 12,000 open files")
 	}
 	s := servertest.Start(t)

@@ -8,12 +8,10 @@ import (
 	"net"
 	"net/http"
 
+	"github.com/hookwell/hookwell/eventstore/openfiles"
 	"github.com/hookwell/hookwell/ingress/gate"
 	"github.com/hookwell/hookwell/ingress/metrics"
 )
-
-// adminConnections is how many connections the admin listener holds, and the local one too.
-func adminConnections() int { return gate.Share(16, 512) }
 
 func (s *Server) startMetrics() (err error) {
 	if s.Metrics, err = metrics.Start(s.Store, s.Projections, s.Deliveries); err == nil && s.Sandbox != nil {
@@ -30,7 +28,7 @@ func (s *Server) watchListener(name string, listener *gate.Listener) {
 
 // listenAdmin opens a listener for serveHTTP.
 func (s *Server) listenAdmin(name string, socket *net.TCPListener, address string) (*gate.Listener, error) {
-	listener, err := gate.Listen(socket, address, adminConnections())
+	listener, err := gate.Listen(socket, address, openfiles.Divide().Admin)
 	if err == nil {
 		s.watchListener(name, listener)
 	}

@@ -47,6 +47,18 @@ func inviteUser(r *request) error {
 	return r.showSetupLink(r.Control.Logins.Invite(r.ctx, r.caller, r.user()))
 }
 
+func setQuota(r *request) error {
+	quota := control.NewQuota{Name: r.field("name")}
+	if typed := r.field("size"); typed != "" {
+		var err error
+		if quota.Bytes, err = domain.ParseSize(typed); err != nil {
+			return r.finish(err, r.samePage(usersPath), flash{})
+		}
+	}
+	user, err := r.Control.Users.SetQuota(r.ctx, r.caller, quota)
+	return r.finish(err, r.samePage(usersPath), notice("The quota of %s is now %s.", user.Name, diskSize(user.Disk.Quota)))
+}
+
 func removeUser(r *request) error {
 	_, err := r.Control.Users.Remove(r.ctx, r.caller, r.user())
 	return r.finish(err, r.samePage(usersPath), notice("Removed %s.", r.field("name")))

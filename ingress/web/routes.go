@@ -99,6 +99,7 @@ func Routes() []Route {
 		get(usersPath, usersPage),
 		post(usersPath, addUser),
 		post(usersPath+"/invite", inviteUser),
+		post(usersPath+"/quota", setQuota),
 		post(usersPath+"/remove", removeUser),
 		get("/account/workers", workersPage),
 	}

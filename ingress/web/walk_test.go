@@ -56,6 +56,7 @@ func newEstate(t *testing.T, mark string) *estate {
 		"/expose": {"name", "signing"}, "/conceal": {"name", "signing"},
 		"/approve": {"name", "signing", "host", "new.example.com"}, "/secrets/revoke": {"name", "signing", "host", "approved.example.com"},
 		"/tokens": {"kind", "agent"}, "/tokens/revoke": {"id", token.ID}, "/connect": nil, "/disconnect": nil,
+		"/quota": {"name", "third-user", "size", "2GiB"},
 		"/users": {"name", "fourth"}, "/invite": {"name", "third-user"}, "/users/remove": {"name", "third-user"},
 	}
 	return e

@@ -117,6 +117,7 @@ func failureWords(failure domain.Failure) string {
 		domain.FailureInvalidModule:  "the export's module could not be started",
 		domain.FailureSandboxCrashed: "the run took the sandbox down",
 		domain.FailurePackageRemoved: "the package was removed while the delivery was queued",
+		domain.FailureOverQuota:      "its writes to storage would pass the account's disk quota",
 		domain.FailureUnreadable:     "what was stored of the delivery is damaged",
 	}[failure], string(failure))
 }

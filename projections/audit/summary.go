@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/tidwall/gjson"
 
 	"github.com/hookwell/hookwell/domain"
@@ -33,6 +34,11 @@ func Summary(e *domain.Event, pkg string) string {
 		return fmt.Sprintf("Went on from event %d of a damaged log, which had %d", e.Position-1, d.LastKnown)
 	case *domain.PasswordSet:
 		return "Set the password"
+	case *domain.QuotaSet:
+		if d.Bytes == 0 {
+			return "Set the disk quota back to a share of the disk"
+		}
+		return "Set the disk quota to " + humanize.IBytes(uint64(d.Bytes))
 	case *domain.TokenCreated:
 		return strings.TrimSuffix(fmt.Sprintf("Created the %s token %s, named %s", d.Kind, d.Token, d.Name), ", named ")
 	case *domain.TokenRevoked:

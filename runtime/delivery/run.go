@@ -157,7 +157,7 @@ func (s *Service) load(ctx context.Context, a *attempt) (*executor.Run, error) {
 		a.engine = program.Module
 	}
 	return &executor.Run{
-		Account: a.Account,
+		Account: s.Store.Sharer(a.Account),
 		Package: a.Target.Package, Program: program, Timeout: s.RunTimeout, Record: webhook.RetainDays > 0,
 		Input: InputOf(a.Entry, release.KodyID, domain.DecodePayload(a.payload)), Environment: a.environment.Text(),
 	}, err

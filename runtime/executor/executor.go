@@ -76,7 +76,7 @@ const LogCutNotice = "\n[the rest of the log is over the limit]\n"
 // Run is one call of an export.
 type Run struct {
 	// Account and Package are ids. Processor time and memory are shared fairly between accounts, and then between each
-	// one's packages.
+	// one's packages. Account is empty on a server that has no other, and may then use them all.
 	Account string
 	Package string
 	Program domain.Program

@@ -5,8 +5,8 @@ import (
 	"context"
 	"sync/atomic"
 
-	"github.com/hookwell/hookwell/domain/share"
 	"github.com/hookwell/hookwell/eventstore"
+	"github.com/hookwell/hookwell/eventstore/openfiles"
 	"github.com/hookwell/hookwell/runtime/executor"
 	"github.com/hookwell/hookwell/runtime/hostcall/fetch"
 	"github.com/hookwell/hookwell/runtime/hostcall/storage"
@@ -26,7 +26,7 @@ type Calls struct {
 
 // New returns Calls that keep the packages' storage in a store.
 func New(store *eventstore.Store) *Calls {
-	client := fetch.NewSharedClient(share.OpenFiles().Fetches, store.Accounts)
+	client := fetch.NewSharedClient(openfiles.Divide().Fetches, store.Accounts)
 	return &Calls{fetch: client, storage: storage.New(backend{store.Storage}), stored: store.Storage}
 }
 

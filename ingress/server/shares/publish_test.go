@@ -37,20 +37,26 @@ func liveHeap() int {
 }
 
 func TestRollbacksOfALargeManifestStayOutOfMemory(t *testing.T) {
-	const rollbacks, bound = 40, 100 << 20 // They put 160 MB in the log.
+	// The first half fill the caches. The second put 120 MB in the log.
+	const rollbacks, bound = 60, 60 << 20
 	s := servertest.Start(t)
 	a := addGreedy(s)
 	do(a, api.Publish, large(t, "big", "a"))
 	do(a, api.Publish, large(t, "big", "b"))
 	ref := control.WebhookRef{Package: "big", Webhook: "ack"}
 	do(a, api.MintWebhook, ref)
-	url, before := do(a, api.RevealWebhook, ref).URL, liveHeap()
-	for version := 1; version <= rollbacks; version++ {
-		do(a, api.RollbackPackage, control.Rollback{Package: "big", Version: version})
+	url, before := do(a, api.RevealWebhook, ref).URL, 0
+	for i := range rollbacks {
+		if i == rollbacks/2 {
+			before = liveHeap()
+		}
+		// Each goes back so far that the version must be read again, and to the content that is not live.
+		do(a, api.RollbackPackage, control.Rollback{Package: "big", Version: 1 + i/4*2 + i%2})
 		a.expect(400, url, "not JSON")
 	}
-	if grown := liveHeap() - before; grown > bound {
-		t.Errorf("the server holds %d MiB more", grown>>20)
+	grown := liveHeap() - before
+	if t.Logf("the server holds %d MiB more", grown>>20); grown > bound {
+		t.Fail()
 	}
 	for _, filter := range []control.EventFilter{{}, {Actions: true}} {
 		filter.Types, filter.Limit = []string{"PackagePublished"}, control.MaxPageSize

@@ -22,6 +22,8 @@ type Recorded struct {
 	// Skipped says why the delivery has no run to repeat. Nothing below is set then.
 	Skipped string `json:"skipped,omitempty"`
 
+	// Account is as in executor.Run, and means nothing outside the server.
+	Account        string `json:"-"`
 	Package        string `json:"package_id"`
 	KodyID         string `json:"kody_id"`
 	Webhook        string `json:"webhook"`
@@ -79,7 +81,7 @@ func (r Recorded) Run(ctx context.Context, exec executor.Runner, program domain.
 		return executor.Outcome{}, errors.New("the run has no recording")
 	}
 	run := &executor.Run{Package: r.Package, Program: program, Input: r.Input, Timeout: time.Duration(r.Timeout), Replay: r.Recording}
-	run.Environment = r.Environment.Text()
+	run.Account, run.Environment = r.Account, r.Environment.Text()
 	outcome, err := exec.Execute(ctx, run, nil)
 	if err == nil {
 		r.Environment.Scrub(&outcome)

@@ -3,14 +3,16 @@ package engine
 import (
 	"slices"
 
+	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/runtime/executor"
 )
 
 // The memory budget has a common part and a reserve.
 //
-// Of the common part, a package may add no more than stays free. So one package gets half at most, and there
-// is always some left for a package that holds little. A run that is refused waits. Since all runs might then
-// wait for each other, one at a time may draw on the reserve, which is enough for any run to reach its end.
+// Of the common part, a package may add no more than stays free, and so may an account unless it is the only one. So
+// each gets half at most, and there is always some left for one that holds little. A run that is refused waits. Since
+// all runs might then wait for each other, one at a time may draw on the reserve, which is enough for any run to reach
+// its end.
 //
 // That run may itself come to wait, for a storage lock whose holder waits for memory. Only then does a run give up
 // its memory and start again.
@@ -52,7 +54,7 @@ func (s *scheduler) grant(u *usage, n int) bool {
 	// A run that has not begun is no part of a deadlock, and can wait for the others of its package to end.
 	needsReserve := u.bytes > 0 || u.share.bytes == 0
 	switch {
-	case u.share.bytes+n <= s.common-s.bytes-n:
+	case s.withinShares(u, n):
 		s.add(u, n)
 	case s.reserveUser == u, s.reserveUser == nil && needsReserve:
 		s.reserveUser = u
@@ -61,6 +63,16 @@ func (s *scheduler) grant(u *usage, n int) bool {
 		return false
 	}
 	return true
+}
+
+// withinShares reports whether a run's package and account could each have taken the last of n more bytes.
+func (s *scheduler) withinShares(u *usage, n int) bool {
+	const several = 2
+	largest := u.share.parent
+	if largest.name == "" {
+		largest = u.share
+	}
+	return domain.WithinShare(largest.bytes+n-1, s.bytes+n, s.common, several)
 }
 
 // noteMemory counts n bytes that a run has been given unasked, so that others wait for them.
@@ -73,6 +85,7 @@ func (s *scheduler) noteMemory(u *usage, n int) {
 func (s *scheduler) add(u *usage, n int) {
 	u.bytes += n
 	u.share.bytes += n
+	u.share.parent.bytes += n
 	s.bytes += n
 }
 

@@ -129,18 +129,18 @@ func (e *Engine) Close() (err error) {
 func (e *Engine) Check(ctx context.Context, key domain.Program) error {
 	e.open.RLock()
 	defer e.open.RUnlock()
-	p, err := e.acquire(ctx, programKey{Program: key}, "")
+	p, err := e.acquire(ctx, programKey{Program: key}, owner{})
 	if err == nil {
 		e.programs.release(p)
 	}
 	return err
 }
 
-func (e *Engine) acquire(ctx context.Context, key programKey, pkg string) (*entry[*program], error) {
+func (e *Engine) acquire(ctx context.Context, key programKey, of owner) (*entry[*program], error) {
 	if e.ctx.Err() != nil {
 		return nil, executor.ErrClosed
 	}
-	p, err := e.programs.acquire(ctx, key, func() (*program, error) { return e.loadProgram(key, pkg) })
+	p, err := e.programs.acquire(ctx, key, func() (*program, error) { return e.loadProgram(key, of) })
 	if err != nil && e.ctx.Err() != nil {
 		return nil, executor.ErrClosed
 	}
@@ -151,7 +151,7 @@ func (e *Engine) acquire(ctx context.Context, key programKey, pkg string) (*entr
 func (e *Engine) Execute(ctx context.Context, run *executor.Run, host executor.Host) (executor.Outcome, error) {
 	e.open.RLock()
 	defer e.open.RUnlock()
-	p, err := e.acquire(ctx, keyOf(run), run.Package)
+	p, err := e.acquire(ctx, keyOf(run), owner{run.Account, run.Package})
 	if err != nil {
 		return outcomeOfStart(run, err)
 	}

@@ -58,7 +58,7 @@ func setUp(t testing.TB, config Config) *fixture {
 	testkit.OK(t, err)
 	t.Cleanup(func() {
 		testkit.OK(t, e.Close())
-		if s := e.scheduler; s.bytes != 0 || s.reserveUser != nil || len(s.shares) != 0 || s.freeTurns != e.config.Turns || e.idleBytes.Load() != 0 {
+		if s := e.scheduler; s.bytes != 0 || s.reserveUser != nil || len(s.all.children) != 0 || s.freeTurns != e.config.Turns || e.idleBytes.Load() != 0 {
 			t.Errorf("not all was given back: %d idle bytes, %+v", e.idleBytes.Load(), s)
 		}
 	})

@@ -11,9 +11,9 @@ import (
 	"github.com/hookwell/hookwell/runtime/executor"
 )
 
-func (p *program) newExecution(ctx context.Context, pkg string) *execution {
+func (p *program) newExecution(ctx context.Context, of owner) *execution {
 	r := &execution{engine: p.engine, ctx: ctx, environ: p.environ}
-	p.engine.scheduler.join(&r.usage, pkg)
+	p.engine.scheduler.join(&r.usage, of)
 	return r
 }
 
@@ -26,7 +26,7 @@ func (r *execution) leave() {
 
 func (p *program) execute(ctx context.Context, run *executor.Run, host executor.Host) (executor.Outcome, error) {
 	var outcome executor.Outcome
-	r := p.newExecution(ctx, run.Package)
+	r := p.newExecution(ctx, owner{run.Account, run.Package})
 	defer r.leave()
 	r.calls.host = host
 	resumed, began := false, false

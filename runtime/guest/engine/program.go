@@ -49,7 +49,7 @@ type snapshot struct {
 	globals []uint64
 }
 
-func (e *Engine) loadProgram(key programKey, pkg string) (_ *program, err error) {
+func (e *Engine) loadProgram(key programKey, of owner) (_ *program, err error) {
 	defer e.trim()
 	e.programs.evictUnused(key.supersedes)
 	p := &program{engine: e, environ: key.environ()}
@@ -62,7 +62,7 @@ func (e *Engine) loadProgram(key programKey, pkg string) (_ *program, err error)
 	if p.module, err = e.modules.acquire(e.ctx, mk, func() (*module, error) { return e.loadModule(mk) }); err != nil {
 		return nil, err
 	}
-	r := p.newExecution(e.ctx, pkg)
+	r := p.newExecution(e.ctx, of)
 	r.guard(func() {
 		r.takeTurn()
 		if b := p.start(r, newOrigin()); b.repeatable && p.module.value.resettable {

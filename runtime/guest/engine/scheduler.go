@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -10,22 +11,21 @@ import (
 const (
 	// timeSlice is how long a run keeps its turn while others wait.
 	timeSlice = 2 * time.Millisecond
-	// headStart is how far ahead of the busy packages one goes that has been idle.
+	// headStart is how far ahead of the busy ones an account or a package goes that has been idle.
 	headStart = 20 * time.Millisecond
 	// freshPerLong is how many of a package's fresh runs may pass one of its long-running ones.
 	freshPerLong = 16
 )
 
-// scheduler shares processor turns and memory between packages.
+// scheduler shares processor turns and memory between accounts, and what an account gets between its packages.
 //
-// A turn goes to the waiting package that has had the least processor time. For memory, see budget.go.
+// A turn goes to the waiting account that has had the least processor time, and there to the package that has had
+// the least. For memory, see budget.go.
 type scheduler struct {
 	mu        sync.Mutex
-	shares    map[string]*share
+	all       share  // the parent of every account
 	solo      *usage // the run that has had the engine to itself since it came, if there is one
 	freeTurns int
-	queued    []*share      // those with a run that waits for a turn
-	floor     time.Duration // the most that a package had used when it was given a turn
 
 	common      int      // the memory budget, less the reserve
 	bytes       int      // in use, of common
@@ -33,16 +33,58 @@ type scheduler struct {
 	memoryQueue []*usage // waiting for memory: those that may hold locks, then the oldest
 }
 
-// share is what one package has of the engine, while it has runs there.
+// owner is whose a run is.
+type owner struct{ account, pkg string }
+
+// share is what one account or one package has of the engine, while it has runs there.
 type share struct {
-	name string
-	runs int
-	used time.Duration
-	// These wait for a turn. A run is fresh until it has used one time slice.
+	name   string
+	parent *share
+	runs   int
+	used   time.Duration
+	bytes  int // of memory
+
+	// An account has packages, of which queued have a run that waits for a turn.
+	children map[string]*share
+	queued   []*share
+	floor    time.Duration // the most that a child had used when it was given a turn
+
+	// A package has runs that wait for a turn. A run is fresh until it has used one time slice.
 	fresh, long []*usage
 	passed      int // fresh runs that have had a turn since a long one did
-	bytes       int // of memory
 }
+
+// enter counts one more run in a child, and returns the child.
+func (sh *share) enter(name string) *share {
+	child := sh.children[name]
+	if child == nil {
+		if child = (&share{name: name, parent: sh}); sh.children == nil {
+			sh.children = map[string]*share{}
+		}
+		sh.children[name] = child
+	}
+	child.runs++
+	return child
+}
+
+func (sh *share) waits() bool { return len(sh.queued)+len(sh.fresh)+len(sh.long) > 0 }
+
+// leastUsed returns the queued child whose turn it is.
+func (sh *share) leastUsed() *share {
+	next := slices.MinFunc(sh.queued, func(a, b *share) int { return cmp.Compare(a.used, b.used) })
+	sh.floor = max(sh.floor, next.used)
+	return next
+}
+
+// unqueueIfEmpty takes a package, and then its account, out of the queue if it has no run left that waits.
+func (sh *share) unqueueIfEmpty() {
+	for ; sh.parent != nil && !sh.waits(); sh = sh.parent {
+		sh.parent.queued = without(sh.parent.queued, sh)
+	}
+}
+
+// lineage returns a run's package and its account.
+func (u *usage) lineage() [2]*share { return [2]*share{u.share, u.share.parent} }
 
 // usage is what one run has of the engine.
 type usage struct {
@@ -56,20 +98,16 @@ type usage struct {
 }
 
 func newScheduler(turns, memory int) *scheduler {
-	return &scheduler{shares: map[string]*share{}, freeTurns: turns, common: memory - reserveBytes}
+	return &scheduler{freeTurns: turns, common: memory - reserveBytes}
 }
 
-func (s *scheduler) join(u *usage, pkg string) {
+func (s *scheduler) join(u *usage, of owner) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.solo = nil; len(s.shares) == 0 {
+	if s.solo = nil; len(s.all.children) == 0 {
 		s.solo = u
 	}
-	if u.share = s.shares[pkg]; u.share == nil {
-		u.share = &share{name: pkg}
-		s.shares[pkg] = u.share
-	}
-	u.share.runs++
+	u.share = s.all.enter(of.account).enter(of.pkg)
 }
 
 // leave gives back all of a run's memory.
@@ -83,8 +121,10 @@ func (s *scheduler) leave(u *usage) {
 	if u.left != nil {
 		close(u.left)
 	}
-	if u.share.runs--; u.share.runs == 0 {
-		delete(s.shares, u.share.name)
+	for _, sh := range u.lineage() {
+		if sh.runs--; sh.runs == 0 {
+			delete(sh.parent.children, sh.name)
+		}
 	}
 }
 
@@ -92,15 +132,23 @@ func (s *scheduler) leave(u *usage) {
 func (s *scheduler) requestTurn(u *usage, long bool) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	sh := u.share
-	sh.used = max(sh.used, s.floor-headStart)
+	for _, sh := range u.lineage() {
+		sh.used = max(sh.used, sh.parent.floor-headStart)
+		if s.freeTurns > 0 {
+			sh.parent.floor = max(sh.parent.floor, sh.used)
+		}
+	}
 	if s.freeTurns > 0 {
 		s.freeTurns--
-		s.floor = max(s.floor, sh.used)
 		return true
 	}
-	if len(sh.fresh)+len(sh.long) == 0 {
-		s.queued = append(s.queued, sh)
+	sh := u.share
+	if !sh.waits() {
+		account := sh.parent
+		if !account.waits() {
+			s.all.queued = append(s.all.queued, account)
+		}
+		account.queued = append(account.queued, sh)
 	}
 	u.expectGrant()
 	if long {
@@ -121,32 +169,22 @@ func (u *usage) expectGrant() {
 func (s *scheduler) endTurn(u *usage, took time.Duration) (solo bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	u.share.used += took
-	if len(s.queued) == 0 {
+	for _, sh := range u.lineage() {
+		sh.used += took
+	}
+	if !s.all.waits() {
 		s.freeTurns++
 		return s.solo == u
 	}
-	next := s.queued[0]
-	for _, sh := range s.queued[1:] {
-		if sh.used < next.used {
-			next = sh
-		}
-	}
-	s.floor = max(s.floor, next.used)
+	next := s.all.leastUsed().leastUsed()
 	queue := &next.fresh
 	if next.passed++; len(next.fresh) == 0 || len(next.long) > 0 && next.passed > freshPerLong {
 		queue, next.passed = &next.long, 0
 	}
 	(*queue)[0].granted <- struct{}{}
 	(*queue)[0], *queue = nil, (*queue)[1:]
-	s.unqueueIfEmpty(next)
+	next.unqueueIfEmpty()
 	return false
-}
-
-func (s *scheduler) unqueueIfEmpty(sh *share) {
-	if len(sh.fresh)+len(sh.long) == 0 {
-		s.queued = without(s.queued, sh)
-	}
 }
 
 // withdraw takes back a request for a turn or for memory, and reports whether it had been granted meanwhile.
@@ -160,7 +198,7 @@ func (s *scheduler) withdraw(u *usage) bool {
 	}
 	sh := u.share
 	sh.fresh, sh.long, s.memoryQueue = without(sh.fresh, u), without(sh.long, u), without(s.memoryQueue, u)
-	s.unqueueIfEmpty(sh)
+	sh.unqueueIfEmpty()
 	return false
 }
 

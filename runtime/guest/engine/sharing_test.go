@@ -37,8 +37,10 @@ func (f *fixture) spin(runs, packages int) {
 	testkit.Eventually(f.t, "all are spinning", func() bool {
 		return f.inspect(func(s *scheduler) bool {
 			long := 0
-			for _, sh := range s.queued {
-				long += len(sh.long)
+			for _, account := range s.all.queued {
+				for _, sh := range account.queued {
+					long += len(sh.long)
+				}
 			}
 			return long >= runs-2*f.config.Turns
 		})
@@ -53,7 +55,7 @@ func TestAPackageIsServedWhileOthersSpin(t *testing.T) {
 	f.spin(spinners, 5)
 	spun := func() (total time.Duration) {
 		f.inspect(func(s *scheduler) bool {
-			for _, sh := range s.shares {
+			for _, sh := range s.all.children[""].children {
 				total += sh.used
 			}
 			return true
@@ -78,7 +80,7 @@ func TestTheOrderOfTurns(t *testing.T) {
 	runs := map[string]*usage{}
 	request := func(name, pkg string, long bool) {
 		runs[name] = &usage{}
-		s.join(runs[name], pkg)
+		s.join(runs[name], owner{pkg: pkg})
 		s.requestTurn(runs[name], long)
 	}
 	request("running", "busy", true)
