@@ -22,8 +22,12 @@ func TestAnAccountsRequestsLeaveConnectionsAndMemoryForAnother(t *testing.T) {
 		if !admit(first, "greedy", -1) || admit(t.Context(), "greedy", 1<<20) || !admit(t.Context(), "other", 1<<20) {
 			t.Fatal("an upload of unknown size must hold up its account's next, and no other's")
 		}
-		if !admit(t.Context(), "greedy", 0) || !admit(t.Context(), "greedy", 0) || admit(t.Context(), "greedy", 0) {
-			t.Error("the account did not get its half of the connections")
+		has := 2
+		for admit(t.Context(), "greedy", 0) {
+			has++
+		}
+		if has != 4 {
+			t.Errorf("the account got %d of 8 connections", has)
 		}
 		end()
 		synctest.Wait()

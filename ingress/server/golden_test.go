@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -110,10 +111,22 @@ func openGolden(t *testing.T, files fs.FS) {
 	_, err = api.ListPackages.Call(t.Context(), &api.Client{URL: s.AdminURL, Token: want.Token}, control.None{})
 	testkit.OK(t, err)
 
+	used := func() domain.DiskUsage {
+		users := servertest.Do(s, api.ListUsers, control.None{}).Users
+		return users[slices.IndexFunc(users, func(u control.UserInfo) bool { return u.Operator })].Disk.Parts
+	}
+	before := used()
+	if min(before.Delivered, before.Kept, before.Bodies, before.Storage, before.Modules, before.Log) <= 0 {
+		t.Errorf("not all that the operator has is counted: %+v", before)
+	}
+
 	close(held.open)
 	testkit.Eventually(t, "the queued delivery has run", func() bool { return len(runsOf(s, want.Queued)) > 0 })
 	if runs := runsOf(s, want.Queued); len(runs) != 1 || string(runs[0].Result) != `"last before the backup"` {
 		t.Errorf("the queued delivery did not find the package's storage: %+v", runs)
+	}
+	if after := used(); after.Bodies < 0 || after.Bodies >= before.Bodies {
+		t.Errorf("the bodies counted for %d bytes, and for %d once one had run", before.Bodies, after.Bodies)
 	}
 	for _, c := range []struct{ webhook, key, body, want string }{
 		{"sync", "new", `"new"`, `200 "queued"`},      // the queued delivery's body was whole
