@@ -76,7 +76,8 @@ func (w *keptWriter) chunkFor(tx *Tx, in series, hour uint32, position uint64) (
 	w.close(tx.Rows(), in)
 	sealerHour, hourKey := tx.store.Vault.hours.key(hour)
 	c := &openChunk{
-		chunk: chunk{series: in, hour: hour, first: position}, sealerHour: sealerHour, sealer: keptSealer(hourKey, w.packageKey),
+		chunk:      chunk{series: in, hour: hour, first: position},
+		sealerHour: sealerHour, sealer: keptSealer(hourKey, w.packageKey),
 	}
 	w.open = append(w.open, c)
 	return c, nil

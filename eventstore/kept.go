@@ -65,8 +65,8 @@ func keptRow(run *domain.Event, kind KeptKind) (in series, key kv.Key, until tim
 	return in, in.key(kv.KeptTable).Number(uint64(hourOf(until)), run.Position), until
 }
 
-// packageKeyRow holds a key that is mixed into those of all of a package's kept rows. Deleting it makes whatever is left
-// of them on the disk unreadable, long before their hours end.
+// packageKeyRow holds a key that is mixed into those of all of a package's kept rows. Deleting it makes whatever is
+// left of them on the disk unreadable, long before their hours end.
 func packageKeyRow(pkg string) kv.Key { return erasableKey("package").Text(pkg) }
 
 func keptSealer(hourKey [keySize]byte, packageKey []byte) sealer {

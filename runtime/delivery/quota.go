@@ -16,7 +16,9 @@ var ErrOverQuota = errors.New("the account is at its disk quota")
 var ErrResultGone = errors.New("the delivery's result is no longer kept")
 
 // refuseOverQuota returns ErrOverQuota, and records that for the owner as far as the log can afford.
-func (s *Service) refuseOverQuota(tx *eventstore.Tx, state *projections.WriterState, route Route, size int, cause error) error {
+func (s *Service) refuseOverQuota(
+	tx *eventstore.Tx, state *projections.WriterState, route Route, size int, cause error,
+) error {
 	rejected := &domain.DeliveryRejected{
 		Target: route.Mint.Target, Bytes: size, Status: http.StatusServiceUnavailable,
 		Reason: domain.ReasonOverQuota, Detail: cause.Error(),

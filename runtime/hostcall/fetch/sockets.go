@@ -36,7 +36,9 @@ func (s sockets) takeSlot(ctx context.Context, account string) error {
 	return s.slots.Take(ctx, account, 1)
 }
 
-func (s sockets) dial(ctx context.Context, dialer *net.Dialer, network, address string, closeIdle func()) (net.Conn, error) {
+func (s sockets) dial(
+	ctx context.Context, dialer *net.Dialer, network, address string, closeIdle func(),
+) (net.Conn, error) {
 	if err := s.takeDescriptor(ctx, closeIdle); err != nil {
 		return nil, err
 	}
