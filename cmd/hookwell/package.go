@@ -70,13 +70,20 @@ func (c *packageRollbackCmd) Run(ctx context.Context) error {
 	return ask(ctx, &c.remote, api.RollbackPackage, control.Rollback{Package: c.Package, Version: c.Version}, showPublished)
 }
 
+// discardFlag is the consent that a removal needs when it would lose deliveries.
+type discardFlag struct {
+	Force bool `help:"Discard the deliveries that are queued, or have failed and are kept."`
+}
+
 type packageRemoveCmd struct {
+	discardFlag
 	packageArg
 	remote
 }
 
 func (c *packageRemoveCmd) Run(ctx context.Context) error {
-	return ask(ctx, &c.remote, api.RemovePackage, control.PackageRef{Package: c.Package}, func(control.None) { say("Removed %s.", c.Package) })
+	removal := control.PackageRemoval{Package: c.Package, Force: c.Force}
+	return ask(ctx, &c.remote, api.RemovePackage, removal, func(control.None) { say("Removed %s.", c.Package) })
 }
 
 type hostArg struct {

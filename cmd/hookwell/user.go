@@ -117,10 +117,14 @@ func readNewPassword(ctx context.Context) (string, error) {
 	return password, err
 }
 
-type userRemoveCmd struct{ userArg }
+type userRemoveCmd struct {
+	userArg
+	discardFlag
+}
 
 func (c *userRemoveCmd) Run(ctx context.Context) error {
-	return ask(ctx, &c.remote, api.RemoveUser, c.ref(), func(control.None) { say("Removed %s. Their events stay in the log.", c.Name) })
+	removal := control.UserRemoval{Name: c.Name, Force: c.Force}
+	return ask(ctx, &c.remote, api.RemoveUser, removal, func(control.None) { say("Removed %s. Their events stay in the log.", c.Name) })
 }
 
 // offerSetup prints a set-up link while the operator has no password. It is not logged, since logs are kept.

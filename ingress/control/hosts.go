@@ -73,7 +73,7 @@ func (c *PackageService) setHost(ctx context.Context, caller Caller, in PackageH
 		case changes:
 			w.record(&domain.HostDenied{Package: pkg.ID, Host: host})
 		}
-		if info.PackageInfo = packageInfo(w.Packages.ByID(pkg.ID)); allowed {
+		if info.PackageInfo = c.packageInfo(w.Packages.ByID(pkg.ID)); allowed {
 			info.UncoveredSecrets = uncoveredSecrets(w.Catalog, pkg, host)
 		}
 		return nil

@@ -49,7 +49,7 @@ func (c *LoginService) Invite(ctx context.Context, caller Caller, in UserRef) (i
 	err = c.change(ctx, caller, func(w change) error {
 		account, err := findUser(w.Catalog, in.Name)
 		if err == nil {
-			info = w.userInfo(account)
+			info = c.userInfo(w, account)
 			info.SetupURL = c.issueLink(w, account, false)
 		}
 		return err

@@ -9,8 +9,6 @@ import (
 	"time"
 
 	"github.com/hookwell/hookwell/domain"
-	"github.com/hookwell/hookwell/domain/sender"
-	"github.com/hookwell/hookwell/eventstore"
 )
 
 // maxVersionsShown bounds the versions that ShowPackage lists. Older ones can still be rolled back to.
@@ -39,12 +37,17 @@ type PackageInfo struct {
 	AllowedHosts []string  `json:"allowed_hosts"`
 	// PendingHosts are those that the manifest asks for and the owner has not allowed.
 	PendingHosts []string `json:"pending_hosts"`
+	// Undelivered counts the deliveries that are queued, or have failed and are kept.
+	Undelivered int `json:"undelivered"`
 }
 
-func packageInfo(pkg *domain.Package) PackageInfo {
+func (c *core) packageInfo(pkg *domain.Package) PackageInfo {
 	r := pkg.Release
 	pending := slices.DeleteFunc(listOf(r.RequestedHosts), func(host string) bool { return slices.Contains(pkg.AllowedHosts, host) })
-	return PackageInfo{pkg.ID, r.KodyID, r.Name, r.Description, r.Version, pkg.PublishedAt, len(r.Webhooks), listOf(pkg.AllowedHosts), pending}
+	return PackageInfo{
+		pkg.ID, r.KodyID, r.Name, r.Description, r.Version, pkg.PublishedAt, len(r.Webhooks),
+		listOf(pkg.AllowedHosts), pending, c.undelivered(pkg),
+	}
 }
 
 func findPackage(catalog *domain.Catalog, caller Caller, ref string) (*domain.Package, error) {
@@ -73,7 +76,7 @@ func (c *PackageService) Find(_ context.Context, caller Caller, in PackageRef) (
 	if err != nil {
 		return PackageInfo{}, err
 	}
-	return packageInfo(pkg), nil
+	return c.packageInfo(pkg), nil
 }
 
 // Packages lists packages, by kody.id.
@@ -86,7 +89,7 @@ func (c *PackageService) List(_ context.Context, caller Caller, _ None) (Package
 	return read(c.core, func(catalog *domain.Catalog) (Packages, error) {
 		out := Packages{[]PackageInfo{}}
 		for _, pkg := range catalog.Packages.Of(caller.Account.ID) {
-			out.Packages = append(out.Packages, packageInfo(pkg))
+			out.Packages = append(out.Packages, c.packageInfo(pkg))
 		}
 		return out, nil
 	})
@@ -113,7 +116,7 @@ func (c *PackageService) Show(ctx context.Context, caller Caller, in PackageRef)
 	if err != nil {
 		return PackageDetail{}, err
 	}
-	detail := PackageDetail{PackageInfo: packageInfo(pkg)}
+	detail := PackageDetail{PackageInfo: c.packageInfo(pkg)}
 	if detail.Webhooks, err = c.listWebhooks(ctx, caller, pkg.ID); err != nil {
 		return PackageDetail{}, err
 	}
@@ -162,31 +165,4 @@ func (c *PackageService) Rollback(ctx context.Context, caller Caller, in Rollbac
 		return Published{}, fmt.Errorf("cannot roll back to version %d: %w", in.Version, err)
 	}
 	return c.release(ctx, next, pkg.ID, nil)
-}
-
-// Remove ends a package, its URLs, its storage, its modules and all that was kept of its runs.
-// Its history stays, and what it has queued fails.
-func (c *PackageService) Remove(ctx context.Context, caller Caller, in PackageRef) (None, error) {
-	if err := caller.mustOwn("remove a package"); err != nil {
-		return None{}, err
-	}
-	return None{}, c.change(ctx, caller, func(w change) error {
-		pkg, err := findPackage(w.Catalog, caller, in.Package)
-		if err == nil {
-			c.removePackage(w, pkg)
-		}
-		return err
-	})
-}
-
-func (c *core) removePackage(w change, pkg *domain.Package) {
-	for _, mint := range w.Mints.Of(pkg.ID) {
-		w.DeleteCredential(eventstore.URLSecret(mint.Handle))
-		if own := w.Secrets.Named(pkg.Account, mint.SecretName(sender.OwnSecret)); own != nil {
-			w.deleteSecret(own)
-		}
-	}
-	w.dropVariables(pkg)
-	c.config.Calls.Drop(w.Tx, pkg.ID)
-	w.Append(pkg.Account, w.caller.Actor, &domain.PackageRemoved{Package: pkg.ID})
 }

@@ -212,7 +212,7 @@ func (c *PackageService) release(
 		}
 		w.UseModules(id, blobs, moduleBytes)
 		pkg := w.Packages.ByID(id)
-		out.PackageInfo, out.Webhooks = packageInfo(pkg), c.webhooksOf(w.Catalog, pkg)
+		out.PackageInfo, out.Webhooks = c.packageInfo(pkg), c.webhooksOf(w.Catalog, pkg)
 		return nil
 	})
 	return out, err

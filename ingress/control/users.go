@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/hookwell/hookwell/domain"
-	"github.com/hookwell/hookwell/eventstore"
 )
 
 const maxUsers = 1000
@@ -25,6 +24,7 @@ type UserInfo struct {
 	Operator     bool      `json:"operator"`
 	HasPassword  bool      `json:"has_password"`
 	PackageCount int       `json:"package_count"`
+	Undelivered  int       `json:"undelivered"`
 	CreatedAt    time.Time `json:"created_at"`
 	SetupURL     string    `json:"setup_url,omitempty"`
 	Disk         DiskInfo  `json:"disk"`
@@ -41,11 +41,12 @@ type DiskInfo struct {
 	Full bool `json:"full"`
 }
 
-func (w change) userInfo(a *domain.Account) UserInfo {
+func (c *core) userInfo(w change, a *domain.Account) UserInfo {
 	q := w.Quota(a.ID)
 	return UserInfo{
 		Name: a.Name, Operator: a.Operator, HasPassword: !a.PasswordSetAt.IsZero(), PackageCount: w.Packages.Count(a.ID),
 		CreatedAt: a.CreatedAt, Disk: DiskInfo{q.Used.Total(), q.Used, q.Limit, q.IsSet, q.Full()},
+		Undelivered: c.undelivered(w.Packages.Of(a.ID)...),
 	}
 }
 
@@ -78,7 +79,7 @@ func (c *UserService) Add(ctx context.Context, caller Caller, in UserRef) (info 
 			return domain.Invalid("a server may have %d users: remove one with `hookwell user remove`", maxUsers)
 		}
 		account := w.Accounts.ByID(w.Append(newID("acc"), caller.Actor, &domain.AccountCreated{Name: name}).Account)
-		info = w.userInfo(account)
+		info = c.userInfo(w, account)
 		info.SetupURL = c.issueLink(w, account, false)
 		return nil
 	})
@@ -98,42 +99,11 @@ func (c *UserService) List(ctx context.Context, caller Caller, _ None) (out User
 	// Only the writer knows what each account uses.
 	err = c.change(ctx, caller, func(w change) error {
 		for _, account := range w.Accounts.Of("") {
-			out.Users = append(out.Users, w.userInfo(account))
+			out.Users = append(out.Users, c.userInfo(w, account))
 		}
 		return nil
 	})
 	return out, err
-}
-
-// Remove ends an account and all that it has. Its events stay in the log, and a later user of the same name
-// inherits nothing.
-func (c *UserService) Remove(ctx context.Context, caller Caller, in UserRef) (None, error) {
-	if err := caller.mustOperate("remove users"); err != nil {
-		return None{}, err
-	}
-	return None{}, c.change(ctx, caller, func(w change) error {
-		account, err := findUser(w.Catalog, in.Name)
-		if err != nil {
-			return err
-		}
-		if account.Operator {
-			return domain.Errorf(domain.CodeConflict, "%s is the operator, and cannot be removed", account.Name)
-		}
-		for _, pkg := range w.Packages.Of(account.ID) {
-			c.removePackage(w, pkg)
-		}
-		for _, secret := range w.Secrets.Of(account.ID) {
-			w.deleteSecret(secret)
-		}
-		for _, token := range tokensOf(w.Catalog, account) {
-			w.Append(account.ID, caller.Actor, &domain.TokenRevoked{Token: token.ID})
-		}
-		w.disconnectIntegrations(account.ID)
-		w.DeleteCredential(eventstore.PasswordHash(account.ID))
-		w.DeleteCredential(eventstore.SetupLink(account.ID))
-		w.Append(account.ID, caller.Actor, &domain.AccountRemoved{Name: account.Name})
-		return nil
-	})
 }
 
 // NewQuota is a user's disk quota in bytes, or 0 for their share of the disk.
@@ -154,7 +124,7 @@ func (c *UserService) SetQuota(ctx context.Context, caller Caller, in NewQuota) 
 		account, err := findUser(w.Catalog, in.Name)
 		if err == nil {
 			w.Append(account.ID, caller.Actor, &domain.QuotaSet{Bytes: in.Bytes})
-			info = w.userInfo(account)
+			info = c.userInfo(w, account)
 		}
 		return err
 	})

@@ -90,7 +90,7 @@ func TestRemovingAUserDropsTheirToken(t *testing.T) {
 	servertest.Do(s, api.AddUser, control.UserRef{Name: "other"})
 	s.ConnectGitHub(hub, "other")
 	before := storedTokens(s)
-	if servertest.Do(s, api.RemoveUser, control.UserRef{Name: "other"}); before != 1 || storedTokens(s) != 0 {
+	if servertest.Do(s, api.RemoveUser, control.UserRemoval{Name: "other"}); before != 1 || storedTokens(s) != 0 {
 		t.Errorf("%d tokens before, and %d after", before, storedTokens(s))
 	}
 }

@@ -32,7 +32,7 @@ func TestMintingMakesTheSecretThatTheManifestLeavesOut(t *testing.T) {
 	if named := reveal(s, s.NewHook(github)).Secret; named != "" {
 		t.Errorf("a secret that the manifest names is revealed: %q", named)
 	}
-	servertest.Do(s, api.RemovePackage, control.PackageRef{Package: other.Package})
+	servertest.Do(s, api.RemovePackage, control.PackageRemoval{Package: other.Package})
 	if left := servertest.Do(s, api.ListSecrets, control.None{}).Secrets; len(left) != 2 {
 		t.Errorf("the secrets are %v", left)
 	}

@@ -55,7 +55,7 @@ func replayOf(client *api.Client) (report audit.Report, err error) {
 func TestEventsAreListedAsAScanOfTheLogWouldListThem(t *testing.T) {
 	s, _ := startOnMadeUpLog(t, 1500)
 	removed := servertest.Do(s, api.ShowPackage, control.PackageRef{Package: "package-2"}).PackageID
-	servertest.Do(s, api.RemovePackage, control.PackageRef{Package: removed})
+	servertest.Do(s, api.RemovePackage, control.PackageRemoval{Package: removed, Force: true})
 	all, err := s.Store.Log.Events(1, 10_000)
 	testkit.OK(t, err)
 	since, until := all[900].Time, all[2000].Time

@@ -122,7 +122,7 @@ func TestAQueuedDeliveryRunsTheVersionThatAcceptedIt(t *testing.T) {
 		removed.Post("", "")
 	}
 	s.Publish(servertest.Probe(t, "p", `"name": "renamed"`))
-	servertest.Do(s, api.RemovePackage, control.PackageRef{Package: removed.Package})
+	servertest.Do(s, api.RemovePackage, control.PackageRemoval{Package: removed.Package, Force: true})
 	s.Restart()
 	close(held.open)
 	testkit.Eventually(t, "the backlog is empty", func() bool { return s.Deliveries.Backlog() == 0 })

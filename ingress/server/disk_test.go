@@ -132,7 +132,7 @@ func TestASmallDiskThatItsBacklogFilledRecoversByItself(t *testing.T) {
 	if accepted < 20 || accepted > 100 {
 		t.Fatalf("%d MiB were accepted", accepted)
 	}
-	servertest.Do(s, api.RemovePackage, control.PackageRef{Package: hook.Package}) // the quickest way to end them all
+	servertest.Do(s, api.RemovePackage, control.PackageRemoval{Package: hook.Package, Force: true}) // the quickest way to end them all
 	close(held.open)
 	testkit.Eventually(t, "the bodies' space is free again", func() bool {
 		return s.Deliveries.Backlog() == 0 && s.Store.Disk.Room() == nil

@@ -37,6 +37,9 @@ var updateGolden = flag.Bool("update-golden", false, "make the golden directory 
 
 const goldenSecret = "a secret for tests only"
 
+// onlyInFormat1 is the type of event that nothing writes any more.
+const onlyInFormat1 = "SecretHostApproved"
+
 func goldenSignature(body string) string {
 	mac := hmac.New(sha256.New, []byte(goldenSecret))
 	mac.Write([]byte(body))
@@ -106,7 +109,7 @@ func makeGolden(t *testing.T, dir string) {
 	events, err := s.Store.Log.Events(1, int(s.Store.Log.Durable()))
 	testkit.OK(t, err)
 	if missing := slices.DeleteFunc(domain.EventTypes(), func(name string) bool {
-		return slices.ContainsFunc(events, func(e *domain.Event) bool { return e.Type() == name })
+		return name == onlyInFormat1 || slices.ContainsFunc(events, func(e *domain.Event) bool { return e.Type() == name })
 	}); len(missing) > 0 {
 		t.Fatalf("makeGolden must also cause %v", missing)
 	}
@@ -132,7 +135,7 @@ func (g *golden) manage(s *servertest.Server) {
 	}
 	servertest.Do(s, api.SetQuota, control.NewQuota{Name: "stays", Bytes: 1 << 30})
 	servertest.Do(s, api.SetPassword, control.NewPassword{Name: "stays", Password: goldenSecret})
-	servertest.Do(s, api.RemoveUser, control.UserRef{Name: "leaves"})
+	servertest.Do(s, api.RemoveUser, control.UserRemoval{Name: "leaves"})
 	g.Token = servertest.Do(s, api.CreateToken, control.NewToken{Name: "stays"}).Token
 	servertest.Do(s, api.RevokeToken, control.TokenRef{ID: servertest.Do(s, api.CreateToken, control.NewToken{Kind: domain.AgentToken}).ID})
 
@@ -147,10 +150,16 @@ func (g *golden) manage(s *servertest.Server) {
 func (g *golden) publish(t *testing.T, s *servertest.Server) {
 	s.Publish(goldenPackage(t, "swap"))
 	s.Publish(goldenPackage(t, "leaves"))
-	servertest.Do(s, api.RemovePackage, control.PackageRef{Package: "leaves"})
+	servertest.Do(s, api.RemovePackage, control.PackageRemoval{Package: "leaves"})
 	servertest.Do(s, api.AllowHost, control.PackageHost{Package: "swap", Host: "stays.example.com"})
 	servertest.Do(s, api.AllowHost, control.PackageHost{Package: "swap", Host: "leaves.example.com"})
 	servertest.Do(s, api.DenyHost, control.PackageHost{Package: "swap", Host: "leaves.example.com"})
+
+	servertest.Do(s, api.SetVariable, control.NewVariable{Package: "swap", Name: "STAYS", Value: "a setting"})
+	servertest.Do(s, api.SetVariable, control.NewVariable{Package: "swap", Name: "LEAVES"})
+	servertest.Do(s, api.DeleteVariable, control.VariableRef{Package: "swap", Name: "LEAVES"})
+	servertest.Do(s, api.ExposeSecret, control.SecretPackage{Name: "signing", Package: "swap"})
+	servertest.Do(s, api.ConcealSecret, control.SecretPackage{Name: "signing", Package: "swap"})
 
 	rotated := s.Mint("swap", "sync").WebhookRef
 	servertest.Do(s, api.RotateWebhook, control.Rotation{WebhookRef: rotated})
@@ -183,6 +192,8 @@ func (g *golden) deliver(s *servertest.Server) {
 	postGolden(s, g.Paths["sync"], "", "") // fails
 	servertest.Do(s, api.RetryDelivery, control.DeliveryRef{ID: newest(s).ID})
 	testkit.Eventually(s.T, "the retry has run", func() bool { return s.Deliveries.Backlog() == 0 })
+	postGolden(s, g.Paths["sync"], "", "")
+	servertest.Do(s, api.DismissDelivery, control.DeliveryRef{ID: newest(s).ID})
 	servertest.Do(s, api.Send, control.Sample{WebhookRef: control.WebhookRef{Package: "swap", Webhook: "slack"}, Body: []byte(`{"type": "url_verification", "challenge": "c"}`)})
 	postGolden(s, g.Paths["limited"], "", `"last before the backup"`)
 	postGolden(s, g.Paths["limited"], "", `"over"`)

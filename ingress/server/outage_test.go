@@ -335,3 +335,22 @@ func TestAMissingModuleStallsItsWebhookAndLosesNothing(t *testing.T) {
 	}
 	mustReplay(s)
 }
+
+func TestARemovalDiscardsDeliveriesOnlyWhenForced(t *testing.T) {
+	s := servertest.Start(t)
+	down, hook := newService(t, http.StatusServiceUnavailable), publishRelay(s, "", relaySource)
+	for _, body := range []string{down.post("backs off"), `"fails"`, `"fails"`} {
+		hook.Post("", body)
+		afterAttempt(s, newest(s).ID, 1)
+	}
+	_, err := api.RemovePackage.Call(t.Context(), s.Local, control.PackageRemoval{Package: "relay"})
+	if domain.CodeOf(err) != domain.CodeConflict || !strings.Contains(err.Error(), "1 queued and 2 failed") {
+		t.Fatalf("got %v", err)
+	}
+	if users := servertest.Do(s, api.ListUsers, control.None{}).Users; users[0].Undelivered != 3 {
+		t.Fatalf("got %+v", users)
+	}
+	servertest.Do(s, api.RemovePackage, control.PackageRemoval{Package: "relay", Force: true})
+	testkit.Eventually(t, "nothing waits", func() bool { return s.Deliveries.Waiting() == delivery.Waiting{} })
+	mustReplay(s)
+}

@@ -47,7 +47,7 @@ func busyDay(s *servertest.Server) map[string]string {
 	s.Advance(3 * time.Minute)
 	signed := s.NewHook(`"verification": {"type": "github", "secretName": "signing"}`)
 	signed.Post("", private["rejected body"])
-	servertest.Do(s, api.RemovePackage, control.PackageRef{Package: signed.Package})
+	servertest.Do(s, api.RemovePackage, control.PackageRemoval{Package: signed.Package, Force: true})
 	s.NewHook("").Post("?do=sleep&with=3600000", private["queued body"])
 	return private
 }

@@ -60,7 +60,7 @@ func setQuota(r *request) error {
 }
 
 func removeUser(r *request) error {
-	_, err := r.Control.Users.Remove(r.ctx, r.caller, r.user())
+	_, err := r.Control.Users.Remove(r.ctx, r.caller, control.UserRemoval{Name: r.user().Name, Force: r.field("force") != ""})
 	return r.finish(err, r.samePage(usersPath), notice("Removed %s.", r.field("name")))
 }
 

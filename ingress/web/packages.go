@@ -100,6 +100,7 @@ func denyHost(r *request) error {
 }
 
 func removePackage(r *request) error {
-	_, err := r.Control.Packages.Remove(r.ctx, r.caller, control.PackageRef{Package: r.PathValue("package")})
+	removal := control.PackageRemoval{Package: r.PathValue("package"), Force: r.field("force") != ""}
+	_, err := r.Control.Packages.Remove(r.ctx, r.caller, removal)
 	return r.finish(err, "/account/packages", notice("Removed %s.", r.PathValue("package")))
 }

@@ -91,7 +91,7 @@ func TestSessionsEnd(t *testing.T) {
 	servertest.Do(s, api.SetPassword, control.NewPassword{Name: "other", Password: password})
 	here.get("/").at("/login")
 	here.signIn("other", password).at("/account/activity")
-	servertest.Do(s, api.RemoveUser, control.UserRef{Name: "other"})
+	servertest.Do(s, api.RemoveUser, control.UserRemoval{Name: "other"})
 	servertest.Do(s, api.AddUser, control.UserRef{Name: "other"})
 	here.get("/").at("/login")
 	here.signIn("other", password).is(http.StatusUnauthorized)
@@ -208,16 +208,16 @@ func TestRemovingAUserRemovesAllThatTheyHad(t *testing.T) {
 	v.post("/account/secrets/generate", "name", "signing").credential()
 	v.connectGitHub()
 	deliver(t, hook, http.StatusAccepted)
-	if _, err := api.RemoveUser.Call(ctx, client, control.UserRef{Name: "other"}); domain.CodeOf(err) != domain.CodeForbidden {
+	if _, err := api.RemoveUser.Call(ctx, client, control.UserRemoval{Name: "other"}); domain.CodeOf(err) != domain.CodeForbidden {
 		t.Errorf("a user removing a user got %v", err)
 	}
-	if _, err := api.RemoveUser.Call(ctx, s.Local, control.UserRef{Name: "me"}); domain.CodeOf(err) != domain.CodeConflict {
+	if _, err := api.RemoveUser.Call(ctx, s.Local, control.UserRemoval{Name: "me"}); domain.CodeOf(err) != domain.CodeConflict {
 		t.Errorf("removing the operator got %v", err)
 	}
 	other, err := s.Control.Users.As("other", "test")
 	testkit.OK(t, err)
 
-	servertest.Do(s, api.RemoveUser, control.UserRef{Name: "other"})
+	servertest.Do(s, api.RemoveUser, control.UserRemoval{Name: "other"})
 	deliver(t, hook, http.StatusNotFound)
 	if _, err := api.ListPackages.Call(ctx, client, control.None{}); domain.CodeOf(err) != domain.CodeUnauthorized {
 		t.Errorf("their token got %v", err)

@@ -138,11 +138,11 @@ func TestRemovalErasesWhatWasKept(t *testing.T) {
 		t.Fatalf("the address is shown by %s", got)
 	}
 	second := do(a, api.ShowPackage, control.PackageRef{Package: "second"}).PackageID
-	do(a, api.RemovePackage, control.PackageRef{Package: "first"})
+	do(a, api.RemovePackage, control.PackageRemoval{Package: "first", Force: true})
 	if got := showing(); got != second+" "+second+" " || modulesOf(s) == "" {
 		t.Errorf("the address is shown by %s, or the module that both packages had is gone", got)
 	}
-	servertest.Do(s, api.RemoveUser, control.UserRef{Name: greedy})
+	servertest.Do(s, api.RemoveUser, control.UserRemoval{Name: greedy, Force: true})
 	testkit.Eventually(t, "no module and no failed body is left", func() bool {
 		return modulesOf(s) == "" && s.Deliveries.Waiting().Failed == 0
 	})

@@ -83,7 +83,7 @@ func TestAnApprovalCoversOnlyThePackagesThatItNamed(t *testing.T) {
 	if servertest.Do(s, api.RevokeSecretHost, approve); sendsToken(theirs, chat) || !sendsToken(mine, chat) {
 		t.Error("revoking for one package must end its approval and no other")
 	}
-	servertest.Do(s, api.RemovePackage, control.PackageRef{Package: "mine"})
+	servertest.Do(s, api.RemovePackage, control.PackageRemoval{Package: "mine"})
 	if sendsToken(open(s, built, "mine", chat.host), chat) {
 		t.Error("a new package inherits the approval of one that had its name")
 	}
