@@ -45,12 +45,18 @@ func goldenViews(s *servertest.Server) (views any) {
 	for _, delivery := range servertest.Do(s, api.ListDeliveries, control.DeliveryFilter{Limit: control.MaxPageSize}).Deliveries {
 		details = append(details, servertest.Do(s, api.ShowDelivery, control.DeliveryRef{ID: delivery.ID}))
 	}
+	users := servertest.Do(s, api.ListUsers, control.None{})
+	for i, user := range users.Users {
+		if !user.Disk.QuotaSet { // a share depends on the machine, and the operator's use grows with the backup's own event
+			users.Users[i].Disk = control.DiskInfo{}
+		}
+	}
 	text, err := json.Marshal(map[string]any{
 		"deliveries": details,
 		"packages":   servertest.Do(s, api.ListPackages, control.None{}),
 		"secrets":    servertest.Do(s, api.ListSecrets, control.None{}),
 		"tokens":     servertest.Do(s, api.ListTokens, control.None{}),
-		"users":      servertest.Do(s, api.ListUsers, control.None{}),
+		"users":      users,
 		"webhook":    servertest.Do(s, api.RevealWebhook, control.WebhookRef{Package: "swap", Webhook: "sync"}),
 	}, domain.AnyJSON)
 	testkit.OK(s.T, errors.Join(err, json.Unmarshal(text, &views)))
@@ -85,7 +91,7 @@ func TestEveryGoldenDirectoryOpensWhole(t *testing.T) {
 	if *updateGolden {
 		makeGolden(t, testkit.Path("testdata", "golden", fmt.Sprint("format-", eventstore.Format)))
 	}
-	for format := 1; format < eventstore.Format; format++ {
+	for format := 1; format <= eventstore.Format; format++ {
 		name := fmt.Sprint("format-", format)
 		t.Run(name, func(t *testing.T) { openGolden(t, os.DirFS(testkit.Path("testdata", "golden", name))) })
 	}
