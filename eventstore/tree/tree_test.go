@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -91,6 +93,7 @@ func TestAForkIsNeverSigned(t *testing.T) {
 			}))
 			testkit.OK(t, store.DropProjection(tree.New(store)))
 			testkit.OK(t, store.Close())
+			testkit.OK(t, os.Remove(filepath.Join(dir, "POSITION"))) // as a forger would
 
 			store = open(t, dir)
 			defer store.Close()

@@ -86,7 +86,7 @@ func newWorld(t *testing.T) *world {
 		"manifest": {built.Manifest}, "programs": {built.Programs}, "blobs": {built.Blobs},
 		"files":  {[]control.File{{Path: "package.json", Content: buildtest.Manifest("./a.js")}, {Path: "a.js", Content: "export default () => 1"}}},
 		"code":   {`Promise.all([kody.webhookList(), kody.secretList(), kody.runList(), ...ids.map((run_id) => kody.runGet({ run_id }).catch(String))])`},
-		"params": {object{"ids": deliveries}},
+		"params": {object{"ids": deliveries}}, "bytes": {1 << 30},
 	}
 	return w
 }
