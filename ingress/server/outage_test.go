@@ -231,7 +231,14 @@ func TestAPublishedFixRunsWhatIsBackingOffAndWhatWaitsBehindIt(t *testing.T) {
 	hook.Post("", up.post("2"))
 	for attempt := 1; attempt < 10; attempt++ {
 		afterAttempt(s, first.ID, attempt)
-		servertest.Do(s, api.RetryDelivery, first)
+		// A delivery counts as running until the scheduler has its job back, which is just after its outcome shows.
+		testkit.Eventually(t, "the next attempt has been asked for", func() bool {
+			if len(servertest.Do(s, api.ShowDelivery, first).Runs) > attempt {
+				return true
+			}
+			_, err := api.RetryDelivery.Call(t.Context(), s.Local, first)
+			return err == nil
+		})
 	}
 	if d := afterAttempt(s, first.ID, 10); d.RetryAt.Sub(d.ReceivedAt) < 8*time.Minute {
 		t.Fatalf("got %+v", d)

@@ -81,10 +81,10 @@ func (v *visitor) countAcrossPages(path, text string, most int) (total int) {
 
 func TestRetryButton(t *testing.T) {
 	s := servertest.Start(t)
-	v, kept, dropped := signedIn(s, "me"), s.NewHook(`"retainDays": 1`), s.NewHook("")
+	v, kept, dropped := signedIn(s, "me"), s.NewHook(""), s.NewHook(`"keepFailedDays": 0`)
 	kept.Post("?do=fail-until-attempt&with=2", "{}")
 	dropped.Post("?do=fail", "{}")
-	v.get(deliveryPage(dropped)).has("retainDays").lacks("/retry")
+	v.get(deliveryPage(dropped)).has("keepFailedDays").lacks("/retry")
 	v.post(deliveryPage(dropped)+"/retry").has("That did not work", "was not kept")
 	v.get(deliveryPage(kept)).has("/retry")
 	v.post(deliveryPage(kept) + "/retry").has("again, for the package")
@@ -92,6 +92,18 @@ func TestRetryButton(t *testing.T) {
 		t.Fatalf("after the retry it is %s", outcome)
 	}
 	v.get(deliveryPage(kept)).has("Attempt 1 failed", "Retried by the owner", "Attempt 2 succeeded", "fuel").lacks("/retry")
+}
+
+func TestTheRemoveDialogCountsWhatItDiscards(t *testing.T) {
+	s := servertest.Start(t)
+	v, hook := signedIn(s, "me"), s.NewHook("")
+	base := "/@me/" + hook.Package
+	v.get(base + "/settings").lacks(`name="force"`)
+	hook.Post("?do=fail", "{}")
+	hook.History()
+	v.post(base+"/remove").has("That did not work", "0 queued and 1 failed")
+	v.get(base+"/settings").has("that this discards: 1", `name="force"`)
+	v.post(base+"/remove", "force", "1").has("Removed")
 }
 
 func largestPackage(t testing.TB, kodyID string) control.Built {

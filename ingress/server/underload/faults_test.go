@@ -14,17 +14,19 @@ import (
 )
 
 func TestDeliveriesWaitForAModuleToBeRepaired(t *testing.T) {
-	s := servertest.Start(t, func(c *server.Config) { c.Executor = nil })
-	a, module := publish(t, s, "app"), guesttest.Build(t, "guests/errand")
-	path := filepath.Join(s.Config.Store.Dir, "modules", domain.ModuleHash(module))
-	logged := func(cause string) {
-		testkit.Eventually(t, "the log says "+cause, func() bool { return strings.Contains(s.Log(), cause) })
+	module := guesttest.Build(t, "guests/errand")
+	for cause, damage := range map[string]func(path string) error{
+		"no such file": os.Remove,
+		"is damaged":   func(path string) error { return os.WriteFile(path, module[1:], 0o600) },
+	} {
+		t.Run(cause, func(t *testing.T) {
+			s := servertest.Start(t, func(c *server.Config) { c.Executor = nil })
+			a, path := publish(t, s, "app"), filepath.Join(s.Config.Store.Dir, "modules", domain.ModuleHash(module))
+			testkit.OK(t, damage(path))
+			a.sendAll(3, func(int) errand { return errand{} })
+			testkit.Eventually(t, "the log says "+cause, func() bool { return strings.Contains(s.Log(), cause) })
+			testkit.OK(t, os.WriteFile(path, module, 0o600))
+			a.expectAll(3, domain.Delivered)
+		})
 	}
-	testkit.OK(t, os.Remove(path))
-	a.sendAll(3, func(int) errand { return errand{} })
-	logged("no such file")
-	testkit.OK(t, os.WriteFile(path, module[1:], 0o600))
-	logged("is damaged")
-	testkit.OK(t, os.WriteFile(path, module, 0o600))
-	a.expectAll(3, domain.Delivered)
 }
