@@ -25,7 +25,6 @@ func runsOf(s *servertest.Server, id string) []control.Run {
 
 // gate holds runs back, before they reach the real sandbox, until it is opened.
 type gate struct {
-	executor.Executor
 	open chan struct{}
 	// only is the package whose runs are held. The default is all.
 	only string
@@ -34,12 +33,17 @@ type gate struct {
 func (g *gate) install(c *server.Config) {
 	g.open = make(chan struct{})
 	c.Executor = func(modules executor.Modules) executor.Executor {
-		g.Executor = servertest.SharedSandbox(modules)
-		return g
+		return gated{servertest.SharedSandbox(modules), g}
 	}
 }
 
-func (g *gate) Execute(ctx context.Context, run *executor.Run, host executor.Host) (executor.Outcome, error) {
+// gated is one server's executor behind a gate, which may outlast that server.
+type gated struct {
+	executor.Executor
+	*gate
+}
+
+func (g gated) Execute(ctx context.Context, run *executor.Run, host executor.Host) (executor.Outcome, error) {
 	if strings.Contains(string(run.Input.Head), g.only) {
 		select {
 		case <-g.open:

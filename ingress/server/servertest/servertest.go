@@ -61,6 +61,7 @@ func (s *Server) Stop() {
 	abandon, cancel := context.WithCancel(context.Background())
 	cancel()
 	testkit.OK(s.T, s.Close(abandon))
+	shared.forget(s.Store.Modules)
 }
 
 // Resume starts a stopped server again, on the same data and ingress address.

@@ -52,6 +52,13 @@ func SharedSandbox(modules executor.Modules) executor.Executor {
 	return &shared
 }
 
+// forget lets go of a stopped server's modules, which may hold a whole file system in memory.
+func (s *sharedSandbox) forget(modules executor.Modules) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.stores = slices.DeleteFunc(s.stores, func(m executor.Modules) bool { return m == modules })
+}
+
 func (s *sharedSandbox) Get(hash string) ([]byte, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
