@@ -217,7 +217,7 @@ func TestRemovingAUserRemovesAllThatTheyHad(t *testing.T) {
 	other, err := s.Control.Users.As("other", "test")
 	testkit.OK(t, err)
 
-	servertest.Do(s, api.RemoveUser, control.UserRemoval{Name: "other"})
+	servertest.Do(s, api.RemoveUser, control.UserRemoval{Name: "other", Force: true})
 	deliver(t, hook, http.StatusNotFound)
 	if _, err := api.ListPackages.Call(ctx, client, control.None{}); domain.CodeOf(err) != domain.CodeUnauthorized {
 		t.Errorf("their token got %v", err)

@@ -48,7 +48,7 @@ func newEstate(t *testing.T, mark string) *estate {
 	e.forms = map[string][]string{
 		"/login": {"name", "me", "password", token.Token}, "/setup/{token}": {"password", password, "again", password},
 		"/logout": nil, "/password": {"current", password, "password", password + "!", "again", password + "!"},
-		"/retry": nil, "/dismiss": nil, "/rollback": {"version", "1"}, "{package}/remove": nil,
+		"/retry": nil, "/dismiss": nil, "/rollback": {"version", "1"}, "{package}/remove": {"force", "1"},
 		"/allow": {"host", "new.example.com"}, "/deny": {"host", "allowed.example.com"},
 		"/mint": nil, "/reveal": nil, "/rotate": nil, "/enable": nil, "/disable": nil, "/apply": {"handle", e.hook.Handle, "repository", "acme/api"},
 		"/secrets": {"name", "another", "value", "text"}, "/generate": {"name", "another"}, "/secrets/delete": {"name", "signing"},
