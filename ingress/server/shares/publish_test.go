@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -45,16 +46,16 @@ func TestRollbacksOfALargeManifestStayOutOfMemory(t *testing.T) {
 	do(a, api.Publish, large(t, "big", "b"))
 	ref := control.WebhookRef{Package: "big", Webhook: "ack"}
 	do(a, api.MintWebhook, ref)
-	url, before := do(a, api.RevealWebhook, ref).URL, 0
+	url, heaps := do(a, api.RevealWebhook, ref).URL, make([]int, rollbacks)
 	for i := range rollbacks {
-		if i == rollbacks/2 {
-			before = liveHeap()
-		}
 		// Each goes back so far that the version must be read again, and to the content that is not live.
 		do(a, api.RollbackPackage, control.Rollback{Package: "big", Version: 1 + i/4*2 + i%2})
 		a.expect(400, url, "not JSON")
+		heaps[i] = liveHeap()
 	}
-	grown := liveHeap() - before
+	// Bounded buffers come and go by tens of MiB. A leak raises the floor.
+	floorBefore := func(end int) int { return slices.Min(heaps[end-12 : end]) }
+	grown := floorBefore(rollbacks) - floorBefore(rollbacks/2)
 	if t.Logf("the server holds %d MiB more", grown>>20); grown > bound {
 		t.Fail()
 	}
