@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"testing"
 	"time"
 )
@@ -29,11 +28,19 @@ func Lacks(t testing.TB, what string) {
 	t.Skipf("needs %s", what)
 }
 
+// root is found from the folder in which a test starts, and not from this file's name, which -trimpath hides.
+var root = func() string {
+	dir, _ := os.Getwd()
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "Taskfile.yml")); err == nil {
+			break
+		}
+	}
+	return dir
+}()
+
 // Path returns the absolute path of a file, given from the repository's root.
-func Path(elem ...string) string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..", filepath.Join(elem...))
-}
+func Path(elem ...string) string { return filepath.Join(root, filepath.Join(elem...)) }
 
 // Eventually polls until done reports true, and fails the test after a minute.
 func Eventually(t testing.TB, what string, done func() bool) {
