@@ -10,11 +10,11 @@ import (
 )
 
 type compareCmd struct {
-	Sizes       []string      `default:"7KB,200B,1MB" help:"Bodies."`
-	Connections []int         `default:"64,1,512" help:"Numbers of connections."`
+	Jobs        []string      `help:"Jobs, or 'handlers' for the nine of the means. The default is all."`
+	Connections []int         `default:"64,1" help:"Numbers of connections."`
 	Only        []string      `help:"Systems. The default is all."`
 	Rounds      int           `default:"3" help:"Measurements of each system, of which the median is printed."`
-	Duration    time.Duration `default:"5s" help:"The length of a measurement, in whole seconds."`
+	Duration    time.Duration `default:"3s" help:"The length of a measurement, in whole seconds."`
 	WarmUp      time.Duration `default:"1s" help:"The load before each measurement."`
 }
 
@@ -22,34 +22,47 @@ type compareCmd struct {
 type measurement struct {
 	tally
 	drain time.Duration
+	cpu   cpuTime
 }
 
 func (c *compareCmd) Run(ctx context.Context) error {
+	jobs, err := jobsNamed(c.Jobs)
+	if err != nil {
+		return err
+	}
 	w, err := newWorkspace(ctx)
 	if err != nil {
 		return err
 	}
 	defer w.remove()
-	systems := slices.DeleteFunc(w.systems(), func(s system) bool { return len(c.Only) > 0 && !slices.Contains(c.Only, s.name) })
-	for _, size := range c.Sizes {
-		body, err := payload(size)
+	summaries := map[int]*summary{}
+	for _, j := range jobs {
+		body, err := payload(j.payload)
 		if err != nil {
 			return err
 		}
+		systems := slices.DeleteFunc(w.systems(j), func(s system) bool { return len(c.Only) > 0 && !slices.Contains(c.Only, s.name) })
 		for _, connections := range c.Connections {
 			measured := map[string][]measurement{}
 			for range c.Rounds {
 				for _, s := range systems {
 					m, err := c.measure(ctx, w, s, body, connections)
 					if err != nil {
-						return fmt.Errorf("%s, %s, %d connections: %w", s.name, size, connections, err)
+						return fmt.Errorf("%s, %s, %d connections: %w", s.name, j.name, connections, err)
 					}
 					measured[s.name] = append(measured[s.name], m)
 				}
 			}
-			fmt.Printf("\n%s (%d bytes), %d connections, median of %d rounds of %v\n\n", size, len(body), connections, c.Rounds, c.Duration)
+			fmt.Printf("\n%s (%d bytes), %d connections, median of %d rounds of %v\n\n", j.name, len(body), connections, c.Rounds, c.Duration)
 			printTable(systems, measured)
+			if summaries[connections] == nil {
+				summaries[connections] = &summary{}
+			}
+			summaries[connections].add(j, measured)
 		}
+	}
+	for _, connections := range c.Connections {
+		summaries[connections].print(connections)
 	}
 	return nil
 }
@@ -82,40 +95,19 @@ func (c *compareCmd) measure(ctx context.Context, w *workspace, s system, body [
 		}
 	}
 	syscall.Sync()
-	start := time.Now()
-	if m.tally, err = e.load(ctx, body, connections, c.Duration); err != nil || r.hookwell == nil {
+	start, before, passedOn := time.Now(), cpuTimeOf(r.Cmd.Process.Pid), w.service.requests.Load()
+	if m.tally, err = e.load(ctx, body, connections, c.Duration); err == nil && r.hookwell != nil {
+		m.drain, err = r.hookwell.drain(ctx)
+	}
+	if m.cpu = cpuTimeOf(r.Cmd.Process.Pid).since(before); err != nil || r.hookwell == nil {
 		return m, err
 	}
-	if m.drain, err = r.hookwell.drain(ctx); err != nil {
-		return m, err
+	if s.name == forwardJob.name {
+		// The peer answers once it has passed a body on, so Hookwell's time runs until it has too.
+		m.Micros += float64(m.drain.Microseconds())
+		if passedOn = w.service.requests.Load() - passedOn; passedOn < int64(m.accepted()) {
+			return m, fmt.Errorf("%d requests got a 2xx, and %d were passed on", m.accepted(), passedOn)
+		}
 	}
 	return m, r.hookwell.confirm(ctx, start, m.accepted())
-}
-
-func sorted[T any](all []T, value func(T) float64) []float64 {
-	values := make([]float64, len(all))
-	for i, item := range all {
-		values[i] = value(item)
-	}
-	slices.Sort(values)
-	return values
-}
-
-func median[T any](all []T, value func(T) float64) float64 { return sorted(all, value)[len(all)/2] }
-
-func printTable(systems []system, measured map[string][]measurement) {
-	fmt.Println("| System | 2xx/s | Range | Ratio | p50 ms | p99 ms | Not 2xx | Drain s |\n|---|--:|--:|--:|--:|--:|--:|--:|")
-	for _, s := range systems {
-		all, ratio, others := measured[s.name], "", 0
-		rates := sorted(all, measurement.rate)
-		if peer := measured[baseline]; peer != nil {
-			ratio = fmt.Sprintf("%.2f", median(all, measurement.rate)/median(peer, measurement.rate))
-		}
-		for _, m := range all {
-			others += m.Refused + m.Broken
-		}
-		fmt.Printf("| %s | %.0f | %.0f–%.0f | %s | %.2f | %.2f | %d | %.1f |\n", s.name, median(all, measurement.rate), rates[0], rates[len(rates)-1], ratio,
-			median(all, func(m measurement) float64 { return m.P50 / 1000 }), median(all, func(m measurement) float64 { return m.P99 / 1000 }),
-			others, median(all, func(m measurement) float64 { return m.drain.Seconds() }))
-	}
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net/url"
 	"os"
 	"os/exec"
@@ -24,6 +25,10 @@ import (
 type workspace struct {
 	dir, binary string
 	built       sync.Map
+	service     *service
+	// These install or prepare something on first use, and return its path.
+	workerd, handlers func() (string, error)
+	minted            func() (template, error)
 }
 
 func newWorkspace(ctx context.Context) (*workspace, error) {
@@ -31,11 +36,20 @@ func newWorkspace(ctx context.Context) (*workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	binary, err := launch.Build(ctx, dir)
-	return &workspace{dir: dir, binary: binary}, err
+	w := &workspace{dir: dir}
+	w.workerd, w.handlers = sync.OnceValues(w.installWorkerd), sync.OnceValues(w.installHandlers)
+	w.minted = sync.OnceValues(func() (template, error) { return w.mintWebhooks(ctx) })
+	if w.service, err = startService(); err != nil {
+		return nil, err
+	}
+	w.binary, err = launch.Build(ctx, dir)
+	return w, err
 }
 
-func (w *workspace) remove() { os.RemoveAll(w.dir) }
+func (w *workspace) remove() {
+	w.service.Close()
+	os.RemoveAll(w.dir)
+}
 
 func (w *workspace) newDir() (string, error) { return os.MkdirTemp(w.dir, "run-") }
 
@@ -58,29 +72,45 @@ func (w *workspace) serveAnew(ctx context.Context) (*hookwell, error) {
 	return w.serve(ctx, dir)
 }
 
-// build builds a package of testdata, once.
+// build builds a package, once. A relative path is in testdata.
 func (w *workspace) build(ctx context.Context, dir string) (*build.Package, error) {
 	if built, found := w.built.Load(dir); found {
 		return built.(*build.Package), nil
 	}
-	built, err := build.Dir(ctx, filepath.Join("testdata", dir), build.Options{})
+	path := dir
+	if !filepath.IsAbs(dir) {
+		path = filepath.Join("testdata", dir)
+	}
+	built, err := build.Dir(ctx, path, build.Options{Trust: true})
 	if err == nil {
 		w.built.Store(dir, built)
 	}
 	return built, err
 }
 
-// publish makes a package live with that many signed webhooks, which have these further members, and mints them.
-func (h *hookwell) publish(ctx context.Context, built *build.Package, name string, webhooks int, members string) (endpoint, error) {
-	export := built.Manifest.Webhooks[0].Export
+// declare makes a package live with that many signed webhooks, which have these further members. They run one export
+// of built, or none if that is nil.
+func (h *hookwell) declare(ctx context.Context, built *build.Package, export, name string, webhooks int, members string) error {
+	pkg, exports := control.Built{}, ""
+	if built != nil {
+		program := built.Programs[export]
+		pkg.Programs, pkg.Blobs = map[string]domain.Program{export: program}, maps.Clone(built.Blobs)
+		maps.DeleteFunc(pkg.Blobs, func(hash string, _ []byte) bool { return hash != program.Module && hash != program.Script })
+		exports, members = fmt.Sprintf(`%q: "./built.wasm"`, export), fmt.Sprintf(`"export": %q, %s`, export, members)
+	}
 	declarations := make([]string, webhooks)
 	for i := range declarations {
-		declarations[i] = fmt.Sprintf(`{"name": "w%d", "export": %q, "rateLimitPerMinute": 600, %s, "verification":
-			{"type": "hmac-sha256", "header": "x-hub-signature-256", "secretName": "signing", "encoding": "hex", "prefix": "sha256="}}`, i, export, members)
+		declarations[i] = fmt.Sprintf(`{"name": "w%d", "rateLimitPerMinute": 600, %s, "verification":
+			{"type": "hmac-sha256", "header": "x-hub-signature-256", "secretName": "signing", "encoding": "hex", "prefix": "sha256="}}`, i, members)
 	}
-	pkg := control.BuiltFrom(built)
-	pkg.Manifest = fmt.Appendf(nil, `{"name": %q, "exports": {%q: "./built.wasm"}, "kody": {"webhooks": [%s]}}`, name, export, strings.Join(declarations, ","))
-	if _, err := api.Publish.Call(ctx, h.Client, pkg); err != nil {
+	pkg.Manifest = fmt.Appendf(nil, `{"name": %q, "exports": {%s}, "kody": {"webhooks": [%s]}}`, name, exports, strings.Join(declarations, ","))
+	_, err := api.Publish.Call(ctx, h.Client, pkg)
+	return err
+}
+
+// publish declares webhooks that run a package's first export, and mints them.
+func (h *hookwell) publish(ctx context.Context, built *build.Package, name string, webhooks int, members string) (endpoint, error) {
+	if err := h.declare(ctx, built, built.Manifest.Webhooks[0].Export, name, webhooks, members); err != nil {
 		return endpoint{}, err
 	}
 	if _, err := api.SetSecret.Call(ctx, h.Client, control.NewSecret{Name: "signing", Value: signingSecret}); err != nil {

@@ -14,6 +14,7 @@ const (
 	signingSecret = "the benchmark's signing secret"
 	// wantedResult is in the answer of every system that reads the push.
 	wantedResult = "refs/heads/"
+	acknowledged = `{"ok":true}`
 )
 
 func signature(body []byte) string {
@@ -22,22 +23,24 @@ func signature(body []byte) string {
 	return "sha256=" + hex.EncodeToString(mac.Sum(nil))
 }
 
-// payload returns a GitHub push of about that size: 200B, 7KB or 1MB.
-func payload(size string) ([]byte, error) {
-	push, err := os.ReadFile("testdata/payloads/push.json")
-	if err != nil {
-		return nil, fmt.Errorf("run this from the repository's root: %w", err)
-	}
-	switch size {
+// payload returns a file of testdata/payloads or, for 200B and 1MB, a GitHub push of about that size.
+func payload(name string) ([]byte, error) {
+	switch name {
 	case "200B":
 		const form = `{"ref":"refs/heads/main","repository":{"full_name":"acme/api"},"head_commit":{"id":"%s","message":"%s"}}`
 		return fmt.Appendf(nil, form, strings.Repeat("a1", 20), strings.Repeat("m", 60)), nil
-	case "7KB":
-		return push, nil
 	case "1MB":
+		push, err := payload("push")
+		if err != nil {
+			return nil, err
+		}
 		return withManyCommits(push, 1_000_000)
 	}
-	return nil, fmt.Errorf("the sizes are 200B, 7KB and 1MB, not %s", size)
+	body, err := os.ReadFile("testdata/payloads/" + name + ".json")
+	if err != nil {
+		return nil, fmt.Errorf("run this from the repository's root: %w", err)
+	}
+	return body, nil
 }
 
 // withManyCommits grows a push as real ones grow. Its members end up sorted, so the three fields that the

@@ -51,7 +51,7 @@ func (c *scaleCmd) Run(ctx context.Context) (err error) {
 	} {
 		if len(c.Only) == 0 || slices.Contains(c.Only, entry.name) {
 			fmt.Printf("\n%s\n", entry.name)
-			s := &scenario{ctx, w, must(w.serveAnew(ctx)), must(payload("7KB"))}
+			s := &scenario{ctx, w, must(w.serveAnew(ctx)), must(payload("push"))}
 			func() {
 				defer func() {
 					s.h.Stop(syscall.SIGKILL)

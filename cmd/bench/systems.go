@@ -8,28 +8,31 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
-	"sync"
 	"syscall"
 
 	"github.com/hookwell/hookwell/cmd/internal/launch"
+	"github.com/hookwell/hookwell/ingress/api"
+	"github.com/hookwell/hookwell/ingress/control"
+	"github.com/hookwell/hookwell/runtime/build"
 )
 
 const (
-	workerdPackage = "workerd@1.20261217.1"
 	// baseline is the fastest peer that does the same durable work.
 	baseline = "workerd-durable"
 	// benchWebhooks keeps each webhook within its 600 a minute, at up to 600,000 requests a measurement.
 	benchWebhooks = 1000
+	benchPackage  = "bench"
 )
 
 // system is something to measure. Each measurement starts it anew, in an empty directory.
 type system struct {
 	name string
-	// want is in its answer to a signed push.
+	// want is in its answer to the job's signed payload.
 	want  string
-	start func(ctx context.Context, dir string) (*running, error)
+	start starter
 }
+
+type starter func(ctx context.Context, dir string) (*running, error)
 
 type running struct {
 	*launch.Process
@@ -38,41 +41,43 @@ type running struct {
 	hookwell *hookwell
 }
 
-func (w *workspace) systems() []system {
-	const acknowledged = `{"ok":true}`
+// systems returns those that can do a job.
+func (w *workspace) systems(j job) []system {
+	all := []system{{baseline, j.want, w.workerdRunning(j, true)}}
+	if j.name == forwardJob.name {
+		members := fmt.Sprintf(`"forward": [{"name": "service", "url": %q}]`, w.service.url()+"/events")
+		return append(all, system{"forward", j.want, w.hookwellRunning(j, "", members)})
+	}
+	for _, language := range []string{"ts", "go", "rust"} {
+		all = append(all, system{"sync-" + language, j.want, w.hookwellRunning(j, language, syncMode)})
+	}
+	if j.handler != "fields" {
+		return all
+	}
 	self, _ := os.Executable()
-	peers, _ := filepath.Abs("cmd/bench/peers")
-	installWorkerd := sync.OnceValues(w.installWorkerd)
-	workerd := func(address string) ([]string, error) {
-		binary, err := installWorkerd()
-		return []string{binary, "serve", filepath.Join(peers, "workerd.capnp"), "--socket-addr", "http=" + address}, err
-	}
-	return []system{
-		{baseline, wantedResult, peer("/durable", workerd)},
-		{"sync-ts", wantedResult, w.hookwellRunning("push-ts", "sync")},
-		{"sync-go", wantedResult, w.hookwellRunning("push-go", "sync")},
-		{"sync-rust", wantedResult, w.hookwellRunning("push-rust", "sync")},
-		{"ack-ts", acknowledged, w.hookwellRunning("push-ts", "ack")},
-		{"workerd-volatile", wantedResult, peer("/volatile", workerd)},
-		{"webhook", wantedResult, peer("/hooks/push", func(address string) ([]string, error) {
-			host, port, err := net.SplitHostPort(address)
-			return []string{"webhook", "-hooks", filepath.Join(peers, "webhook.json"), "-ip", host, "-port", port}, err
+	hooks, _ := filepath.Abs(filepath.Join(peersDir, "webhook.json"))
+	return append(all,
+		system{"ack-ts", acknowledged, w.hookwellRunning(j, "ts", ackMode)},
+		system{"workerd-volatile", j.want, w.workerdRunning(j, false)},
+		system{"webhook", j.want, peer("/hooks/push", func(address string) []string {
+			host, port, _ := net.SplitHostPort(address) // It is a listener's.
+			return []string{"webhook", "-hooks", hooks, "-ip", host, "-port", port}
 		})},
-		{"floor", acknowledged, peer("/", func(address string) ([]string, error) { return []string{self, "floor", address}, nil })},
-	}
+		system{"floor", acknowledged, peer("/", func(address string) []string { return []string{self, "floor", address} })},
+	)
 }
 
-func peer(target string, command func(address string) ([]string, error)) func(context.Context, string) (*running, error) {
+func peer(target string, command func(address string) []string) starter {
 	return func(ctx context.Context, dir string) (*running, error) {
 		free, err := net.Listen("tcp", "127.0.0.1:0")
 		if err != nil {
 			return nil, err
 		}
 		address := free.Addr().String()
-		args, err := command(address)
-		if err = errors.Join(err, free.Close()); err != nil {
+		if err := free.Close(); err != nil {
 			return nil, err
 		}
+		args := command(address)
 		cmd := exec.CommandContext(ctx, args[0], args[1:]...)
 		cmd.Dir = dir
 		p, err := launch.Start(cmd)
@@ -87,44 +92,87 @@ func peer(target string, command func(address string) ([]string, error)) func(co
 	}
 }
 
-func (w *workspace) installWorkerd() (string, error) {
-	install := exec.Command("npm", "install", "--silent", "--ignore-scripts", "--no-package-lock", "--prefix", w.dir, workerdPackage)
-	install.Stderr = os.Stderr
-	platform := map[string]string{"amd64": "64", "arm64": "arm64"}[runtime.GOARCH]
-	return filepath.Join(w.dir, "node_modules/@cloudflare/workerd-linux-"+platform, "bin/workerd"), install.Run()
+// template is a stopped server's directory, and the request targets of its webhooks.
+type template struct {
+	dir     string
+	targets []string
 }
 
-// hookwellRunning publishes and mints once, and starts each measurement on a copy of that data.
-func (w *workspace) hookwellRunning(pkg, mode string) func(context.Context, string) (*running, error) {
-	var template string
-	var targets []string
-	return func(ctx context.Context, dir string) (_ *running, err error) {
-		if template == "" {
-			if template, targets, err = w.prepare(ctx, pkg, mode); err != nil {
-				return nil, err
-			}
-		}
-		if err := os.CopyFS(dir, os.DirFS(template)); err != nil {
-			return nil, err
-		}
-		h, err := w.serve(ctx, dir)
-		if err != nil {
-			return nil, err
-		}
-		return &running{h.Process, targets, h}, nil
-	}
-}
-
-func (w *workspace) prepare(ctx context.Context, pkg, mode string) (dir string, targets []string, err error) {
-	built, err := w.build(ctx, "packages/"+pkg)
+// mintWebhooks makes the template of all templates, since minting so many takes seconds.
+func (w *workspace) mintWebhooks(ctx context.Context) (template, error) {
+	built, err := w.build(ctx, "packages/push-ts")
 	if err != nil {
-		return "", nil, err
+		return template{}, err
 	}
 	h, err := w.serveAnew(ctx)
 	if err != nil {
-		return "", nil, err
+		return template{}, err
 	}
 	defer h.Stop(syscall.SIGTERM)
-	e, err := h.publish(ctx, built, pkg, benchWebhooks, fmt.Sprintf(`"responseMode": %q`, mode))
-	return h.Cmd.Dir, e.targets, err
+	e, err := h.publish(ctx, built, benchPackage, benchWebhooks, syncMode)
+	if err == nil {
+		_, err = api.AllowHost.Call(ctx, h.Client, control.PackageHost{Package: benchPackage, Host: w.service.Addr().String()})
+	}
+	return template{h.Cmd.Dir, e.targets}, err
+}
+
+func (w *workspace) serveCopy(ctx context.Context, of template, dir string) (*hookwell, error) {
+	if err := os.CopyFS(dir, os.DirFS(of.dir)); err != nil {
+		return nil, err
+	}
+	return w.serve(ctx, dir)
+}
+
+// hookwellRunning publishes a job once, and starts each measurement on a copy of that data.
+func (w *workspace) hookwellRunning(j job, language, members string) starter {
+	var prepared template
+	return func(ctx context.Context, dir string) (_ *running, err error) {
+		if prepared.dir == "" {
+			if prepared, err = w.prepare(ctx, j, language, members); err != nil {
+				return nil, err
+			}
+		}
+		h, err := w.serveCopy(ctx, prepared, dir)
+		if err != nil {
+			return nil, err
+		}
+		return &running{h.Process, prepared.targets, h}, nil
+	}
+}
+
+// handlerIn returns the package and the export that do a job in a language, and nil for no language.
+func (w *workspace) handlerIn(ctx context.Context, j job, language string) (built *build.Package, export string, err error) {
+	dir, export := "handlers/"+language, "./"+j.handler
+	switch language {
+	case "":
+		return nil, "", nil
+	case "rust":
+		export = "./jobs"
+	case "ts":
+		if dir, err = w.handlers(); err != nil {
+			return nil, "", err
+		}
+	}
+	built, err = w.build(ctx, dir)
+	return built, export, err
+}
+
+func (w *workspace) prepare(ctx context.Context, j job, language, members string) (template, error) {
+	built, export, buildErr := w.handlerIn(ctx, j, language)
+	minted, mintErr := w.minted()
+	dir, dirErr := w.newDir()
+	if err := errors.Join(buildErr, mintErr, dirErr); err != nil {
+		return template{}, err
+	}
+	h, err := w.serveCopy(ctx, minted, dir)
+	if err != nil {
+		return template{}, err
+	}
+	defer h.Stop(syscall.SIGTERM)
+	for name, value := range map[string]string{"API_URL": w.service.url(), "JOB": j.handler} {
+		if _, err := api.SetVariable.Call(ctx, h.Client, control.NewVariable{Package: benchPackage, Name: name, Value: value}); err != nil {
+			return template{}, err
+		}
+	}
+	return template{dir, minted.targets}, h.declare(ctx, built, export, benchPackage, benchWebhooks, members)
 }

@@ -10,7 +10,7 @@ const config :Workerd.Config = (
       durableObjectStorage = (localDisk = "disk"),
     )),
     (name = "disk", disk = (path = ".", writable = true)),
-    (name = "internet", network = (allow = [])),
+    (name = "internet", network = (allow = ["local"])),
   ],
   sockets = [(name = "http", http = (), service = "main")],
 );
