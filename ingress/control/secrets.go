@@ -136,7 +136,10 @@ func findSecret(catalog *domain.Catalog, caller Caller, name string) (*domain.Se
 	if secret := catalog.Secrets.Named(caller.Account.ID, name); secret != nil {
 		return secret, nil
 	}
-	return nil, domain.NotFound("there is no secret %.100q: set it with `hookwell secret set NAME`", name)
+	if !manifest.IsSecretName(name) {
+		return nil, domain.NotFound("there is no secret %.100q: see `hookwell secret list`", name)
+	}
+	return nil, domain.NotFound("there is no secret %q: set it with `hookwell secret set %[1]s`", name)
 }
 
 // secretValue returns the current value of one of the caller's secrets, for the server's own use.

@@ -36,7 +36,7 @@ func usersPage(r *request) error {
 func (r *request) user() control.UserRef { return control.UserRef{Name: r.field("name")} }
 
 func (r *request) showSetupLink(user control.UserInfo, err error) error {
-	return r.finish(err, r.samePage(usersPath), flash{Subject: user.Name, Credential: user.SetupURL})
+	return r.finish(err, r.back(usersPath), flash{Subject: user.Name, Credential: user.SetupURL})
 }
 
 func addUser(r *request) error {
@@ -52,16 +52,16 @@ func setQuota(r *request) error {
 	if typed := r.field("size"); typed != "" {
 		var err error
 		if quota.Bytes, err = domain.ParseSize(typed); err != nil {
-			return r.finish(err, r.samePage(usersPath), flash{})
+			return r.finish(err, r.back(usersPath), flash{})
 		}
 	}
 	user, err := r.Control.Users.SetQuota(r.ctx, r.caller, quota)
-	return r.finish(err, r.samePage(usersPath), notice("The quota of %s is now %s.", user.Name, diskSize(user.Disk.Quota)))
+	return r.finish(err, r.back(usersPath), notice("The quota of %s is now %s.", user.Name, diskSize(user.Disk.Quota)))
 }
 
 func removeUser(r *request) error {
 	_, err := r.Control.Users.Remove(r.ctx, r.caller, control.UserRemoval{Name: r.user().Name, Force: r.field("force") != ""})
-	return r.finish(err, r.samePage(usersPath), notice("Removed %s.", r.field("name")))
+	return r.finish(err, r.back(usersPath), notice("Removed %s.", r.field("name")))
 }
 
 func diskSize(bytes int64) string { return size(int(bytes)) }

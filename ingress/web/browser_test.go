@@ -15,7 +15,7 @@ import (
 	"github.com/hookwell/hookwell/ingress/server/servertest"
 )
 
-const openDialog = `//form[@popover and contains(@action, "/rotate")]`
+const openDialog = `//dialog[@open]`
 
 func (b browser) setUp(s *servertest.Server) {
 	b.open(s.AdminURL + setupLink(s, "me"))
@@ -118,7 +118,7 @@ func TestScriptCopiesAndKeepsActivityLive(t *testing.T) {
 	b.click("", "Copy")
 	testkit.Eventually(t, "the URL is on the clipboard", func() bool { return evaluate[string](b, "navigator.clipboard.readText()") == hook.URL })
 	b.follow("", "Disable")
-	b.do(chromedp.Click(chromedp.CSS("[aria-label=Dismiss]")), chromedp.WaitNotVisible(chromedp.CSS("dialog")))
+	b.do(chromedp.Click(chromedp.CSS("[aria-label=Dismiss]")), chromedp.WaitNotVisible(chromedp.CSS(".toast")))
 }
 
 func TestKeyboardReachesTheContentAndLeavesADialog(t *testing.T) {
@@ -132,11 +132,11 @@ func TestKeyboardReachesTheContentAndLeavesADialog(t *testing.T) {
 		}
 		b.do(chromedp.KeyEvent(kb.Tab))
 	}
-	b.do(chromedp.KeyEvent(kb.Enter), chromedp.WaitVisible(openDialog), chromedp.KeyEvent(kb.Tab))
+	b.do(chromedp.KeyEvent(kb.Enter), chromedp.WaitVisible(openDialog))
 	if focused := evaluate[string](b, "document.activeElement.name"); focused != "now" {
-		t.Errorf("a tab leads to %q, and not into the dialog", focused)
+		t.Errorf("the focus is on %q, and not in the dialog", focused)
 	}
-	b.do(chromedp.KeyEvent(kb.Escape), chromedp.WaitNotVisible(openDialog))
+	b.do(chromedp.KeyEvent(kb.Escape), chromedp.WaitNotPresent(openDialog))
 }
 
 func TestEveryPageFitsEveryScreen(t *testing.T) {

@@ -66,11 +66,25 @@ func labelled(within, label string) string {
 }
 
 // click presses the first button or link with a label, inside an XPath that may be empty.
-func (b browser) click(within, label string) { b.do(chromedp.Click(labelled(within, label))) }
+func (b browser) click(within, label string) {
+	b.t.Helper()
+	b.settle()
+	b.do(chromedp.Click(labelled(within, label)))
+}
+
+// settle waits out the moment after a form in which a page with no script takes no click.
+func (b browser) settle() {
+	b.t.Helper()
+	testkit.Eventually(b.t, "the page takes clicks", func() bool {
+		settled, _ := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("document.getAnimations().length == 0")) // fails while a page loads
+		return settled
+	})
+}
 
 // follow is click for what loads a page.
 func (b browser) follow(within, label string) {
 	b.t.Helper()
+	b.settle()
 	_, err := chromedp.RunResponse(b.ctx, chromedp.Click(labelled(within, label)))
 	testkit.OK(b.t, err)
 }

@@ -102,5 +102,5 @@ func denyHost(r *request) error {
 func removePackage(r *request) error {
 	removal := control.PackageRemoval{Package: r.PathValue("package"), Force: r.field("force") != ""}
 	_, err := r.Control.Packages.Remove(r.ctx, r.caller, removal)
-	return r.finish(err, "/account/packages", notice("Removed %s.", r.PathValue("package")))
+	return r.finish(err, packagesPath, notice("Removed %s.", r.PathValue("package")))
 }

@@ -53,6 +53,7 @@ func TestOneNoisyWebhookHidesNoOtherTrouble(t *testing.T) {
 		"Rejected</span><strong>120<", "Rate limited</span><strong>2<", "Delivered</span><strong>1<")
 	v.get("/account/activity?package=" + limited.Package).lacks(noisy.Package + "/").has("Rejected</span><strong>0<")
 	s.Advance(25 * time.Hour)
+	v.signIn("me", password)
 	v.get("/account/activity").has("Nothing in the last 24 hours").lacks("is being rate-limited")
 	v.get("/account/activity?period=7d").has("Rejected</span><strong>120<")
 

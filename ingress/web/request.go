@@ -3,6 +3,7 @@ package web
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -18,20 +19,23 @@ import (
 type request struct {
 	*http.Request
 	*site
+	route    Route
 	w        http.ResponseWriter
 	ctx      context.Context
 	caller   control.Caller
 	signedIn bool
+	answer   answer
 }
 
 // view is what a template gets.
 type view struct {
 	Account *domain.Account
-	CSRF    string
-	Origin  string
-	Flash   flash
-	Data    any
-	url     *url.URL
+	// Every form sends these back: the session's token, this rendering's random value, and this page's address.
+	CSRF, Once, From string
+	Origin           string
+	Flash            flash
+	Data             any
+	url              *url.URL
 }
 
 // Link returns this page's address with parameters, given as names and values in turn, changed. An empty value
@@ -68,12 +72,26 @@ func (v view) Under(prefixes ...string) bool {
 func (r *request) show(page string, data any) error { return r.render(http.StatusOK, page, data) }
 
 func (r *request) render(status int, page string, data any) error {
-	v := view{Account: r.caller.Account, CSRF: r.sessions.GetString(r.ctx, csrfKey), Origin: r.Origin.String(), Flash: r.takeFlash(), Data: data, url: r.URL}
+	v := view{
+		Account: r.caller.Account, CSRF: r.sessions.GetString(r.ctx, csrfKey), Once: rand.Text(), From: r.URL.RequestURI(),
+		Origin: r.Origin.String(), Flash: r.takeFlash(), Data: data, url: r.URL,
+	}
+	if r.Method == http.MethodPost {
+		v.From = r.from()
+	}
 	var html bytes.Buffer
 	if err := r.templates[page].Execute(&html, v); err != nil {
 		return err
 	}
+	if v.Flash.Refusal != nil {
+		if err := v.Flash.Refusal.refill(&html); err != nil {
+			return err
+		}
+	}
 	r.w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	if r.Method == http.MethodPost {
+		r.answer.status, r.answer.page, r.answer.data, r.answer.header = status, page, data, r.w.Header().Clone()
+	}
 	r.w.WriteHeader(status)
 	_, _ = html.WriteTo(r.w) // fails only when the client has gone
 	return nil
@@ -81,29 +99,47 @@ func (r *request) render(status int, page string, data any) error {
 
 func (r *request) explain(err error) string { return control.Explain(err, r.Logger).Message }
 
+// fail shows an error that a handler has returned: at the form if there is one, and otherwise as a page.
 func (r *request) fail(cause error) {
+	if from := r.from(); from != "" && r.signedIn {
+		_ = r.refuse(cause, from)
+		return
+	}
+	if f := r.takeFlash(); f.Refusal != nil && r.URL.Path != r.listAbove() {
+		// The form's own page has gone, with what it was about.
+		r.putFlash(r.listAbove(), f)
+		_ = r.redirect(r.listAbove() + "#" + refusalID)
+		return
+	}
 	status := api.StatusOf(cause)
-	if err := r.render(status, "error", map[string]any{"Status": status, "Title": http.StatusText(status), "Message": r.explain(cause)}); err != nil {
+	message, link := r.withRemedy(r.explain(cause))
+	data := map[string]any{"Status": status, "Title": http.StatusText(status), "Message": message, "Remedy": link}
+	if err := r.render(status, "error", data); err != nil {
 		http.Error(r.w, r.explain(err), http.StatusInternalServerError)
 	}
 }
 
+// listAbove returns the path of the list that leads to this page.
+func (r *request) listAbove() string {
+	if r.PathValue("package") != "" {
+		return packagesPath
+	}
+	return homePath
+}
+
 func (r *request) redirect(to string) error {
+	r.answer.location = to
 	http.Redirect(r.w, r.Request, to, http.StatusSeeOther)
 	return nil
 }
 
-// finish ends a form by sending the browser to a page, so that a reload repeats nothing. That page shows the
-// flash, or else the refusal.
+// finish ends a form by sending the browser to a page that shows the flash, so that a reload repeats nothing.
+// After an error, it sends the browser back to the form.
 func (r *request) finish(err error, page string, success flash) error {
-	switch code := domain.CodeOf(err); {
-	case err == nil:
-		r.putFlash(page, success)
-	case code == domain.CodeNotFound || code == domain.CodeInternal:
-		return err
-	default:
-		r.putFlash(page, flash{Problem: r.explain(err)})
+	if err != nil {
+		return r.refuse(err, r.back(page))
 	}
+	r.putFlash(page, success)
 	return r.redirect(page)
 }
 
@@ -132,12 +168,4 @@ type paged[T any] struct {
 func pageOf[T any](r *request, all []T) paged[T] {
 	p := pager{control.PageWithin(r.pageNumber(), control.DefaultPageSize, len(all)), control.DefaultPageSize, len(all)}
 	return paged[T]{all[p.First()-1 : p.Last()], p}
-}
-
-// samePage returns the address of the page of a list from which a form was sent.
-func (r *request) samePage(path string) string {
-	if number := r.pageNumber(); number > 1 {
-		return path + "?page=" + strconv.Itoa(number)
-	}
-	return path
 }

@@ -9,6 +9,8 @@ import (
 const (
 	homePath         = "/account/activity"
 	loginPath        = "/login"
+	logoutPath       = "/logout"
+	packagesPath     = "/account/packages"
 	secretsPath      = "/account/secrets"
 	tokensPath       = "/account/tokens"
 	integrationsPath = "/account/integrations"
@@ -26,6 +28,10 @@ type Route struct {
 	// Public routes need no session.
 	Public bool
 	handle func(*request) error
+	// changesSession is true of a form that starts or ends a session.
+	changesSession bool
+	// secretFields are not kept when the form is refused.
+	secretFields []string
 }
 
 func get(path string, handle func(*request) error) Route {
@@ -41,16 +47,26 @@ func (r Route) public() Route {
 	return r
 }
 
+func (r Route) changingSession() Route {
+	r.changesSession = true
+	return r
+}
+
+func (r Route) secret(fields ...string) Route {
+	r.secretFields = fields
+	return r
+}
+
 // Routes lists all that is served but the static files.
 func Routes() []Route {
 	return []Route{
 		get(loginPath, loginPage).public(),
-		post(loginPath, signIn).public(),
+		post(loginPath, signIn).public().changingSession(),
 		get(control.SetupPath+"{token}", setupPage).public(),
-		post(control.SetupPath+"{token}", setUp).public(),
-		post("/logout", signOut),
+		post(control.SetupPath+"{token}", setUp).public().changingSession(),
+		post(logoutPath, signOut).changingSession(),
 		get(passwordPath, passwordPage),
-		post(passwordPath, changePassword),
+		post(passwordPath, changePassword).changingSession().secret("current", "password", "again"),
 
 		get("/{$}", goHome),
 		get("/account", goHome),
@@ -62,7 +78,7 @@ func Routes() []Route {
 		get("/account/audit", auditPage),
 
 		get("/account/webhooks", webhooksPage),
-		get("/account/packages", packagesPage),
+		get(packagesPath, packagesPage),
 		get(packageRoute, goToSettings),
 		get(packageRoute+"/settings", settingsPage),
 		post(packageRoute+"/rollback", rollBack),
@@ -81,8 +97,8 @@ func Routes() []Route {
 		post(webhookRoute+"/apply", applyWebhook),
 
 		get(secretsPath, secretsPage),
-		post(secretsPath, setSecret),
-		post(secretsPath+"/generate", generateSecret),
+		post(secretsPath, setSecret).secret("value"),
+		post(secretsPath+"/generate", generateSecret).secret("value"),
 		post(secretsPath+"/delete", deleteSecret),
 		post(secretsPath+"/approve", approveSecretHost),
 		post(secretsPath+"/revoke", revokeSecretHost),

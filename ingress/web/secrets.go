@@ -32,17 +32,17 @@ func (r *request) list(name string) []string {
 
 func setSecret(r *request) error {
 	info, err := r.Control.Secrets.Set(r.ctx, r.caller, r.newSecret())
-	return r.finish(err, r.samePage(secretsPath), notice("Saved %s.", info.Name))
+	return r.finish(err, r.back(secretsPath), notice("Saved %s.", info.Name))
 }
 
 func generateSecret(r *request) error {
 	info, err := r.Control.Secrets.Generate(r.ctx, r.caller, r.newSecret())
-	return r.finish(err, r.samePage(secretsPath), flash{Subject: info.Name, Credential: info.Value})
+	return r.finish(err, r.back(secretsPath), flash{Subject: info.Name, Credential: info.Value})
 }
 
 func deleteSecret(r *request) error {
 	_, err := r.Control.Secrets.Delete(r.ctx, r.caller, control.SecretRef{Name: r.field("name")})
-	return r.finish(err, r.samePage(secretsPath), notice("Deleted %s.", r.field("name")))
+	return r.finish(err, r.back(secretsPath), notice("Deleted %s.", r.field("name")))
 }
 
 func (r *request) secretHost() control.SecretHost {
@@ -51,11 +51,11 @@ func (r *request) secretHost() control.SecretHost {
 
 func approveSecretHost(r *request) error {
 	info, err := r.Control.Secrets.Approve(r.ctx, r.caller, r.secretHost())
-	return r.finish(err, r.samePage(secretsPath),
+	return r.finish(err, r.back(secretsPath),
 		notice("Approved %s for %s. Its row shows the packages that this covers.", info.Name, r.field("host")))
 }
 
 func revokeSecretHost(r *request) error {
 	info, err := r.Control.Secrets.Revoke(r.ctx, r.caller, r.secretHost())
-	return r.finish(err, r.samePage(secretsPath), notice("Took %s off the hosts of %s.", r.field("host"), info.Name))
+	return r.finish(err, r.back(secretsPath), notice("Took %s off the hosts of %s.", r.field("host"), info.Name))
 }

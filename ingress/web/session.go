@@ -2,16 +2,13 @@ package web
 
 import (
 	"crypto/rand"
-	"fmt"
+	"crypto/subtle"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/alexedwards/scs/v2"
-	"github.com/go-json-experiment/json"
 	lru "github.com/hashicorp/golang-lru/v2"
 
-	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/ingress/control"
 )
 
@@ -22,7 +19,7 @@ const (
 
 	loginKey = "login"
 	csrfKey  = "csrf"
-	flashKey = "flash"
+	endKey   = "end"
 )
 
 // sessionStore is in memory, and bounded, which scs's own is not.
@@ -74,43 +71,40 @@ func (s *site) cookieName(purpose string) string {
 	return name
 }
 
+func (r *request) cookie(purpose string) string {
+	if cookie, err := r.Cookie(r.cookieName(purpose)); err == nil {
+		return cookie.Value
+	}
+	return ""
+}
+
+func (r *request) setCookie(purpose, value string, lifetime time.Duration, sameSite http.SameSite) {
+	http.SetCookie(r.w, &http.Cookie{
+		Name: r.cookieName(purpose), Value: value, Path: "/", MaxAge: int(lifetime / time.Second),
+		HttpOnly: true, Secure: r.secure(), SameSite: sameSite,
+	})
+}
+
 func (r *request) startSession(login control.Login) error {
 	if err := r.sessions.Destroy(r.ctx); err != nil {
 		return err
 	}
 	r.sessions.Put(r.ctx, loginKey, login.Session)
 	r.sessions.Put(r.ctx, csrfKey, rand.Text())
-	http.SetCookie(r.w, &http.Cookie{
-		Name: r.cookieName("browser"), Value: login.Browser, Path: "/", MaxAge: int(browserLifetime / time.Second),
-		HttpOnly: true, Secure: r.secure(), SameSite: http.SameSiteStrictMode,
-	})
+	r.sessions.Put(r.ctx, endKey, r.Now().Add(sessionLifetime).Unix())
+	r.setCookie("browser", login.Browser, browserLifetime, http.SameSiteStrictMode)
+	r.answer.login = &login
 	return nil
 }
 
-// flash is what a form leaves for the page that follows it, which shows it once.
-type flash struct {
-	// Page is the path of that page. Another, polling in a second tab, must not take it.
-	Page            string
-	Notice, Problem string
-	// Credential is a URL, a token or a secret's value, and Subject names whose it is.
-	Subject, Credential string
-	// Secret goes with a URL, for a webhook that has its own.
-	Secret string
-}
-
-func notice(format string, args ...any) flash { return flash{Notice: fmt.Sprintf(format, args...)} }
-
-func (r *request) putFlash(page string, f flash) {
-	page, _, _ = strings.Cut(page, "#")
-	f.Page, _, _ = strings.Cut(page, "?")
-	text, _ := json.Marshal(f, domain.AnyJSON) // cannot fail for strings
-	r.sessions.Put(r.ctx, flashKey, text)
-}
-
-func (r *request) takeFlash() (f flash) {
-	if json.Unmarshal(r.sessions.GetBytes(r.ctx, flashKey), &f) != nil || f.Page != r.URL.Path {
-		return flash{}
+// resumeSession ends a session by the server's clock, like all else that expires. scs knows only the machine's.
+func (r *request) resumeSession() {
+	if r.Now().Unix() < r.sessions.GetInt64(r.ctx, endKey) {
+		r.caller, r.signedIn = r.Control.Logins.Resume(r.sessions.GetString(r.ctx, loginKey))
 	}
-	r.sessions.Remove(r.ctx, flashKey)
-	return f
+}
+
+func (r *request) hasCSRFToken() bool {
+	sent, wanted := r.PostFormValue(csrfKey), r.sessions.GetString(r.ctx, csrfKey)
+	return subtle.ConstantTimeCompare([]byte(sent), []byte(wanted)) == 1
 }

@@ -21,12 +21,18 @@ var errMistyped = domain.Invalid("the two passwords differ")
 
 func goHome(r *request) error { return r.redirect(homePath) }
 
-func (r *request) askToSignIn() {
-	to := loginPath
-	if r.Method == http.MethodGet && ownPage.MatchString(r.URL.RequestURI()) {
-		to += "?next=" + url.QueryEscape(r.URL.RequestURI())
+// askToSignIn leads, after the sign-in, to the page that was asked for or, for a form, to the page that it was on.
+func (r *request) askToSignIn() error {
+	next := r.URL.RequestURI()
+	if r.Method == http.MethodPost {
+		if next = r.from(); next != "" && r.route.Path != logoutPath {
+			r.keepRefusal(errSignedOut, next)
+		}
 	}
-	_ = r.redirect(to)
+	if !ownPage.MatchString(next) {
+		return r.redirect(loginPath)
+	}
+	return r.redirect(loginPath + "?next=" + url.QueryEscape(next))
 }
 
 func (r *request) goOn() error {
@@ -42,7 +48,11 @@ func loginPage(r *request) error {
 	if r.signedIn {
 		return r.goOn()
 	}
-	return r.show("login", loginView{Next: r.FormValue("next")})
+	v := loginView{Next: r.FormValue("next")}
+	if r.hasDroppedForm() {
+		v.Problem = "your session has ended, so nothing was done. Sign in to go back to the form"
+	}
+	return r.show("login", v)
 }
 
 // client returns the browser's address. Of X-Forwarded-For only the last entry is the proxy's own word.
@@ -57,11 +67,9 @@ func (r *request) client() netip.Addr {
 }
 
 func (r *request) attempt(passwordField string) control.Attempt {
-	attempt := control.Attempt{Name: r.field("name"), Password: r.PostFormValue(passwordField), Address: r.client()}
-	if cookie, err := r.Cookie(r.cookieName("browser")); err == nil {
-		attempt.Browser = cookie.Value
+	return control.Attempt{
+		Name: r.field("name"), Password: r.PostFormValue(passwordField), Address: r.client(), Browser: r.cookie("browser"),
 	}
-	return attempt
 }
 
 func signIn(r *request) error {

@@ -28,8 +28,9 @@ func (s *site) parseTemplates() (map[string]*template.Template, error) {
 		"asset": func(name string) string { return assets[name] },
 		"args":  args, "prose": prose, "count": count, "plural": plural, "size": size, "diskSize": diskSize, "micros": micros, "indented": indented,
 		"ago": s.ago, "outcome": outcomeName, "outcomes": domain.Outcomes, "why": why, "failure": failureWords,
-		"settings": settingsPath, "cardsPerPage": func() int { return cardsPerPage },
-		"minPassword": func() int { return control.MinPasswordLength },
+		"settings": settingsPath, "card": cardPath, "secretForm": secretFormPath,
+		"cardsPerPage": func() int { return cardsPerPage },
+		"minPassword":  func() int { return control.MinPasswordLength },
 	}).ParseFS(files, "templates/shared/*.html")
 	if err != nil {
 		return nil, err

@@ -146,7 +146,9 @@ func TestSecondUserFindsNothingOfTheFirsts(t *testing.T) {
 	for _, user := range []string{"me", "other"} {
 		e.walk(signedIn(e.Server, "other"), user, func(route web.Route, p page) {
 			if p.lacks(e.private...); strings.Contains(route.Path, "{package}") || strings.Contains(route.Path, "{delivery}") {
-				p.is(http.StatusNotFound)
+				if p.Status != http.StatusNotFound {
+					p.has("That did not work", "there is no ")
+				}
 			}
 			if !route.Public && route.Path != "/logout" && route.Path != "/account/changes" {
 				p.has("Sign out")

@@ -5,7 +5,6 @@
 package web
 
 import (
-	"crypto/subtle"
 	"fmt"
 	"html/template"
 	"log/slog"
@@ -48,6 +47,8 @@ type site struct {
 	sessions    *scs.SessionManager
 	crossOrigin *http.CrossOriginProtection
 	templates   map[string]*template.Template
+	flashes     memory[flash]
+	submissions memory[*submission]
 	// A ServeMux cannot match part of a segment, so the paths that begin with /@ have one of their own.
 	account, packages *http.ServeMux
 }
@@ -110,33 +111,26 @@ func (s *site) isOwnHost(host string) bool {
 
 func (s *site) serve(route Route) http.Handler {
 	return s.sessions.LoadAndSave(http.HandlerFunc(func(w http.ResponseWriter, raw *http.Request) {
-		r := &request{Request: raw, site: s, w: w, ctx: raw.Context()}
-		r.caller, r.signedIn = s.Control.Logins.Resume(s.sessions.GetString(r.ctx, loginKey))
-		if !route.Public && !r.signedIn {
-			r.askToSignIn()
-			return
-		}
-		err := r.admit(route)
-		if err == nil {
-			err = route.handle(r)
-		}
-		if err != nil {
+		r := &request{Request: raw, site: s, route: route, w: w, ctx: raw.Context()}
+		r.resumeSession()
+		if err := r.admit(); err != nil {
 			r.fail(err)
+		} else if route.Method == http.MethodPost {
+			r.actOnce(route, r.handle)
+		} else {
+			r.handle()
 		}
 	}))
 }
 
-// admit makes the checks that every route needs.
-func (r *request) admit(route Route) error {
-	if user := r.PathValue("user"); user != "" && !strings.EqualFold(user, "@"+r.caller.Account.Name) {
-		return errNoPage
-	}
+// admit counts the request against its account's share, and reads its form.
+func (r *request) admit() error {
 	if r.signedIn {
 		if err := r.Requests.Admit(r.Request, r.caller); err != nil {
 			return err
 		}
 	}
-	if route.Method != http.MethodPost {
+	if r.route.Method != http.MethodPost {
 		return nil
 	}
 	if r.crossOrigin.Check(r.Request) != nil {
@@ -148,8 +142,26 @@ func (r *request) admit(route Route) error {
 		return domain.Invalid("the form cannot be read, or is over %d KiB", maxFormBytes>>10)
 	}
 	_ = http.NewResponseController(r.w).SetReadDeadline(time.Time{})
-	if !route.Public && subtle.ConstantTimeCompare([]byte(r.PostFormValue("csrf")), []byte(r.sessions.GetString(r.ctx, csrfKey))) != 1 {
-		return domain.Errorf(domain.CodeForbidden, "this form is from an earlier session: go back, reload the page and try again")
-	}
 	return nil
+}
+
+// handle calls the route's handler, if the session allows that.
+func (r *request) handle() {
+	user := r.PathValue("user")
+	var err error
+	switch {
+	case r.route.Public:
+		err = r.route.handle(r)
+	case !r.signedIn:
+		err = r.askToSignIn()
+	case user != "" && !strings.EqualFold(user, "@"+r.caller.Account.Name):
+		err = errNoPage
+	case r.route.Method == http.MethodPost && !r.hasCSRFToken():
+		err = errStaleForm
+	default:
+		err = r.route.handle(r)
+	}
+	if err != nil {
+		r.fail(err)
+	}
 }

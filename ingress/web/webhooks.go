@@ -1,7 +1,6 @@
 package web
 
 import (
-	"net/url"
 	"strings"
 
 	"github.com/hookwell/hookwell/domain"
@@ -12,10 +11,8 @@ func (r *request) webhook() control.WebhookRef {
 	return control.WebhookRef{Package: r.PathValue("package"), Webhook: strings.ToLower(r.PathValue("webhook"))}
 }
 
-// card returns the address of the webhook's card, on whichever page of the settings it is.
 func (r *request) card() string {
-	name := url.QueryEscape(r.webhook().Webhook)
-	return r.settings() + "?webhook=" + name + "#webhook-" + name
+	return cardPath(r.caller.Account, r.PathValue("package"), r.webhook().Webhook)
 }
 
 // reveal shows the URL on the card, unless the step before it has failed.
