@@ -30,10 +30,18 @@ type TokenKind string
 
 // The kinds of token.
 const (
-	OwnerToken  TokenKind = "owner"  // all that the account may do
-	AgentToken  TokenKind = "agent"  // never sees a URL, approves a secret or allows a host
-	WorkerToken TokenKind = "worker" // only takes runs
+	OwnerToken   TokenKind = "owner"   // all that the account may do
+	AgentToken   TokenKind = "agent"   // never sees a URL, approves a secret or allows a host
+	WorkerToken  TokenKind = "worker"  // only takes runs
+	AuditorToken TokenKind = "auditor" // only reads the log
+	ListenToken  TokenKind = "listen"  // only listens to one webhook
 )
+
+// TokenScope is the one webhook that a ListenToken is for. Package is an id.
+type TokenScope struct {
+	Package string `json:"package,omitempty"`
+	Webhook string `json:"webhook,omitempty"`
+}
 
 // Token is a credential for the API. Only its keyed digest is stored.
 type Token struct {
@@ -43,6 +51,7 @@ type Token struct {
 	Kind      TokenKind `json:"kind"`
 	Digest    string    `json:"digest"`
 	CreatedAt time.Time `json:"created_at"`
+	TokenScope
 }
 
 // AccountCreated starts the account that the event names.
@@ -68,6 +77,7 @@ type TokenCreated struct {
 	Name   string    `json:"name,omitempty"`
 	Kind   TokenKind `json:"kind"`
 	Digest string    `json:"digest"`
+	TokenScope
 }
 
 // TokenRevoked ends a token.

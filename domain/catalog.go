@@ -31,7 +31,7 @@ func (c *Catalog) Apply(e *Event) {
 	case *AccountRemoved:
 		remove(c, &c.Accounts, e.Account)
 	case *TokenCreated:
-		put(c, &c.Tokens, &Token{d.Token, e.Account, d.Name, d.Kind, d.Digest, e.Time})
+		put(c, &c.Tokens, &Token{d.Token, e.Account, d.Name, d.Kind, d.Digest, e.Time, d.TokenScope})
 	case *TokenRevoked:
 		remove(c, &c.Tokens, d.Token)
 	default:

@@ -15,17 +15,21 @@ type tokenCmd struct {
 }
 
 type tokenCreateCmd struct {
-	Name   string `help:"What the token is for."`
-	Agent  bool   `xor:"kind" help:"For an agent: it cannot see URLs, approve secrets or allow hosts."`
-	Worker bool   `xor:"kind" help:"For a worker: it can only take runs."`
+	Name    string `help:"What the token is for."`
+	Agent   bool   `xor:"kind" help:"For an agent: it cannot see URLs, approve secrets or allow hosts."`
+	Auditor bool   `xor:"kind" help:"For an auditor: it can only read the log."`
+	Worker  bool   `xor:"kind" help:"For a worker: it can only take runs."`
 	remote
 }
 
 func (c *tokenCreateCmd) Run(ctx context.Context) error {
 	in := control.NewToken{Name: c.Name}
-	if c.Agent {
+	switch {
+	case c.Agent:
 		in.Kind = domain.AgentToken
-	} else if c.Worker {
+	case c.Auditor:
+		in.Kind = domain.AuditorToken
+	case c.Worker:
 		in.Kind = domain.WorkerToken
 	}
 	return ask(ctx, &c.remote, api.CreateToken, in, func(t control.TokenInfo) {

@@ -43,7 +43,9 @@ func Handler(c *control.Control, authenticate Authenticator, logger *slog.Logger
 		case route == nil || r.Method != http.MethodPost:
 			err = domain.NotFound("there is no such operation: each is a POST to %s<name>", Prefix)
 		default:
-			err = route.serve(w, r, c, caller)
+			if err = checkRoute(caller, route); err == nil {
+				err = route.serve(w, r, c, caller)
+			}
 		}
 		if broken, is := errors.AsType[*brokenStream](err); is {
 			broken.report(w, logger)

@@ -34,6 +34,6 @@ func (c *UserService) As(user, actor string) (Caller, error) {
 		if account == nil {
 			return Caller{}, domain.NotFound("there is no user %q: see `hookwell user list`", user)
 		}
-		return Caller{account, actor, domain.OwnerToken}, nil
+		return Caller{Account: account, Actor: actor, Kind: domain.OwnerToken}, nil
 	})
 }

@@ -86,6 +86,8 @@ type Caller struct {
 	// Actor is recorded in events: a token's id, "local", "web" or "link".
 	Actor string
 	Kind  domain.TokenKind
+	// Scope is that of the caller's token, if it has one.
+	Scope domain.TokenScope
 }
 
 // None is the input or output of an operation that has none.
@@ -97,6 +99,19 @@ func (c Caller) AsAgent() Caller {
 		c.Kind = domain.AgentToken
 	}
 	return c
+}
+
+// MustManage refuses a token that is made for one narrow job, and so is neither an owner's nor an agent's.
+func (c Caller) MustManage() error {
+	switch c.Kind {
+	case domain.OwnerToken, domain.AgentToken:
+		return nil
+	case domain.AuditorToken:
+		return domain.Errorf(domain.CodeForbidden, "an auditor token only reads the log")
+	case domain.ListenToken:
+		return domain.Errorf(domain.CodeForbidden, "a listen token only listens to its webhook")
+	}
+	return domain.Errorf(domain.CodeForbidden, "a worker token only takes runs")
 }
 
 func (c Caller) mustOwn(action string) error {

@@ -21,11 +21,11 @@ type TokenService struct{ *core }
 
 var errUnauthorized = domain.Errorf(domain.CodeUnauthorized, "the token is missing, wrong or revoked: make one with `hookwell token create`")
 
-// Authenticate returns who holds an owner's or agent's token.
+// Authenticate returns who holds a token of any kind but a worker's.
 func (c *TokenService) Authenticate(token string) (Caller, error) {
 	caller, err := c.tokenHolder(token)
 	if err == nil && caller.Kind == domain.WorkerToken {
-		return Caller{}, domain.Errorf(domain.CodeForbidden, "a worker token only takes runs")
+		return Caller{}, caller.MustManage()
 	}
 	return caller, err
 }
@@ -37,7 +37,7 @@ func (c *TokenService) tokenHolder(token string) (Caller, error) {
 		if found == nil {
 			return Caller{}, errUnauthorized
 		}
-		return Caller{catalog.Accounts.ByID(found.Account), found.ID, found.Kind}, nil
+		return Caller{catalog.Accounts.ByID(found.Account), found.ID, found.Kind, found.TokenScope}, nil
 	})
 }
 
@@ -62,11 +62,11 @@ func (c *TokenService) Create(ctx context.Context, caller Caller, in NewToken) (
 	switch in.Kind {
 	case "":
 		in.Kind = domain.OwnerToken
-	case domain.OwnerToken, domain.AgentToken:
+	case domain.OwnerToken, domain.AgentToken, domain.AuditorToken:
 	case domain.WorkerToken:
 		err = caller.mustOperate("create a worker token")
 	default:
-		return TokenInfo{}, domain.Invalid("a token's kind is owner, agent or worker, not %.20q", in.Kind)
+		return TokenInfo{}, domain.Invalid("a token's kind is owner, agent, auditor or worker, not %.20q", in.Kind)
 	}
 	if err != nil {
 		return TokenInfo{}, err

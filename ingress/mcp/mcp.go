@@ -75,6 +75,9 @@ func Handler(c *control.Control, authenticate api.Authenticator, logger *slog.Lo
 	})
 	return http.NewCrossOriginProtection().Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		caller, err := authenticate(r)
+		if err == nil {
+			err = caller.MustManage()
+		}
 		if err != nil {
 			api.WriteError(w, err, logger)
 			return
