@@ -71,27 +71,22 @@ type StorageWrite struct {
 // storedBytes is what a key counts for. The rest of its two rows is their names, nonces and tags.
 func storedBytes(key string, size int) int64 { return int64(len(key) + size + 200) }
 
-// Set returns the write that gives a key a value.
-func (s *Storage) Set(packageID, key string, value []byte) StorageWrite {
-	w := s.Delete(packageID, key)
+// Set returns the write that gives a key a value. replaced is as for Delete.
+func (s *Storage) Set(packageID, key string, value []byte, replaced int) StorageWrite {
+	w := s.Delete(packageID, key, replaced)
 	entry := append(binary.BigEndian.AppendUint32(nil, uint32(len(value))), key...)
 	w.entry, w.value = s.vault.permanent.seal(nil, entry, w.ofKey), s.vault.permanent.seal(nil, value, w.ofValue)
 	w.Growth += storedBytes(key, len(value))
 	return w
 }
 
-// Delete returns the write that removes a key. As for Set, nobody else may write the key until that is committed.
-func (s *Storage) Delete(packageID, key string) StorageWrite {
+// Delete returns the write that removes a key. replaced is the size of the value that it has, or -1 for none. The
+// rows cannot say, since the key's last write may not be durable yet.
+func (s *Storage) Delete(packageID, key string, replaced int) StorageWrite {
 	w := StorageWrite{packageID: packageID}
-	w.ofKey, w.ofValue = s.names(packageID, key)
-	// A row that cannot be read goes on counting, which is no reason to fail the run.
-	_, _ = s.rows.View(w.ofKey, func(sealed []byte) error {
-		entry, err := s.vault.permanent.open(sealed, w.ofKey)
-		if err == nil {
-			w.Growth = -storedBytes(key, int(binary.BigEndian.Uint32(entry)))
-		}
-		return err
-	})
+	if w.ofKey, w.ofValue = s.names(packageID, key); replaced >= 0 {
+		w.Growth = -storedBytes(key, replaced)
+	}
 	return w
 }
 

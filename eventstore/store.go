@@ -1,8 +1,8 @@
 // Package eventstore keeps the event log and, in the same Pebble database, the vault of what must be
 // erasable and the projections' rows.
 //
-// One goroutine writes the log. It commits all that is waiting in one synced batch and only then moves
-// the durable mark, past which nobody reads.
+// Commands take turns to add to the log. All that they have added is committed in one synced batch, and only
+// then does the durable mark move, past which nobody reads.
 package eventstore
 
 import (

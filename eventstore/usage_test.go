@@ -105,7 +105,7 @@ func TestRemovingAPackageErasesWhatItKeptAndFreesTheSpace(t *testing.T) {
 	submit(t, s, func(tx *Tx) {
 		addPackage(tx, "a", "gone")
 		addPackage(tx, "a", "stays")
-		tx.WriteStorage(s.Storage.Set("gone", "key", []byte("value")))
+		tx.WriteStorage(s.Storage.Set("gone", "key", []byte("value"), -1))
 	})
 	// Their results are in the same files, of which the one that goes has the smaller part.
 	var run, other *domain.Event
@@ -142,11 +142,13 @@ func TestRemovingAPackageErasesWhatItKeptAndFreesTheSpace(t *testing.T) {
 func TestStorageCountsWhatIsThereNow(t *testing.T) {
 	s := openForTest(t, Options{})
 	submit(t, s, func(tx *Tx) { addPackage(tx, "a", "p") })
+	replaced := -1
 	for _, size := range []int{500, 90, -1, -1} {
-		write, want := s.Storage.Delete("p", "key"), int64(0)
+		write, want := s.Storage.Delete("p", "key", replaced), int64(0)
 		if size >= 0 {
-			write, want = s.Storage.Set("p", "key", make([]byte, size)), storedBytes("key", size)
+			write, want = s.Storage.Set("p", "key", make([]byte, size), replaced), storedBytes("key", size)
 		}
+		replaced = size
 		submit(t, s, func(tx *Tx) { tx.WriteStorage(write) })
 		if got := quotaOf(t, s, "a").Used.Storage; got != want {
 			t.Errorf("with a value of %d bytes the account has %d, not %d", size, got, want)

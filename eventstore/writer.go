@@ -2,7 +2,9 @@ package eventstore
 
 import (
 	"fmt"
+	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -12,87 +14,117 @@ import (
 )
 
 const (
-	// maxWaiting bounds the queue in front of the writer. Past it, Submit blocks.
-	maxWaiting = 4096
 	// maxBatchBytes is the size at which a batch takes no more commands.
 	maxBatchBytes = 4 << 20
-	// maxClockHold is the largest step back of the clock over which event times are held still. A larger one
-	// is followed, or a clock that was once wrong would stop the rate windows until it had caught up.
-	maxClockHold = time.Minute
+	// maxSyncDelay is how long a batch that nobody waits for stays open, in the hope of sharing a sync.
+	maxSyncDelay = 2 * time.Millisecond
 )
 
 // ErrClosed is the error of a store that is shutting down.
 var ErrClosed = domain.Errorf(domain.CodeUnavailable, "the server is shutting down")
 
+// writer puts commands in order, and makes them durable in that order.
+//
+// Commands take turns at the open batch, each on its own goroutine. Meanwhile one goroutine syncs the batch before.
+// So order is settled without waiting for the disk, and a batch that is durable implies that all earlier ones are.
 type writer struct {
-	mu       sync.RWMutex // held to send on commands, and to close it
-	closed   bool
-	commands chan *command
-	ended    chan struct{}
+	// mu is held while a command decides, and while a batch is sealed or settled.
+	mu     sync.Mutex
+	tx     Tx
+	closed bool
+	// sealed is the batch that is being written, if there is one. spare is an old one, for reuse.
+	sealed, spare *batch
+	// overdue asks for the open batch, if nobody else does.
+	overdue *time.Timer
+
+	wake, ended chan struct{}
 }
 
-type command struct {
-	decide func(*Tx) error
-	done   chan error
-	err    error
-}
-
-// Tx is the writer's open batch. It is valid only inside the function given to Submit.
-type Tx struct {
-	batch    *pebble.Batch
-	store    *Store
-	now      time.Time
-	position uint64
-	// latest is the time of the last event.
-	latest    time.Time
+// batch is what is committed together.
+type batch struct {
+	writes    *pebble.Batch
 	events    []*domain.Event
-	observe   func(*domain.Event)
 	onDurable []func()
+	pending   *Pending
+	// staged says that a command has been in it.
+	staged bool
+	// upkeep is how many batches with no events there will have been.
+	upkeep  uint64
+	written chan struct{}
 }
 
-// Now returns the time that the batch's events get.
-func (tx *Tx) Now() time.Time { return tx.now }
-
-// Rows is for the projections and the tree. All else is written through the Tx's typed methods.
-func (tx *Tx) Rows() kv.Batch { return kv.NewBatch(tx.batch) }
-
-// OnDurable has the writer call do once the batch is durable, in the order of the commands. It must be quick.
-func (tx *Tx) OnDurable(do func()) { tx.onDurable = append(tx.onDurable, do) }
-
-// Append adds an event to the log.
-func (tx *Tx) Append(account, actor string, data domain.EventData) *domain.Event {
-	e, err := domain.NewEvent(tx.position+1, tx.now, account, actor, data)
-	if err != nil {
-		panic(fmt.Sprintf("cannot encode %T: %v", data, err))
-	}
-	if e.Time.Before(tx.latest) {
-		tx.noteStepBack(e)
-	}
-	tx.position, tx.latest = e.Position, e.Time
-	tx.Rows().Set(eventKey(e.Position), e.Line)
-	tx.events = append(tx.events, e)
-	if removed := tx.store.usage.count(e); removed != nil {
-		tx.erasePackage(removed.id)
-	}
-	tx.observe(e)
-	return e
+// Pending is a batch that may not be durable yet.
+type Pending struct {
+	wanted  atomic.Bool
+	wake    chan<- struct{}
+	durable chan struct{}
 }
 
-// Submit runs decide on the writer's goroutine, after every earlier command, and returns once all that it
-// saw and wrote is durable. decide must be quick. It may refuse with an error only before its first write.
+// Wait has the batch synced now, and returns once it is durable. A nil Pending is.
+func (p *Pending) Wait() {
+	if p != nil {
+		p.want()
+		<-p.durable
+	}
+}
+
+func (p *Pending) want() {
+	if !p.wanted.Swap(true) {
+		select {
+		case p.wake <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// Submit runs decide after every earlier command and before any later one, and returns once all that it saw and
+// wrote is durable. decide must be quick. It may refuse with an error only before its first write.
 func (s *Store) Submit(decide func(*Tx) error) error {
-	c := &command{decide: decide, done: make(chan error, 1)}
-	s.writer.mu.RLock()
-	if s.writer.closed {
-		s.writer.mu.RUnlock()
-		return ErrClosed
-	}
-	s.writer.commands <- c
-	s.writer.mu.RUnlock()
-	return <-c.done
+	pending, err := s.Stage(decide)
+	pending.Wait()
+	return err
 }
 
-// Observe has the writer call observe with each event as it is appended, before it is durable.
+// Stage is Submit without the wait for the disk. Nothing that decide saw or wrote may leave the process until the
+// Pending has been waited for, or a later Submit has returned.
+func (s *Store) Stage(decide func(*Tx) error) (*Pending, error) {
+	w := &s.writer
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for w.tx.writes.Len() >= maxBatchBytes {
+		full := w.tx.pending
+		w.mu.Unlock()
+		full.Wait()
+		w.mu.Lock()
+	}
+	if w.closed {
+		return nil, ErrClosed
+	}
+	err := w.decide(decide)
+	if !w.tx.staged {
+		w.tx.staged = true
+		w.overdue.Reset(maxSyncDelay)
+	}
+	return w.tx.pending, err
+}
+
+func (w *writer) decide(decide func(*Tx) error) error {
+	// net/http would recover, and the server would go on with half a command in its batch.
+	defer func() {
+		if cause := recover(); cause != nil {
+			die(fmt.Sprintf("%v\n%s", cause, debug.Stack()))
+		}
+	}()
+	w.tx.readClock()
+	before := w.tx.writes.Count()
+	err := decide(&w.tx)
+	if err != nil && w.tx.writes.Count() > before {
+		panic(fmt.Sprint("a command wrote and then failed: ", err))
+	}
+	return err
+}
+
+// Observe has observe called with each event as it is appended, before it is durable.
 func (s *Store) Observe(observe func(*domain.Event)) error {
 	return s.Submit(func(tx *Tx) error {
 		tx.observe = observe
@@ -101,76 +133,94 @@ func (s *Store) Observe(observe func(*domain.Event)) error {
 }
 
 func (s *Store) startWriter(last *domain.Event) {
-	s.writer.commands, s.writer.ended = make(chan *command, maxWaiting), make(chan struct{})
-	tx := &Tx{
-		batch: s.db.NewBatch(pebble.WithMaxRetainedSizeBytes(2 * maxBatchBytes)),
-		store: s, now: last.Time, latest: last.Time, position: last.Position, observe: func(*domain.Event) {},
-	}
-	go func() {
-		defer close(s.writer.ended)
-		defer tx.batch.Close()
-		var taken []*command
-		for first := range s.writer.commands {
-			taken = s.decideWaiting(tx, first, taken[:0])
-			tx.Commit()
-			for _, c := range taken {
-				c.done <- c.err
-			}
-			clear(taken)
-		}
-	}()
+	w := &s.writer
+	w.wake, w.ended = make(chan struct{}, 1), make(chan struct{})
+	w.tx = Tx{store: s, now: last.Time, latest: last.Time, position: last.Position, observe: func(*domain.Event) {}}
+	w.open()
+	w.overdue = time.AfterFunc(maxSyncDelay, func() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.tx.pending.want()
+	})
+	go w.syncUntilClosed()
 }
 
-func (s *Store) decideWaiting(tx *Tx, next *command, taken []*command) []*command {
-	now := s.Now()
-	if tx.position == 0 {
-		s.clock.set(belief{Time: now.UTC()}) // An empty log gives no reason to doubt the clock.
-	}
-	if now = s.clock.forEvents(now).UTC().Truncate(time.Millisecond); now.After(tx.now) || tx.now.Sub(now) > maxClockHold {
-		tx.now = now
-	}
-	for {
-		writes := tx.batch.Count()
-		if next.err = next.decide(tx); next.err != nil && tx.batch.Count() > writes {
-			panic(fmt.Sprint("a command wrote and then failed: ", next.err))
+func (w *writer) syncUntilClosed() {
+	defer close(w.ended)
+	for closed := false; !closed; {
+		<-w.wake
+		w.mu.Lock()
+		for w.tx.pending.wanted.Load() {
+			sealed := w.seal()
+			w.mu.Unlock()
+			sealed.write()
+			w.mu.Lock()
+			w.settle()
 		}
-		taken = append(taken, next)
-		if len(s.writer.commands) == 0 || len(taken) == maxWaiting || tx.batch.Len() >= maxBatchBytes {
-			return taken
-		}
-		next = <-s.writer.commands
+		closed = w.closed
+		w.mu.Unlock()
 	}
 }
 
-// Commit makes the batch durable. A command calls it only to read what earlier commands of its batch wrote.
-func (tx *Tx) Commit() {
+func (w *writer) open() {
+	next := w.spare
+	if w.spare = nil; next == nil {
+		next = &batch{writes: w.tx.store.db.NewBatch(pebble.WithMaxRetainedSizeBytes(2 * maxBatchBytes))}
+	}
+	next.pending, next.written, next.staged = &Pending{wake: w.wake, durable: make(chan struct{})}, make(chan struct{}), false
+	w.tx.batch = next
+}
+
+// seal ends the open batch and opens the next. The one before must have been settled.
+func (w *writer) seal() *batch {
+	tx := &w.tx
 	tx.storeUsage()
-	if !tx.batch.Empty() {
-		upkeep := &tx.store.position.upkeep
-		count := upkeep.Load()
-		if len(tx.events) == 0 {
-			count++
-			tx.Rows().Set(upkeepKey, kv.Key(nil).Number(count))
-		}
-		commitOrDie(tx.batch, pebble.Sync)
-		upkeep.Store(count)
-		tx.batch.Reset()
+	tx.upkeep = tx.store.position.upkeep.Load()
+	if len(tx.events) == 0 && !tx.writes.Empty() {
+		tx.upkeep++
+		tx.Rows().Set(upkeepKey, kv.Key(nil).Number(tx.upkeep))
 	}
-	if len(tx.events) > 0 {
-		tx.store.Log.publish(tx.events)
+	w.overdue.Stop()
+	w.sealed = tx.batch
+	w.open()
+	return w.sealed
+}
+
+func (b *batch) write() {
+	if !b.writes.Empty() {
+		commitOrDie(b.writes, pebble.Sync)
 	}
-	for _, do := range tx.onDurable {
+	close(b.written)
+}
+
+// settle waits until the sealed batch has been written, if there is one, and makes that known.
+func (w *writer) settle() {
+	b := w.sealed
+	if b == nil {
+		return
+	}
+	<-b.written
+	w.tx.store.position.upkeep.Store(b.upkeep)
+	if len(b.events) > 0 {
+		w.tx.store.Log.publish(b.events)
+	}
+	for _, do := range b.onDurable {
 		do()
 	}
-	clear(tx.events)
-	clear(tx.onDurable)
-	tx.events, tx.onDurable = tx.events[:0], tx.onDurable[:0]
+	close(b.pending.durable)
+	b.writes.Reset()
+	clear(b.events)
+	clear(b.onDurable)
+	b.events, b.onDurable = b.events[:0], b.onDurable[:0]
+	w.sealed, w.spare = nil, b
 }
 
+// stopWriter commits what has been decided.
 func (s *Store) stopWriter() {
-	s.writer.mu.Lock()
-	s.writer.closed = true
-	close(s.writer.commands)
-	s.writer.mu.Unlock()
-	<-s.writer.ended
+	w := &s.writer
+	w.mu.Lock()
+	w.closed = true
+	w.tx.pending.want()
+	w.mu.Unlock()
+	<-w.ended
 }

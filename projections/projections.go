@@ -164,6 +164,11 @@ func (s *Set) Submit(decide func(*eventstore.Tx, *WriterState) error) error {
 	return s.store.Submit(func(tx *eventstore.Tx) error { return decide(tx, s.state) })
 }
 
+// Stage is Store.Stage with the writer's view.
+func (s *Set) Stage(decide func(*eventstore.Tx, *WriterState) error) (*eventstore.Pending, error) {
+	return s.store.Stage(func(tx *eventstore.Tx) error { return decide(tx, s.state) })
+}
+
 // Close stops the projections and the followers, and returns when none is running.
 func (s *Set) Close() error {
 	err := s.router.Close()

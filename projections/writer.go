@@ -16,7 +16,7 @@ const maxUnprojected = 200_000
 var ErrBehind = domain.Errorf(domain.CodeUnavailable, "the server is catching up with its log")
 
 // WriterState is the state at the very end of the log: the projections, plus all that the writer has appended since.
-// Projections lag, so nothing may be admitted on their word alone. Only the writer's goroutine uses it.
+// Projections lag, so nothing may be admitted on their word alone. Only a command that is deciding uses it.
 type WriterState struct {
 	Catalog *domain.Catalog
 	Rates   domain.Rates

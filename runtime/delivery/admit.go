@@ -54,13 +54,15 @@ type Request struct {
 	AckStatus int
 }
 
-// Admission is a delivery that is durable.
+// Admission is a delivery that is durable or, if it is Awaited, will be when Wait returns.
 type Admission struct {
 	// Status is the answer, unless the delivery is Awaited.
 	Status int
 	// An Awaited delivery has one of these: a caller who waits for its run, or the position of the event that it repeats.
 	caller   *caller
 	replayed uint64
+	// pending is set if the run starts early.
+	pending *eventstore.Pending
 }
 
 // Awaited reports whether the answer is the outcome of a run, which Wait returns.
@@ -86,10 +88,12 @@ func (s *Service) Accept(request *Request) (Admission, error) {
 		defer bytebufferpool.Put(buffer)
 	}
 	body := seal(buffer.B, request.Payload)
-	buffer.B = body.bytes
+	if buffer.B = body.bytes; mayStartEarly(request.Webhook) {
+		body.plain = request.Payload.Append(make([]byte, 0, request.Payload.Size()))
+	}
 
 	var admission Admission
-	err := s.admit(request.Route, received.Bytes, func(tx *eventstore.Tx, state *projections.WriterState) (refusal, err error) {
+	pending, err := s.admit(request.Route, received.Bytes, func(tx *eventstore.Tx, state *projections.WriterState) (refusal, err error) {
 		holder, taken, err := holderOf(state, handle, received.Idempotency, tx.Now())
 		if err != nil {
 			return nil, err
@@ -103,6 +107,9 @@ func (s *Service) Accept(request *Request) (Admission, error) {
 		}
 		return s.repeat(tx, state, request.Route, received, holder), nil
 	})
+	if admission.pending == nil {
+		pending.Wait()
+	}
 	admission.Status = received.Status
 	return admission, err
 }
@@ -187,19 +194,21 @@ func (s *Service) conflict(tx *eventstore.Tx, state *projections.WriterState, ro
 
 // Record logs a request that runs nothing: a *domain.DeliveryRejected or a *domain.HandshakeAnswered.
 func (s *Service) Record(route Route, data domain.EventData) error {
-	return s.admit(route, 0, func(tx *eventstore.Tx, state *projections.WriterState) (refusal, err error) {
+	pending, err := s.admit(route, 0, func(tx *eventstore.Tx, state *projections.WriterState) (refusal, err error) {
 		_, _, refusal = s.appendWithinRate(tx, state, route, data)
 		return refusal, nil
 	})
+	pending.Wait()
+	return err
 }
 
 // admit runs decide on the writer if the route still holds and there is room. decide returns err before it
-// has written anything; a refusal may come with an event that records it.
+// has written anything; a refusal may come with an event that records it. The answer must wait for the Pending.
 func (s *Service) admit(
 	route Route, size int, decide func(*eventstore.Tx, *projections.WriterState) (refusal, err error),
-) error {
+) (*eventstore.Pending, error) {
 	var refusal error
-	err := s.Projections.Submit(func(tx *eventstore.Tx, state *projections.WriterState) (err error) {
+	pending, err := s.Projections.Stage(func(tx *eventstore.Tx, state *projections.WriterState) (err error) {
 		if mint := state.Catalog.Mints.ByID(route.Mint.Handle); mint == nil || !mint.Open(route.Generation, tx.Now()) {
 			return ErrGone
 		}
@@ -218,10 +227,8 @@ func (s *Service) admit(
 	})
 	if errors.Is(err, ErrStale) {
 		// So that the caller resolves the new version.
+		pending.Wait()
 		_ = s.Projections.CatchUp(s.alive, s.Projections.Catalog)
 	}
-	if err != nil {
-		return err
-	}
-	return refusal
+	return pending, cmp.Or(err, refusal)
 }

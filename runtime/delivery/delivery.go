@@ -51,6 +51,7 @@ type Service struct {
 	throttled throttled
 	callers   callers
 	faults    faults
+	early     earlyStarts
 	// draining says that the server is stopping, and closed that it takes no more callers.
 	draining, closed atomic.Bool
 	// These wake keepUp.

@@ -13,6 +13,8 @@ import (
 type sealedBody struct {
 	key   eventstore.BodyKey
 	bytes []byte
+	// plain is set if the run may start early.
+	plain []byte
 }
 
 // seal encrypts a payload, in buffer if that is large enough.
@@ -32,16 +34,27 @@ func (s *Service) enqueue(tx *eventstore.Tx, e *eventstore.Entry, body sealedBod
 	if awaited {
 		admission.caller = s.callers.add(e)
 	}
-	s.schedule(tx, e, awaited)
+	if awaited && body.plain != nil {
+		admission.pending = tx.Pending()
+		s.early.add(tx, e, body.plain)
+		s.count(e, awaited)()
+	} else {
+		s.schedule(tx, e, awaited)
+	}
 	return admission
 }
 
-// schedule counts an entry that the batch puts in the queue, and gives the scheduler its job.
+// schedule counts an entry that the batch puts in the queue, and gives the scheduler its job once that is durable.
 func (s *Service) schedule(tx *eventstore.Tx, e *eventstore.Entry, awaited bool) {
+	tx.OnDurable(s.count(e, awaited))
+}
+
+// count adds an entry to the backlog, and returns what gives the scheduler its job.
+func (s *Service) count(e *eventstore.Entry, awaited bool) (addJob func()) {
 	s.backlog.addQueued(e, 1)
 	queue, job := queueOf(e.Account, e.Target), jobOf(e)
 	job.Awaited = awaited
-	tx.OnDurable(func() { s.scheduler.Add(queue, job) })
+	return func() { s.scheduler.Add(queue, job) }
 }
 
 func queueOf(account string, target domain.Target) dispatch.Queue {

@@ -32,6 +32,8 @@ type attempt struct {
 	effects     *fetch.Effects
 	// liveAtStart is the version that was live when the attempt began.
 	liveAtStart int
+	// admission is set if the attempt began before its delivery was durable.
+	admission *eventstore.Pending
 }
 
 // run implements dispatch.Config.Run.
@@ -55,11 +57,11 @@ func (s *Service) run(ctx context.Context, queue dispatch.Queue, job dispatch.Jo
 
 // attempt runs a delivery and records how that ended. An error is the host's fault: see faults.
 func (s *Service) attempt(ctx context.Context, queue dispatch.Queue, job dispatch.Job) (Finished, error) {
-	entry, err := s.Store.Queue.Entry(queue.Package, job.Delivery)
-	if err != nil || entry == nil {
-		return Finished{}, cmp.Or(err, fmt.Errorf("%s has no entry in the queue", domain.DeliveryID(job.Delivery)))
+	a, err := s.read(queue, job)
+	if err != nil {
+		return Finished{}, err
 	}
-	a := &attempt{Entry: entry, effects: fetch.NewEffects(entry.KeyedRequests)}
+	a.effects = fetch.NewEffects(a.KeyedRequests)
 	if err := s.begin(a, queue); err != nil {
 		return Finished{}, err
 	}
@@ -86,14 +88,27 @@ func (s *Service) attempt(ctx context.Context, queue dispatch.Queue, job dispatc
 	return s.finish(a)
 }
 
-// begin reads an attempt's body, chooses its version and, if it ends a backoff, logs that.
+// read returns a job's entry and body. The payload is nil if the body is damaged.
+func (s *Service) read(queue dispatch.Queue, job dispatch.Job) (*attempt, error) {
+	if early := s.early.of(job.Delivery); early.entry != nil {
+		return &attempt{Entry: early.entry, payload: early.payload, admission: early.pending}, nil
+	}
+	entry, err := s.Store.Queue.Entry(queue.Package, job.Delivery)
+	if err != nil || entry == nil {
+		return nil, cmp.Or(err, fmt.Errorf("%s has no entry in the queue", domain.DeliveryID(job.Delivery)))
+	}
+	payload, err := s.Store.Queue.Body(entry)
+	if err != nil && !errors.Is(err, eventstore.ErrDamagedBody) {
+		return nil, err
+	}
+	return &attempt{Entry: entry, payload: payload}, nil
+}
+
+// begin chooses an attempt's version and, if it ends a backoff, logs that.
 //
 // A delivery runs the version that it was queued for until something goes wrong with its webhook. From then on it
 // runs the live one, which may have the fix.
-func (s *Service) begin(a *attempt, queue dispatch.Queue) (err error) {
-	if a.payload, err = s.Store.Queue.Body(a.Entry); err != nil && !errors.Is(err, eventstore.ErrDamagedBody) {
-		return err
-	}
+func (s *Service) begin(a *attempt, queue dispatch.Queue) error {
 	if release, _ := s.live(queue.Package, queue.Webhook); release != nil {
 		a.liveAtStart = release.Version
 	}
@@ -160,6 +175,7 @@ func (s *Service) load(ctx context.Context, a *attempt) (*executor.Run, error) {
 		Account: s.Store.Sharer(a.Account),
 		Package: a.Target.Package, Program: program, Timeout: s.RunTimeout, Record: webhook.RetainDays > 0,
 		Input: InputOf(a.Entry, release.KodyID, domain.DecodePayload(a.payload)), Environment: a.environment.Text(),
+		AwaitDurable: a.admission.Wait,
 	}, err
 }
 

@@ -113,6 +113,7 @@ func (s *Service) Wait(ctx context.Context, admission Admission) (Finished, erro
 		if s.callers.remove(c.delivery) == nil {
 			return <-c.finished, nil // the outcome came at this very moment
 		}
+		admission.pending.Wait()
 		return Finished{}, ErrStillQueued
 	}
 }

@@ -93,6 +93,8 @@ type Run struct {
 	// Replay is an earlier Outcome.Recording. The clock, randomness and host-call answers come from it,
 	// and the Host is never called.
 	Replay []byte
+	// AwaitDurable, if set, returns once the run's delivery is durable. It stays in the server, with the Host.
+	AwaitDurable func()
 }
 
 // Outcome is how a run ended.

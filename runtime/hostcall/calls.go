@@ -48,7 +48,7 @@ func (c *Calls) Run(
 ) (executor.Outcome, *Writes, error) {
 	h := &host{
 		calls: c, account: run.Account, packageID: run.Package, grants: grants, effects: effects,
-		tx: c.storage.Begin(run.Package),
+		tx: c.storage.Begin(run.Package), awaitAdmission: run.AwaitDurable,
 	}
 	outcome, err := h.execute(ctx, exec, run)
 	changes := h.tx.Changes()
@@ -56,12 +56,12 @@ func (c *Calls) Run(
 		h.tx.Abort()
 		return outcome, nil, err
 	}
-	writes := &Writes{tx: h.tx, sealed: make([]eventstore.StorageWrite, len(changes))}
+	writes := &Writes{tx: h.tx, changes: changes, sealed: make([]eventstore.StorageWrite, len(changes))}
 	for i, change := range changes {
 		if change.Delete {
-			writes.sealed[i] = c.stored.Delete(run.Package, change.Key)
+			writes.sealed[i] = c.stored.Delete(run.Package, change.Key, change.Replaced)
 		} else {
-			writes.sealed[i] = c.stored.Set(run.Package, change.Key, change.Value)
+			writes.sealed[i] = c.stored.Set(run.Package, change.Key, change.Value, change.Replaced)
 		}
 	}
 	return outcome, writes, nil
@@ -78,9 +78,9 @@ func (c *Calls) Usage(packageID string) (storage.Usage, error) { return c.storag
 
 // Writes are a run's storage writes, with the locks on their keys. A nil *Writes is empty.
 type Writes struct {
-	tx     *storage.Tx
-	sealed []eventstore.StorageWrite
-	staged bool
+	tx      *storage.Tx
+	changes []storage.Change
+	sealed  []eventstore.StorageWrite
 }
 
 // Growth returns how many more bytes the package has after the writes.
@@ -93,23 +93,18 @@ func (w *Writes) Growth() (bytes int64) {
 	return bytes
 }
 
-// Stage adds the writes to the batch that holds the run's outcome.
+// Stage adds the writes to the batch that holds the run's outcome, and lets other runs at their keys.
 func (w *Writes) Stage(tx *eventstore.Tx) {
 	if w == nil || w.tx.Void() {
 		return
 	}
 	tx.WriteStorage(w.sealed...)
-	w.staged = true
+	tx.OnDurable(w.tx.Commit(w.changes, tx.Pending()))
 }
 
-// Release lets other runs at the keys. Call it once Submit has returned. Writes that were not staged are
-// forgotten.
+// Release forgets writes that were not staged, and lets other runs at their keys.
 func (w *Writes) Release() {
-	switch {
-	case w == nil:
-	case w.staged:
-		w.tx.Committed()
-	default:
+	if w != nil {
 		w.tx.Abort()
 	}
 }

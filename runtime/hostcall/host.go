@@ -25,6 +25,8 @@ type host struct {
 	packageID string
 	grants    Grants
 	effects   *fetch.Effects
+	// awaitAdmission is the run's AwaitDurable.
+	awaitAdmission func()
 
 	tx      *storage.Tx
 	abandon context.CancelFunc
@@ -71,6 +73,7 @@ func (h *host) Call(ctx context.Context, call executor.Call) executor.Reply {
 			return executor.Reply{Error: storage.ErrDeadlock.Error()}
 		}
 		h.tx.MarkIrreversible()
+		h.awaitDurable()
 		return h.journal().fetch(ctx, call, request)
 	case executor.OpStorageGet, executor.OpStorageSet, executor.OpStorageDelete, executor.OpStorageList:
 		meta, body, err := h.serveStorage(ctx, call)
@@ -84,6 +87,15 @@ func (h *host) Call(ctx context.Context, call executor.Call) executor.Reply {
 		return replyOf(meta, body, err)
 	}
 	return executor.Reply{Error: fmt.Sprintf("there is no host call %.64q for an export", call.Op)}
+}
+
+// awaitDurable comes before anything leaves the process for a run. The run may have begun before its delivery was
+// durable, and may have read what another run wrote before that was.
+func (h *host) awaitDurable() {
+	if h.awaitAdmission != nil {
+		h.awaitAdmission()
+	}
+	h.tx.AwaitDurable()
 }
 
 func replyOf(meta any, body []byte, err error) executor.Reply {

@@ -29,8 +29,8 @@ func (m *Memory) Value(packageID, key string) ([]byte, error) {
 
 // Commit keeps the transaction's changes and ends it.
 func (m *Memory) Commit(tx *Tx) {
-	defer tx.Committed()
 	changes := tx.Changes()
+	defer tx.Commit(changes, nil)()
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.values == nil {

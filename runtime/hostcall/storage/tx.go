@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 )
 
 // Change is a write that a transaction has made.
@@ -15,6 +16,8 @@ type Change struct {
 	Key    string
 	Value  []byte
 	Delete bool
+	// Replaced is the size of the key's committed value, or -1 if it has none.
+	Replaced int
 }
 
 func (c Change) cost() int {
@@ -33,6 +36,8 @@ type Tx struct {
 	store     *Store
 	packageID string
 	begunAt   uint64 // the store's count of clears
+	// seen is the latest batch that it may have read from. It is outside mu, which a wait for a lock holds.
+	seen atomic.Pointer[Batch]
 
 	mu         sync.Mutex
 	space      *space // nil until the first touch
@@ -45,7 +50,7 @@ type Tx struct {
 	growth     int
 }
 
-// Begin starts a transaction. It must be ended with Committed, Abort or Retry.
+// Begin starts a transaction. It must be ended with Commit, Abort or Retry.
 func (s *Store) Begin(packageID string) *Tx {
 	return &Tx{store: s, packageID: packageID, begunAt: s.clears.Load()}
 }
@@ -60,11 +65,7 @@ func (t *Tx) Get(ctx context.Context, key string) (value []byte, found bool, err
 	if change, ok := t.changes[key]; ok {
 		return change.Value, !change.Delete, nil
 	}
-	if t.space.cost(key) == 0 {
-		return nil, false, nil
-	}
-	value, err = t.store.backend.Value(t.packageID, key)
-	return value, err == nil, err
+	return t.space.value(t.store.backend, key)
 }
 
 // Set gives a key a value, which it keeps and the caller must not change.
@@ -89,8 +90,10 @@ func (t *Tx) write(ctx context.Context, change Change) (found bool, err error) {
 	}
 	earlier, rewritten := t.changes[change.Key]
 	oldCost := earlier.cost()
-	if !rewritten {
-		oldCost = t.space.cost(change.Key)
+	if change.Replaced = earlier.Replaced; !rewritten {
+		if oldCost, change.Replaced = 0, t.space.size(change.Key); change.Replaced >= 0 {
+			oldCost = Entry{change.Key, change.Replaced}.cost()
+		}
 		if len(t.changes) == MaxKeysPerRun {
 			return false, errTooManyKeys
 		}
@@ -169,7 +172,18 @@ func (t *Tx) take(ctx context.Context, s span) (err error) {
 	if t.upFront = nil; err != nil {
 		t.deadlocked, t.upFront = errors.Is(err, ErrDeadlock), wanted
 	}
+	if latest := t.space.latestBatch(); latest != nil {
+		t.seen.Store(&latest)
+	}
 	return err
+}
+
+// AwaitDurable returns once all that the transaction has read is durable. Until then nothing that it has read may
+// leave the process, since a crash would take it back.
+func (t *Tx) AwaitDurable() {
+	if seen := t.seen.Load(); seen != nil {
+		(*seen).Wait()
+	}
 }
 
 // MarkIrreversible says that the transaction's run has done something that cannot be undone, such as a fetch.
@@ -207,19 +221,27 @@ func (t *Tx) Void() bool {
 	return at > t.begunAt
 }
 
-// Committed ends the transaction, whose Changes are now in the backend.
-func (t *Tx) Committed() { t.end(t.Changes()) }
+// Commit ends a transaction whose Changes have been put in a batch. Its locks are free at once, since whoever takes
+// them next commits in that batch or a later one. Call synced once the backend has the changes.
+func (t *Tx) Commit(changes []Change, in Batch) (synced func()) {
+	sp := t.store.enter(t.packageID) // so that it is not dropped, and loaded again from a backend that is behind
+	t.end(changes, in)
+	return func() {
+		sp.synced(changes)
+		t.store.close(sp)
+	}
+}
 
 // Abort forgets the transaction's writes and frees its locks. It can then be used again, as if new.
-func (t *Tx) Abort() { t.end(nil) }
+func (t *Tx) Abort() { t.end(nil, nil) }
 
-func (t *Tx) end(committed []Change) {
+func (t *Tx) end(committed []Change, in Batch) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.space == nil {
 		return
 	}
-	t.space.settle(t.growth, committed)
+	t.space.settle(t.growth, committed, in)
 	t.space.locks.release(&t.owner)
 	t.store.close(t.space)
 	t.space, t.changes, t.written, t.growth = nil, nil, 0, 0
