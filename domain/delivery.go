@@ -104,6 +104,9 @@ type RunFinished struct {
 	Fuel    uint64    `json:"fuel"`
 	Micros  int64     `json:"micros"`
 	RetryAt time.Time `json:"retry_at,omitzero"`
+	// Cause is a keyed digest that a webhook's failures with the same CauseOf share.
+	Cause   string  `json:"cause,omitempty"`
+	NoRetry NoRetry `json:"no_retry,omitempty"`
 	// BodyUntil is when the body of a delivery that has failed expires, if it waits for its owner.
 	BodyUntil time.Time `json:"body_until,omitzero"`
 	// KeptUntil is when the body and the run's recording expire, for a webhook with retainDays.

@@ -25,6 +25,35 @@ type Setback struct {
 	RetryAfter time.Duration
 }
 
+// NoRetry says why a delivery that has failed does not go again by itself. The names are stored in events.
+type NoRetry string
+
+// The reasons to leave a failure to its owner.
+const (
+	NoRetryAnswered     NoRetry = "answered"       // the failure was a caller's answer, so the caller decides
+	NoRetryAttemptsUsed NoRetry = "attempts_used"  // it has had the manifest's maxAttempts
+	NoRetryLastingFault NoRetry = "lasting_fault"  // the run met no fault that tends to pass
+	NoRetryNotSafe      NoRetry = "not_repeatable" // one of its requests could act twice
+	NoRetrySpanOver     NoRetry = "span_over"      // it has been failing for RetrySpan
+)
+
+// NoRetry returns why there is no next attempt, or nothing if there is one.
+func (s Setback) NoRetry(now time.Time) NoRetry {
+	switch {
+	case s.MaxAttempts > 0 && s.Attempt < s.MaxAttempts:
+		return ""
+	case s.MaxAttempts > 0:
+		return NoRetryAttemptsUsed
+	case !s.MayPass:
+		return NoRetryLastingFault
+	case !s.Repeatable:
+		return NoRetryNotSafe
+	case !now.Before(s.Since.Add(RetrySpan)):
+		return NoRetrySpanOver
+	}
+	return ""
+}
+
 // RetryAt returns when the next attempt is due, or the zero time if the delivery must wait for its owner.
 // jitter is random, from 0 to 1, so that deliveries which failed together do not all come back together.
 func (s Setback) RetryAt(now time.Time, jitter float64) time.Time {
@@ -32,11 +61,9 @@ func (s Setback) RetryAt(now time.Time, jitter float64) time.Time {
 	due := now.Add(delay + time.Duration(float64(RetryDelay(s.Failures))*jitter/4)).Truncate(time.Millisecond)
 	deadline := s.Since.Add(RetrySpan)
 	switch {
-	case s.MaxAttempts > 0 && s.Attempt < s.MaxAttempts:
-		return due
-	case s.MaxAttempts > 0, !s.MayPass, !s.Repeatable, !now.Before(deadline):
+	case s.NoRetry(now) != "":
 		return time.Time{}
-	case due.After(deadline):
+	case s.MaxAttempts == 0 && due.After(deadline):
 		return deadline
 	}
 	return due

@@ -112,7 +112,7 @@ func (s *Store) evict() (freed []span, err error) {
 func (s *Store) oldestChunks(e *eviction) (map[series]chunk, error) {
 	var oldest []chunk
 	for _, pkg := range e.packages {
-		for _, kind := range []KeptKind{KeptResult, KeptLogs} {
+		for _, kind := range evictableKinds {
 			all, left := spanUnder(series{pkg, kind, true}.key(kv.ChunkTable)), e.bytes
 			err := eachChunk(s.Rows, all.from, all.to, func(c chunk) bool {
 				oldest, left = append(oldest, c), left-c.bytes

@@ -3,6 +3,7 @@ package eventstore
 import (
 	"crypto/sha256"
 	"encoding/binary"
+	"slices"
 	"sync"
 	"time"
 
@@ -18,9 +19,13 @@ const (
 	KeptResult    KeptKind = 'r'
 	KeptLogs      KeptKind = 'l'
 	KeptFailure   KeptKind = 'f'
+	KeptFetches   KeptKind = 'h'
 	KeptPayload   KeptKind = 'p'
 	KeptRecording KeptKind = 't'
 )
+
+// evictableKinds are what a run that succeeded may lose early, to make room.
+var evictableKinds = []KeptKind{KeptResult, KeptLogs, KeptFetches}
 
 func hourOf(t time.Time) uint32 { return uint32(t.Unix() / 3600) }
 
@@ -56,12 +61,12 @@ func keptRow(run *domain.Event, kind KeptKind) (in series, key kv.Key, until tim
 	switch kind {
 	case KeptResult:
 		until = run.Time.Add(domain.ResultRetention)
-	case KeptLogs, KeptFailure:
+	case KeptLogs, KeptFailure, KeptFetches:
 		until = run.Time.Add(domain.LogRetention)
 	case KeptPayload, KeptRecording:
 		until = data.KeptUntil
 	}
-	in = series{data.Package, kind, data.Failure == "" && (kind == KeptResult || kind == KeptLogs)}
+	in = series{data.Package, kind, data.Failure == "" && slices.Contains(evictableKinds, kind)}
 	return in, in.key(kv.KeptTable).Number(uint64(hourOf(until)), run.Position), until
 }
 

@@ -7,47 +7,35 @@ import (
 	"time"
 
 	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/projections/history"
 )
 
-// maxBuckets and maxTallySpan bound the hourly counts that one tally reads.
-const (
-	maxBuckets   = 60
-	maxTallySpan = 31 * 24 * time.Hour
-)
+// maxSplits bounds the periods of a tally, since each takes a search of the log.
+const maxSplits = 60
 
-// TallyQuery asks for the outcomes of an account, or of one package, over the last Buckets periods of Step each.
-type TallyQuery struct {
-	Package string
-	Step    time.Duration
-	Buckets int
-}
-
-// Bucket is how many requests reached each outcome in one period.
-type Bucket struct {
-	Start  time.Time
-	Counts map[domain.Outcome]uint64
-}
-
-// Tally returns the periods oldest first. The last is the one that is under way.
-func (c *DeliveryService) Tally(ctx context.Context, caller Caller, in TallyQuery) ([]Bucket, error) {
-	if in.Buckets < 1 || in.Buckets > maxBuckets || in.Step < time.Hour || in.Step%time.Hour != 0 || in.Step > maxTallySpan/time.Duration(in.Buckets) {
-		return nil, domain.Invalid("a tally has up to %d periods of whole hours, over up to 31 days", maxBuckets)
+// Tally counts the deliveries that List would give for a filter, of every outcome. The splits are rising times that
+// divide the filter's span into periods, and the result has an entry for each period, oldest first.
+func (c *DeliveryService) Tally(
+	ctx context.Context, caller Caller, in DeliveryFilter, splits []time.Time,
+) ([]history.Counts, error) {
+	if len(splits) > maxSplits || !slices.IsSortedFunc(splits, time.Time.Compare) {
+		return nil, domain.Invalid("a tally is split at up to %d times, in rising order", maxSplits)
 	}
-	query, err := c.queryOf(ctx, caller, DeliveryFilter{Package: in.Package})
+	in.Cursor = ""
+	query, err := c.queryOf(ctx, caller, in)
 	if err != nil {
 		return nil, err
 	}
-	end := c.config.Store.Now().UTC().Truncate(in.Step).Add(in.Step)
-	start := end.Add(-time.Duration(in.Buckets) * in.Step)
-	buckets := make([]Bucket, in.Buckets)
-	for i := range buckets {
-		buckets[i] = Bucket{start.Add(time.Duration(i) * in.Step), map[domain.Outcome]uint64{}}
+	return c.config.Projections.History.Tally(query, splits)
+}
+
+// LogBegan returns the time of the log's first event, before which no delivery can have come.
+func (c *DeliveryService) LogBegan() (time.Time, error) {
+	first, err := c.config.Store.Log.Event(1)
+	if err != nil {
+		return time.Time{}, err
 	}
-	counts, err := c.config.Projections.History.Counts(query.Scope, start, end)
-	for _, count := range counts {
-		buckets[count.Hour.Sub(start)/in.Step].Counts[count.Outcome] += count.Count
-	}
-	return buckets, err
+	return first.Time, nil
 }
 
 // maxActionsSearched bounds how far back one call of ListActions looks for its type.

@@ -1,12 +1,11 @@
 package control
 
 import (
-	"cmp"
 	"context"
-	"slices"
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/hookwell/hookwell/domain"
@@ -23,17 +22,6 @@ const (
 // DeliveryService reads history, and acts on deliveries.
 type DeliveryService struct{ *core }
 
-// DeliveryFilter selects deliveries. With no package it covers the account.
-type DeliveryFilter struct {
-	Package  string           `json:"package,omitempty"`
-	Webhook  string           `json:"webhook,omitempty"`
-	Outcomes []domain.Outcome `json:"outcomes,omitempty"`
-	Since    time.Time        `json:"since,omitzero"`
-	Until    time.Time        `json:"until,omitzero"`
-	Limit    int              `json:"limit,omitzero"`
-	Cursor   string           `json:"cursor,omitempty"`
-}
-
 // Deliveries is a page of deliveries, newest first. NextCursor is nil on the last.
 type Deliveries struct {
 	Deliveries []*history.Delivery `json:"deliveries"`
@@ -47,6 +35,7 @@ func (c *DeliveryService) List(ctx context.Context, caller Caller, in DeliveryFi
 		return Deliveries{}, err
 	}
 	deliveries, more, err := c.config.Projections.History.List(query)
+	c.addMessages(caller, deliveries...)
 	out := Deliveries{Deliveries: listOf(deliveries)}
 	if more {
 		out.NextCursor = &deliveries[len(deliveries)-1].ID
@@ -54,46 +43,24 @@ func (c *DeliveryService) List(ctx context.Context, caller Caller, in DeliveryFi
 	return out, err
 }
 
-// queryOf checks a filter, and brings history up to date for it.
-func (c *core) queryOf(ctx context.Context, caller Caller, in DeliveryFilter) (query history.Query, err error) {
-	query = history.Query{Outcomes: in.Outcomes, Since: in.Since, Until: in.Until, Limit: cmp.Or(in.Limit, DefaultPageSize)}
-	if query.Limit < 1 || query.Limit > MaxPageSize {
-		return query, domain.Invalid("the limit is from 1 to %d", MaxPageSize)
+// addMessages gives each delivery whose latest run failed the first line of its error. An agent gets none here, since
+// a URL that had been cut short could no longer be found and hidden.
+func (c *core) addMessages(caller Caller, deliveries ...*history.Delivery) {
+	if caller.Kind != domain.OwnerToken {
+		return
 	}
-	if len(in.Outcomes) > len(domain.Outcomes()) || slices.ContainsFunc(in.Outcomes, func(o domain.Outcome) bool { return !slices.Contains(domain.Outcomes(), o) }) {
-		return query, domain.Invalid("the outcomes are %v", domain.Outcomes())
-	}
-	if in.Cursor != "" {
-		if query.Before, err = domain.ParseDeliveryID(in.Cursor); err != nil {
-			return query, domain.Invalid("the cursor must be the next_cursor of an earlier page")
+	for _, d := range deliveries {
+		if run, ran := d.Last.Data.(*domain.RunFinished); ran && run.Failure != "" {
+			d.Message = domain.Headline(c.failureDetail(d.Last))
 		}
 	}
-	if query.Scope, err = read(c, func(catalog *domain.Catalog) (string, error) { return scopeOf(catalog, caller, in) }); err != nil {
-		return query, err
-	}
-	return query, c.freshHistory(ctx)
 }
 
-func scopeOf(catalog *domain.Catalog, caller Caller, in DeliveryFilter) (string, error) {
-	if in.Package == "" {
-		if in.Webhook != "" {
-			return "", domain.Invalid("name the webhook's package too")
-		}
-		return caller.Account.ID, nil
-	}
-	pkg, err := findPackage(catalog, caller, in.Package)
-	if err != nil {
-		return "", err
-	}
-	if in.Webhook == "" {
-		return pkg.ID, nil
-	}
-	// A webhook that is no longer declared still has its history, and one that is not minted has none.
-	if mint := catalog.Mints.Named(pkg.ID, strings.ToLower(in.Webhook)); mint != nil {
-		return mint.Handle, nil
-	}
-	_, err = findWebhook(catalog, caller, WebhookRef{pkg.ID, in.Webhook})
-	return "", err
+// failureDetail returns what a run's failure said. One that cannot be read is no reason to refuse a whole list, and
+// Show reports it.
+func (c *core) failureDetail(run *domain.Event) string {
+	detail, _, _ := c.config.Store.Vault.Kept(run, eventstore.KeptFailure)
+	return string(detail)
 }
 
 func (c *core) freshHistory(ctx context.Context) error {
@@ -122,7 +89,7 @@ func (c *core) findDelivery(ctx context.Context, caller Caller, id string) (*his
 	return delivery, err
 }
 
-// Run is one attempt at a delivery. Result, Detail and Logs are empty once they have expired.
+// Run is one attempt at a delivery. Result, Detail, Logs and Fetches are empty once they have expired.
 type Run struct {
 	Attempt    int            `json:"attempt"`
 	Version    int            `json:"version"`
@@ -133,6 +100,8 @@ type Run struct {
 	Logs       string         `json:"logs"`
 	Fuel       uint64         `json:"fuel"`
 	Micros     int64          `json:"micros"`
+	Fetches    []domain.Fetch `json:"fetches,omitempty"`
+	NoRetry    domain.NoRetry `json:"no_retry,omitempty"`
 	// KeptUntil is when the body and the recording expire, for a webhook with retainDays.
 	KeptUntil *time.Time `json:"kept_until"`
 }
@@ -175,7 +144,9 @@ func (c *DeliveryService) Show(ctx context.Context, caller Caller, in DeliveryRe
 
 func (c *core) runOf(e *domain.Event, finished *domain.RunFinished) (Run, error) {
 	kept := map[eventstore.KeptKind]string{}
-	for _, kind := range []eventstore.KeptKind{eventstore.KeptResult, eventstore.KeptLogs, eventstore.KeptFailure} {
+	for _, kind := range []eventstore.KeptKind{
+		eventstore.KeptResult, eventstore.KeptLogs, eventstore.KeptFailure, eventstore.KeptFetches,
+	} {
 		value, _, err := c.config.Store.Vault.Kept(e, kind)
 		if err != nil {
 			return Run{}, err
@@ -185,9 +156,13 @@ func (c *core) runOf(e *domain.Event, finished *domain.RunFinished) (Run, error)
 	run := Run{
 		Attempt: finished.Attempt, Version: finished.Version, FinishedAt: e.Time, Failure: finished.Failure, Detail: kept[eventstore.KeptFailure],
 		Logs: kept[eventstore.KeptLogs], Fuel: finished.Fuel, Micros: finished.Micros, KeptUntil: ifAfter(finished.KeptUntil, c.config.Store.Now()),
+		NoRetry: finished.NoRetry,
 	}
 	if result := kept[eventstore.KeptResult]; result != "" {
 		run.Result = jsontext.Value(result)
+	}
+	if fetches := kept[eventstore.KeptFetches]; fetches != "" {
+		return run, json.Unmarshal([]byte(fetches), &run.Fetches)
 	}
 	return run, nil
 }

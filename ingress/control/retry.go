@@ -111,7 +111,7 @@ func (c *DeliveryService) selectAll(ctx context.Context, caller Caller, in Deliv
 		slices.Reverse(positions)
 		return positions, err
 	}
-	if len(in.Outcomes) > 0 {
+	if len(in.Outcomes) > 0 || !query.Waiting.At.IsZero() {
 		return positionsOf(in.Outcomes...)
 	}
 	// The queued are listed first, since one of them may fail in the meantime.

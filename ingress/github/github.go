@@ -143,13 +143,13 @@ func (c *Client) call(ctx context.Context, authorization, method, path string, i
 	}
 	response, err := c.http.Do(request)
 	if err != nil {
-		return answer{}, fmt.Errorf("cannot reach GitHub: %w", err)
+		return answer{}, errors.New("cannot reach GitHub: " + domain.PlainError(err))
 	}
 	defer response.Body.Close()
 	text, err := io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes))
 	switch {
 	case err != nil:
-		return answer{}, fmt.Errorf("cannot read GitHub's answer: %w", err)
+		return answer{}, errors.New("cannot read GitHub's answer: " + domain.PlainError(err))
 	case response.StatusCode/100 != 2:
 		message := messageOf(response.StatusCode, text)
 		return answer{}, &Refusal{response.StatusCode, message, rateLimitWait(response, message)}

@@ -72,9 +72,17 @@ func activityPage(r *request) (err error) {
 	if v.MoreTroubles = max(len(v.Troubles)-maxTroublesShown, 0); v.MoreTroubles > 0 {
 		v.Troubles = v.Troubles[:maxTroublesShown]
 	}
-	buckets, err := r.Control.Deliveries.Tally(r.ctx, r.caller, control.TallyQuery{Package: v.Filter.Package, Step: v.Period.step, Buckets: v.Period.buckets})
+	starts := make([]time.Time, v.Period.buckets)
+	for i := range starts {
+		starts[i] = r.Now().UTC().Truncate(v.Period.step).Add(time.Duration(i+1-len(starts)) * v.Period.step)
+	}
+	counts, err := r.Control.Deliveries.Tally(r.ctx, r.caller, control.DeliveryFilter{Package: v.Filter.Package, Since: starts[0]}, starts[1:])
 	if err != nil {
 		return err
+	}
+	buckets := make([]bucket, len(starts))
+	for i := range buckets {
+		buckets[i] = bucket{starts[i], counts[i]}
 	}
 	v.Chart = newChart(v.Period, buckets)
 	return r.show("activity", v)

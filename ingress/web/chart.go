@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/hookwell/hookwell/domain"
-	"github.com/hookwell/hookwell/ingress/control"
+	"github.com/hookwell/hookwell/projections/history"
 )
 
 // A chart is laid out in percentages, so that it fits any width and its text keeps its size.
@@ -35,16 +35,21 @@ func periods() []period {
 	}
 }
 
+type bucket struct {
+	Start  time.Time
+	Counts history.Counts
+}
+
 type chart struct {
 	Totals []total
-	Sum    uint64
+	Sum    int
 	Grid   []gridLine
 	Bars   []bar
 }
 
 type total struct {
 	Outcome domain.Outcome
-	Count   uint64
+	Count   int
 }
 
 type gridLine struct {
@@ -73,13 +78,13 @@ func charted() []domain.Outcome {
 
 func percent(value float64) string { return fmt.Sprintf("%.2f%%", value) }
 
-func newChart(p period, buckets []control.Bucket) (c chart) {
+func newChart(p period, buckets []bucket) (c chart) {
 	for _, outcome := range charted() {
 		c.Totals = append(c.Totals, total{Outcome: outcome})
 	}
-	var tallest uint64
+	var tallest int
 	for _, bucket := range buckets {
-		var sum uint64
+		var sum int
 		for i, t := range c.Totals {
 			c.Totals[i].Count += bucket.Counts[t.Outcome]
 			sum += bucket.Counts[t.Outcome]
@@ -87,7 +92,7 @@ func newChart(p period, buckets []control.Bucket) (c chart) {
 		c.Sum, tallest = c.Sum+sum, max(tallest, sum)
 	}
 	step := gridStep(tallest)
-	for i := range uint64(gridSteps + 1) {
+	for i := range int(gridSteps + 1) {
 		c.Grid = append(c.Grid, gridLine{percent(100 - float64(i)*100/gridSteps), brief(i * step)})
 	}
 	slot := 100 / float64(len(buckets))
@@ -102,7 +107,7 @@ func newChart(p period, buckets []control.Bucket) (c chart) {
 	return c
 }
 
-func newBar(bucket control.Bucket, length time.Duration, top uint64) bar {
+func newBar(bucket bucket, length time.Duration, top int) bar {
 	b := bar{Since: bucket.Start.Format(time.RFC3339), Until: bucket.Start.Add(length).Format(time.RFC3339)}
 	lines, y := []string{"From " + bucket.Start.Format("Jan 2, 15:04 UTC")}, 100.0
 	for _, outcome := range charted() {
@@ -118,9 +123,9 @@ func newBar(bucket control.Bucket, length time.Duration, top uint64) bar {
 }
 
 // gridStep returns the smallest round number of which gridSteps reach the tallest bar.
-func gridStep(tallest uint64) uint64 {
-	for power := uint64(1); ; power *= 10 {
-		for _, tenths := range []uint64{10, 15, 20, 25, 30, 40, 50} {
+func gridStep(tallest int) int {
+	for power := int(1); ; power *= 10 {
+		for _, tenths := range []int{10, 15, 20, 25, 30, 40, 50} {
 			if step := tenths * power / 10; step*gridSteps >= tallest {
 				return step
 			}
@@ -128,7 +133,7 @@ func gridStep(tallest uint64) uint64 {
 	}
 }
 
-func brief(n uint64) string {
+func brief(n int) string {
 	switch {
 	case n >= 1e6:
 		return fmt.Sprintf("%gM", float64(n)/1e6)

@@ -24,6 +24,8 @@ type Delivery struct {
 	PayloadBytes int     `json:"payload_bytes"`
 	// Detail explains a rejection in plain words.
 	Detail string `json:"detail,omitempty"`
+	// Message is the first line of the error of its latest run. History leaves it empty, since it is in the vault.
+	Message string `json:"message,omitempty"`
 	// Count is how many requests a rate_limited row stands for.
 	Count       int    `json:"count,omitzero"`
 	DuplicateOf string `json:"duplicate_of,omitempty"`

@@ -1,12 +1,11 @@
 // Package history projects indexes over the log: deliveries by scope and outcome, each delivery's later
-// events, hourly counts, and each account's owner actions. What they point to is read from the log itself.
+// events, counts, kept bodies, waiting failures, and each account's owner actions. What they point to is read from
+// the log itself.
 //
 // A scope is the id of an account or a package, or a handle.
 package history
 
 import (
-	"time"
-
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/eventstore"
 	"github.com/hookwell/hookwell/eventstore/kv"
@@ -22,7 +21,7 @@ func New(store *eventstore.Store) *History { return &History{store} }
 func (*History) Name() string { return "history" }
 
 // Version implements eventstore.Projection.
-func (*History) Version() uint64 { return 1 }
+func (*History) Version() uint64 { return 2 }
 
 // Table implements eventstore.Projection.
 func (*History) Table() kv.Table { return kv.HistoryTable }
@@ -36,27 +35,22 @@ func indexKey(scope string, outcome domain.Outcome) kv.Key {
 }
 func timelineKey(delivery uint64) kv.Key { return section('t').Number(delivery) }
 func actionsKey(account string) kv.Key   { return section('a').Text(account) }
-func countsKey(scope string, hour time.Time) kv.Key {
-	return section('c').Text(scope).Number(uint64(hour.Unix()))
-}
 
 // move is all that one batch does to a delivery, so that one which is queued and ends within it is indexed once.
 type move struct {
 	domain.Transition
 	account string
-}
-
-type counter struct {
-	scope   string
-	hour    time.Time
-	outcome domain.Outcome
+	// run is the last of the batch's runs of it, and endsWithRun says that no event came after that.
+	run         *domain.RunFinished
+	endsWithRun bool
+	// mayHaveRun is false if no earlier batch had a run of it, which saves a read for nearly every delivery.
+	mayHaveRun bool
 }
 
 // Apply implements eventstore.Projection.
 func (h *History) Apply(batch kv.Batch, events []*domain.Event) error {
 	moves := make([]move, 0, len(events))
 	moveOf := make(map[uint64]int, len(events))
-	counts := map[counter]uint64{}
 	for _, e := range events {
 		transition, aboutDelivery := domain.TransitionOf(e)
 		if !aboutDelivery || e.Actor != "" {
@@ -68,28 +62,28 @@ func (h *History) Apply(batch kv.Batch, events []*domain.Event) error {
 		if transition.Delivery != e.Position {
 			batch.Set(timelineKey(transition.Delivery).Number(e.Position), nil)
 		}
-		if i, moved := moveOf[transition.Delivery]; moved {
-			moves[i].To = transition.To
-		} else {
-			moveOf[transition.Delivery] = len(moves)
-			moves = append(moves, move{transition, e.Account})
+		run, isRun := e.Data.(*domain.RunFinished)
+		i, moved := moveOf[transition.Delivery]
+		if !moved {
+			i, moveOf[transition.Delivery] = len(moves), len(moves)
+			isFirst := transition.From == "" || isRun && run.Attempt == 1
+			moves = append(moves, move{Transition: transition, account: e.Account, mayHaveRun: !isFirst})
 		}
-		if transition.To != domain.Queued {
-			hour, requests := e.Time.Truncate(time.Hour), uint64(1)
-			if throttled, is := e.Data.(*domain.DeliveriesThrottled); is {
-				requests = uint64(throttled.Added)
-			}
-			counts[counter{e.Account, hour, transition.To}] += requests
-			counts[counter{transition.Package, hour, transition.To}] += requests
+		if moves[i].To, moves[i].endsWithRun = transition.To, isRun; isRun {
+			moves[i].run = run
 		}
 	}
+	counts := countChanges{}
 	for _, m := range moves {
-		m.index(batch)
+		m.index(batch, counts)
+		if err := h.indexKept(batch, m); err != nil {
+			return err
+		}
 	}
-	return h.addCounts(batch, counts)
+	return h.storeCounts(batch, counts)
 }
 
-func (m move) index(batch kv.Batch) {
+func (m move) index(batch kv.Batch, counts countChanges) {
 	if m.From == m.To {
 		return
 	}
@@ -99,22 +93,9 @@ func (m move) index(batch kv.Batch) {
 		}
 		if m.From != "" {
 			batch.DeleteOnce(indexKey(scope, m.From).Number(m.Delivery))
+			counts.add(blockOf(scope, m.Delivery), m.From, -1)
 		}
 		batch.Set(indexKey(scope, m.To).Number(m.Delivery), nil)
+		counts.add(blockOf(scope, m.Delivery), m.To, 1)
 	}
-}
-
-func (h *History) addCounts(batch kv.Batch, counts map[counter]uint64) error {
-	for c, count := range counts {
-		key := countsKey(c.scope, c.hour).Text(string(c.outcome))
-		before, found, err := h.store.Rows.Get(key)
-		if err != nil {
-			return err
-		}
-		if found {
-			count += kv.Key(before).LastNumber()
-		}
-		batch.Set(key, kv.Key(nil).Number(count))
-	}
-	return nil
 }

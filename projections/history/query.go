@@ -16,7 +16,12 @@ const maxTimeline = 1000
 
 // Query selects deliveries. Scope and Limit are required.
 type Query struct {
-	Scope    string
+	Scope string
+	// MoreScopes are selected as well. No two of the scopes may overlap.
+	MoreScopes []string
+	// Account is that of the scopes. Only Waiting and WithBodies need it.
+	Account  string
+	Waiting  Waiting
 	Outcomes []domain.Outcome
 	// Since is inclusive and Until is not.
 	Since, Until time.Time
@@ -25,12 +30,25 @@ type Query struct {
 	Limit  int
 }
 
+func (q Query) scopes() []string { return append([]string{q.Scope}, q.MoreScopes...) }
+
+// covers reports whether any of a delivery's scopes is one of the query's.
+func (q Query) covers(scopes ...string) bool {
+	return slices.ContainsFunc(scopes, func(scope string) bool {
+		return scope != "" && (scope == q.Scope || slices.Contains(q.MoreScopes, scope))
+	})
+}
+
+func (q Query) hasOutcome(outcome domain.Outcome) bool {
+	return len(q.Outcomes) == 0 || slices.Contains(q.Outcomes, outcome)
+}
+
 // Selects reports whether a delivery is in the query's scope, outcomes and times.
 func (q Query) Selects(d *Delivery) bool {
 	target, _ := domain.TargetOf(d.First.Data)
-	inScope := q.Scope != "" && slices.Contains([]string{d.First.Account, target.Package, target.Handle}, q.Scope)
+	inScope := q.covers(d.First.Account, target.Package, target.Handle)
 	inTime := !d.ReceivedAt.Before(q.Since) && (q.Until.IsZero() || d.ReceivedAt.Before(q.Until))
-	return inScope && inTime && (len(q.Outcomes) == 0 || slices.Contains(q.Outcomes, d.Outcome))
+	return inScope && inTime && q.hasOutcome(d.Outcome) && q.Waiting.selects(d)
 }
 
 // List returns deliveries, newest first, and whether there are more.
@@ -50,27 +68,48 @@ func (h *History) List(q Query) (deliveries []*Delivery, more bool, err error) {
 
 // Positions is List without reading the deliveries.
 func (h *History) Positions(q Query) (positions []uint64, more bool, err error) {
+	if q.Waiting.At.IsZero() {
+		positions, err = h.indexedPositions(q)
+	} else {
+		positions, err = h.waitingPositions(q)
+	}
+	return positions[:min(q.Limit, len(positions))], len(positions) > q.Limit, err
+}
+
+func (h *History) indexedPositions(q Query) ([]uint64, error) {
 	from, to, err := h.bounds(q)
 	if err != nil {
-		return nil, false, err
+		return nil, err
 	}
 	if len(q.Outcomes) == 0 {
-		q.Outcomes = domain.Outcomes()
+		q.Outcomes = outcomes
 	}
 	// One view of all the indexes, or a delivery that is moving between two could be in neither.
 	rows, release := h.store.Snapshot()
 	defer release()
-	for _, outcome := range q.Outcomes {
-		newest, err := newestUnder(rows, indexKey(q.Scope, outcome), from, to, q.Limit+1)
-		if err != nil {
-			return nil, false, err
+	return newestIn(rows, q.scopes(), q.Outcomes, from, to, q.Limit+1)
+}
+
+// newestIn merges the newest entries of several indexes, up to limit of each.
+func newestIn(rows kv.Rows, scopes []string, of []domain.Outcome, from, to uint64, limit int) ([]uint64, error) {
+	var positions []uint64
+	for _, scope := range scopes {
+		for _, outcome := range of {
+			newest, err := newestUnder(rows, indexKey(scope, outcome), from, to, limit)
+			if err != nil {
+				return nil, err
+			}
+			positions = append(positions, newest...)
 		}
-		positions = append(positions, newest...)
 	}
+	return newestFirst(positions), nil
+}
+
+func newestFirst(positions []uint64) []uint64 {
 	slices.Sort(positions)
 	positions = slices.Compact(positions)
 	slices.Reverse(positions)
-	return positions[:min(q.Limit, len(positions))], len(positions) > q.Limit, nil
+	return positions
 }
 
 func (h *History) bounds(q Query) (from, to uint64, err error) {
@@ -100,26 +139,6 @@ func (h *History) Timeline(d *Delivery) ([]*domain.Event, error) {
 // Large events make it return fewer than limit, and only none means that there are no more.
 func (h *History) Actions(account string, before uint64, limit int) ([]*domain.Event, error) {
 	return h.eventsUnder(actionsKey(account), before, limit)
-}
-
-// Count is how many requests reached an outcome in one hour.
-type Count struct {
-	Hour    time.Time
-	Outcome domain.Outcome
-	Count   uint64
-}
-
-// Counts returns the counts of an account or a package, oldest first. There are none of Queued.
-func (h *History) Counts(scope string, since, until time.Time) ([]Count, error) {
-	var counts []Count
-	from := countsKey(scope, since.Truncate(time.Hour))
-	err := h.store.Rows.Scan(from, countsKey(scope, until), func(key kv.Key, value []byte) bool {
-		hour, rest := key[len(from)-8:].CutNumber()
-		outcome, _ := rest.CutText()
-		counts = append(counts, Count{time.Unix(int64(hour), 0).UTC(), domain.Outcome(outcome), kv.Key(value).LastNumber()})
-		return true
-	})
-	return counts, err
 }
 
 // eventsUnder reads the events that the rows under a prefix point to, newest first, up to a batch's size.

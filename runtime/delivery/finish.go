@@ -6,16 +6,21 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/domain/manifest"
 	"github.com/hookwell/hookwell/eventstore"
 	"github.com/hookwell/hookwell/projections"
 )
 
+// causeDigits is enough to tell apart the causes of one webhook's failures.
+const causeDigits = 12
+
 // finish records an attempt in one batch: the event, what is kept of the run, the package's writes, and
 // what becomes of the entry.
 func (s *Service) finish(a *attempt) (Finished, error) {
-	finished := s.describe(a)
+	finished, fetches := s.describe(a), a.fetches()
 	err := s.Projections.Submit(func(tx *eventstore.Tx, state *projections.WriterState) error {
 		if a.failIfStorageIsOverQuota(tx) {
 			finished = s.describe(a)
@@ -29,6 +34,7 @@ func (s *Service) finish(a *attempt) (Finished, error) {
 		tx.Keep(e, eventstore.KeptResult, finished.Result)
 		tx.Keep(e, eventstore.KeptLogs, a.outcome.Logs)
 		tx.Keep(e, eventstore.KeptFailure, []byte(a.outcome.Detail))
+		tx.Keep(e, eventstore.KeptFetches, fetches)
 		if !data.KeptUntil.IsZero() {
 			tx.Keep(e, eventstore.KeptPayload, a.payload)
 			tx.Keep(e, eventstore.KeptRecording, a.outcome.Recording)
@@ -40,6 +46,16 @@ func (s *Service) finish(a *attempt) (Finished, error) {
 		return nil
 	})
 	return finished, err
+}
+
+// fetches returns the attempt's []domain.Fetch as JSON, or nothing if it made none.
+func (a *attempt) fetches() []byte {
+	made := a.effects.Fetches()
+	if len(made) == 0 {
+		return nil
+	}
+	encoded, _ := json.Marshal(made, domain.StoredJSON) // text and numbers cannot fail
+	return a.environment.ScrubJSON(encoded)
 }
 
 func (s *Service) moveEntry(tx *eventstore.Tx, e *eventstore.Entry, data *domain.RunFinished) {
@@ -65,6 +81,8 @@ func (s *Service) describe(a *attempt) Finished {
 		Failure: a.outcome.Failure, Status: http.StatusBadGateway, Fuel: a.outcome.Fuel, Micros: a.outcome.Duration.Microseconds(),
 	}
 	if data.Failure != "" {
+		scope := "cause/" + a.Target.Package + "/" + a.Target.Webhook
+		data.Cause = s.Store.Vault.Digest(scope, []byte(domain.CauseOf(a.outcome.Detail)))[:causeDigits]
 		return Finished{RunFinished: data}
 	}
 	data.Status, data.ResultDigest = http.StatusOK, s.Store.Vault.Digest(a.Target.Handle, a.outcome.Result)
@@ -77,8 +95,10 @@ func (s *Service) describe(a *attempt) Finished {
 
 // plan says when the next attempt is due, if there is one, and otherwise how long the body is kept.
 func (a *attempt) plan(data *domain.RunFinished, live *domain.Release, now time.Time) {
-	if data.Failure != "" && !a.Once {
-		if data.RetryAt = a.retryAt(now); !data.RetryAt.IsZero() {
+	if data.Failure != "" && a.Once {
+		data.NoRetry = domain.NoRetryAnswered
+	} else if data.Failure != "" {
+		if data.RetryAt, data.NoRetry = a.retryAt(now); !data.RetryAt.IsZero() {
 			if live.Version != a.liveAtStart {
 				data.RetryAt = now // a publish has come during the run
 			}
@@ -93,8 +113,8 @@ func (a *attempt) plan(data *domain.RunFinished, live *domain.Release, now time.
 	}
 }
 
-// retryAt counts a failure in the entry, and returns when the next attempt is due or the zero time.
-func (a *attempt) retryAt(now time.Time) time.Time {
+// retryAt counts a failure in the entry, and returns when the next attempt is due, or why there is none.
+func (a *attempt) retryAt(now time.Time) (time.Time, domain.NoRetry) {
 	a.Failures, a.FailingSince = a.Failures+1, cmp.Or(a.FailingSince, now)
 	setback := domain.Setback{
 		Attempt: a.Attempt, MaxAttempts: a.webhook.MaxAttempts(), Failures: a.Failures, Since: a.FailingSince,
@@ -105,5 +125,5 @@ func (a *attempt) retryAt(now time.Time) time.Time {
 	if a.KeyedRequests = nil; setback.MaxAttempts == 0 {
 		a.KeyedRequests = a.effects.Keyed()
 	}
-	return setback.RetryAt(now, rand.Float64())
+	return setback.RetryAt(now, rand.Float64()), setback.NoRetry(now)
 }

@@ -88,18 +88,35 @@ func (e Environment) Scrub(outcome *executor.Outcome) {
 	if len(e.Secrets) == 0 {
 		return
 	}
+	scrubber := e.scrubber()
+	if len(outcome.Result) > 0 {
+		outcome.Result = scrubber.JSON(outcome.Result)
+	}
+	outcome.Detail = string(scrubCut(scrubber, []byte(outcome.Detail), executor.DetailCutNotice))
+	outcome.Logs = scrubCut(scrubber, outcome.Logs, executor.LogCutNotice)
+}
+
+// ScrubJSON takes the exposed secrets out of the strings of some JSON.
+func (e Environment) ScrubJSON(text []byte) []byte {
+	if len(e.Secrets) == 0 {
+		return text
+	}
+	return e.scrubber().JSON(text)
+}
+
+func (e Environment) scrubber() *scrub.Scrubber {
 	var values [][]byte
 	for _, value := range e.Secrets {
 		values = append(values, []byte(value))
 	}
-	scrubber := scrub.New(values...)
-	if len(outcome.Result) > 0 {
-		outcome.Result = scrubber.JSON(outcome.Result)
-	}
-	outcome.Detail = string(scrubber.Cut([]byte(outcome.Detail)))
-	parts := bytes.Split(outcome.Logs, []byte(executor.LogCutNotice))
+	return scrub.New(values...)
+}
+
+// scrubCut scrubs a text that may have been cut in the middle of a secret, at its end or before a notice.
+func scrubCut(scrubber *scrub.Scrubber, text []byte, notice string) []byte {
+	parts := bytes.Split(text, []byte(notice))
 	for i, part := range parts {
 		parts[i] = scrubber.Cut(part)
 	}
-	outcome.Logs = bytes.Join(parts, []byte(executor.LogCutNotice))
+	return bytes.Join(parts, []byte(notice))
 }

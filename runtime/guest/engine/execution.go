@@ -190,7 +190,7 @@ func (r *execution) fault() (*Fault, error) {
 	if !errors.As(r.ended, &fault) {
 		return nil, r.ended
 	}
-	failure, detail := fault.Failure, fault.Detail[:min(len(fault.Detail), maxDetailBytes)]
+	failure, detail := fault.Failure, executor.CutDetail(fault.Detail, maxDetailBytes)
 	switch failure {
 	case domain.FailureTrap, domain.FailureExit, domain.FailureException:
 		if r.refusedMemory { // Each language reports a failed allocation in its own way.

@@ -90,7 +90,7 @@ func (g *reactorGuest) read(stack []uint64) {
 
 func (g *reactorGuest) fail(stack []uint64) {
 	message := g.in.view(stack[0], stack[1])
-	g.in.Abort(domain.FailureException, string(message[:min(len(message), maxDetailBytes)]))
+	g.in.Abort(domain.FailureException, executor.CutDetail(message, maxDetailBytes))
 }
 
 func (g *reactorGuest) call(stack []uint64) {

@@ -170,7 +170,8 @@ func fail(c *nativeCall) (any, error) {
 		failure = domain.FailureException
 	}
 	c.reportRejections()
-	c.in.Abort(failure, cmp.Or(string(c.report(1)), unshowable))
+	detail := mapTraces(asText([]byte(executor.CutDetail(c.contents(1), executor.MaxLogBytes))), c.sources)
+	c.in.Abort(failure, cmp.Or(string(detail), unshowable))
 	return nil, nil
 }
 

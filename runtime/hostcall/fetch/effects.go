@@ -26,6 +26,7 @@ type Effects struct {
 	retryAfter  time.Duration
 	// earlier are the keyed requests that may have acted in earlier attempts and have not been sent in this one.
 	earlier, keyed []domain.KeyedRequest
+	fetches        []domain.Fetch
 }
 
 // NewEffects returns the record of an attempt, given the Keyed requests of the attempt before it.

@@ -11,7 +11,9 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
+	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/domain/scrub"
 )
 
@@ -54,7 +56,7 @@ func (s *Session) Do(ctx context.Context, request Request) (Response, error) {
 	if denied, ok := errors.AsType[denial](err); ok {
 		return Response{}, errors.New("fetch denied: " + s.scrubber.Load().String(denied.Error()))
 	}
-	return Response{}, errors.New("fetch failed: " + s.scrubber.Load().String(err.Error()))
+	return Response{}, errors.New("fetch failed: " + s.scrubber.Load().String(domain.PlainError(err)))
 }
 
 func (s *Session) do(ctx context.Context, request *Request) (Response, error) {
@@ -85,8 +87,9 @@ func (s *Session) do(ctx context.Context, request *Request) (Response, error) {
 	}
 
 	for redirects := 0; ; redirects++ {
+		began := time.Now()
 		answer, err := s.send(allowed.ctx, request, to, redirects > 0, allowed)
-		if err != nil {
+		if s.list(request.Method, to, began, answer, err); err != nil {
 			return Response{}, err
 		}
 		if !isRedirect(answer) || request.Redirect == "manual" {
