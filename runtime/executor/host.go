@@ -26,7 +26,8 @@ type Reply struct {
 	Body  []byte
 }
 
-// The host calls, with their Args and Body, then their Reply's Meta and Body.
+// The host calls, with their Args and Body, then their Reply's Meta and Body. The Args of a call that is made inside
+// steps have "steps" too: their names, outermost first.
 const (
 	// OpFetch: {"method","url","headers":[[name,value]…]} and the request body;
 	// {"status","url","headers":[[name,value]…]} and the response body.
@@ -39,6 +40,13 @@ const (
 	OpStorageDelete = "storage.delete"
 	// OpStorageList: {"prefix","after","limit"}; {"keys":[…],"more":bool}, in byte order.
 	OpStorageList = "storage.list"
+	// OpWorkflowsCreate: {"exportName","runAt","idempotencyKey","workflowName"} and the params;
+	// {"ok","id","workflow_name","export_name","run_at"}.
+	OpWorkflowsCreate = "workflows.create"
+	// OpStepBegin: {"name"}; {"found":bool} and the result that was kept.
+	OpStepBegin = "step.begin"
+	// OpStepEnd: {"name"} and the result; {}, once that is durable.
+	OpStepEnd = "step.end"
 	// OpTool: {"name"} and the tool's JSON input; {} and its JSON output. Only MCP's execute grants it.
 	OpTool = "tool"
 )

@@ -6,6 +6,7 @@ import "embed"
 // Files has the Go SDK under "go" and the Rust crate under "rust", without their tests.
 //
 //go:embed go/hookwell.go go/json.go go/scan.go go/fetch.go go/storage.go go/fake.go go/request.go
+//go:embed go/step.go go/workflow.go
 //go:embed go/guest_wasip1.go go/calls_wasip1.go go/runtime_internals_wasip1.go
 //go:embed go/internal go/std
 //go:embed rust/Cargo.toml rust/src

@@ -6,6 +6,7 @@
 package bundle
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -42,11 +43,12 @@ var constants = map[string]string{
 func Export(ctx context.Context, source Source, libraries Libraries, entry, kodyID string) ([]byte, error) {
 	files := newPlugin(source, libraries, entry, kodyID)
 	script, err := build(ctx, files)
-	if err == nil && files.tracksAsyncContext.Load() {
+	files.usesSteps = bytes.Contains(script, []byte(stepMark))
+	if err == nil && (files.usesSteps || files.tracksAsyncContext.Load()) {
 		// QuickJS's own await cannot be observed, so AsyncLocalStorage needs it rewritten as calls of `then`.
 		files.rewritesAwait = true
 		if script, err = build(ctx, files); err != nil {
-			err = fmt.Errorf("in an export that imports node:async_hooks: %w", err)
+			err = fmt.Errorf("in an export that uses step or imports node:async_hooks: %w", err)
 		}
 	}
 	if len(script) > MaxScriptBytes {

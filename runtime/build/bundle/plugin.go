@@ -24,6 +24,7 @@ type plugin struct {
 	libraries          func() (*resolver, error)
 	usesLibraries      atomic.Bool
 	tracksAsyncContext atomic.Bool
+	usesSteps          bool
 	rewritesAwait      bool
 	// globals are the files that are evaluated before the export, for the globals that they set.
 	globals []string
@@ -58,7 +59,26 @@ func (p *plugin) addGlobals(code []byte) (added bool) {
 }
 
 const runtimeSource = `export const { packageStorage, kody } = __hookwell
-export const packageContext = __hookwell.packageContext(%s)`
+export const packageContext = __hookwell.packageContext(%s)
+export const workflows = /* @__PURE__ */ ` + WorkflowsMark + `)
+`
+
+// A script has these only if it uses what they make, since esbuild leaves out a pure call whose value nothing needs.
+const (
+	// WorkflowsMark is in a script that can create follow-up runs.
+	WorkflowsMark = "__hookwell.makeWorkflows("
+	stepMark      = "__hookwell.makeStep("
+)
+
+// stepSource ends the runtime's module. Steps that run side by side are told apart by an AsyncLocalStorage, which
+// only a script that uses them pays for.
+func stepSource(used bool) string {
+	if !used {
+		return `export const step = /* @__PURE__ */ ` + stepMark + `)`
+	}
+	return `import { AsyncLocalStorage } from "node:async_hooks"
+export const step = ` + stepMark + `new AsyncLocalStorage())`
+}
 
 // missingSource is CommonJS, so that any name can be imported from it.
 const missingSource = `module.exports = null; throw Object.assign(new Error(%s), { code: "MODULE_NOT_FOUND" })`
@@ -72,6 +92,8 @@ func (p *plugin) onResolve(args api.OnResolveArgs) (api.OnResolveResult, error) 
 	switch {
 	case args.Path == runtimeModule:
 		return api.OnResolveResult{Path: "runtime", Namespace: "kody"}, nil
+	case args.Namespace == "kody":
+		return builtin(strings.TrimPrefix(args.Path, "node:")), nil
 	case args.Namespace == builtinNamespace || args.Namespace == libraryNamespace:
 		return p.resolveInLibraries(args)
 	case args.Namespace == fileNamespace:
@@ -141,7 +163,7 @@ func (p *plugin) onLoad(args api.OnLoadArgs) (api.OnLoadResult, error) {
 	var contents string
 	switch {
 	case args.Namespace == "kody":
-		contents = fmt.Sprintf(runtimeSource, quote(p.kodyID))
+		contents = fmt.Sprintf(runtimeSource, quote(p.kodyID)) + stepSource(p.usesSteps)
 	case args.Namespace == builtinNamespace && args.Path == globalsModule:
 		for _, file := range p.globals {
 			contents += fmt.Sprintf("import %q\n", file)

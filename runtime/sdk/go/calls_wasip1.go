@@ -30,6 +30,7 @@ func newCalls() *calls {
 }
 
 func (c *calls) call(op string, args, body []byte) (JSON, []byte, error) {
+	args = withSteps(args)
 	answered := make(chan reply, 1)
 	c.waiting[hostCall(op, unsafe.SliceData(args), uint32(len(args)), unsafe.SliceData(body), uint32(len(body)))] = answered
 	if len(c.waiting) == 1 {

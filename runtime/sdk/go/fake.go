@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 )
 
 // Fake stands in for Hookwell under "go test". Its zero value has empty storage and allows no fetch.
@@ -19,6 +20,10 @@ type Fake struct {
 	Fetch func(Request) (*Response, error)
 	// Storage is the package's storage. Unlike the real one, it keeps the writes of a handler that fails.
 	Storage map[string][]byte
+	// Steps has the results of finished steps, by name. A second call of the handler is then a second attempt.
+	Steps map[string]JSON
+	// Workflows are the follow-up runs that the handler has asked for, with Params of type JSON. None is run.
+	Workflows []Workflow
 
 	mu sync.Mutex
 }
@@ -40,8 +45,16 @@ type object = map[string]any
 
 func (f *Fake) call(op string, args, body []byte) (JSON, []byte, error) {
 	answer := f.store
-	if op == "fetch" {
+	switch op {
+	case "fetch":
 		answer = f.fetch
+	case "step.begin", "step.end":
+		answer = f.step
+	case "workflows.create":
+		answer = f.createWorkflow
+	}
+	if writes := op == "storage.set" || op == "storage.delete" || op == "workflows.create"; writes && enclosingSteps() != nil {
+		return nil, nil, errors.New(op + ": not allowed inside a step")
 	}
 	meta, body, err := answer(op, args, bytes.Clone(body))
 	if err != nil {
@@ -90,4 +103,29 @@ func (f *Fake) store(op string, args JSON, body []byte) (object, []byte, error) 
 		return object{"keys": keys}, nil, nil
 	}
 	return object{"found": found}, value, nil
+}
+
+func (f *Fake) step(op string, args JSON, body []byte) (object, []byte, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.Steps == nil {
+		f.Steps = map[string]JSON{}
+	}
+	name := args.Get("name").String()
+	if op == "step.end" {
+		f.Steps[name] = body
+	}
+	result, found := f.Steps[name]
+	return object{"found": found}, result, nil
+}
+
+func (f *Fake) createWorkflow(_ string, args JSON, body []byte) (object, []byte, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	w := Workflow{ExportName: args.Get("exportName").String(), Params: JSON(body), IdempotencyKey: args.Get("idempotencyKey").String()}
+	if at := args.Get("runAt"); at.Exists() {
+		w.RunAt = time.UnixMilli(at.Int())
+	}
+	f.Workflows = append(f.Workflows, w)
+	return object{}, nil, nil
 }

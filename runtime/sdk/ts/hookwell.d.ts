@@ -85,6 +85,46 @@ declare module 'kody:runtime' {
 
   export function packageStorage(): PackageStorage
 
+  /** A follow-up run of one of the package's exports. */
+  export interface WorkflowInput {
+    /** A key of "exports" in package.json. */
+    exportName: string
+    /** The export's argument: an object that JSON can hold. */
+    params?: object
+    /** Up to a year ahead: a Date, an ISO 8601 timestamp with its zone, or Unix milliseconds. The default is now. */
+    runAt?: Date | string | number
+    /** If the export has had a run with this key, and the same workflowName, nothing is created. */
+    idempotencyKey?: string
+    workflowName?: string
+  }
+
+  export interface WorkflowResult {
+    ok: true
+    /** The same for every call with the same key. It is not a delivery's id, which the run gets once it is created. */
+    id: string
+    workflow_name: string
+    export_name: string
+    run_at: string
+  }
+
+  export const workflows: {
+    /** Asks for a follow-up run. It is created when this run succeeds, and not if it fails. */
+    create(input: WorkflowInput): Promise<WorkflowResult>
+  }
+
+  /**
+   * Calls `work`, unless an earlier attempt at this delivery has finished a step of that name, and gives its result
+   * as JSON stores it. Writes to storage and `workflows.create` are refused inside a step.
+   */
+  export function step<Result>(name: string, work: () => Result | PromiseLike<Result>): Promise<Result>
+
+  /** The argument of an export that kody.jobs runs. */
+  export interface JobInput {
+    job: string
+    /** The time that the run is for, as an ISO 8601 timestamp. After a stop, it is the first that was missed. */
+    scheduledAt: string
+  }
+
   export const packageContext: {
     readonly kodyId: string
     /** Known in a run, and not yet while the module's top level is evaluated. */

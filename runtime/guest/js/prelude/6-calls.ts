@@ -24,17 +24,18 @@ function deliver(id: number, error: string, meta: unknown, body: Uint8Array): vo
 /** The fetches that have been sent, and neither answered nor aborted. */
 let openFetches = 0
 
-/** The end of the line of storage calls. They go one by one, in the order made, awaited or not. */
-let lastStorageCall: Promise<unknown> | undefined
-let openStorageCalls = 0
+/** The end of the line of storage calls and follow-up runs. They go one by one, in the order made, awaited or not. */
+let lastInLine: Promise<unknown> | undefined
+let callsInLine = 0
 
-function storageCall(op: string, args: object, body?: string): Promise<Reply> {
+function callInLine(op: string, args: object, body?: string): Promise<Reply> {
   const failure = new Error()
-  const start = () => call(failure, `storage.${op}`, args, body)
-  const reply = lastStorageCall ? lastStorageCall.then(start) : start()
-  const close = () => void openStorageCalls--
-  openStorageCalls++
-  lastStorageCall = reply.then(close, close)
+  const steps = enclosingSteps()
+  const start = () => call(failure, op, steps ? { ...args, steps } : args, body)
+  const reply = lastInLine ? lastInLine.then(start) : start()
+  const close = () => void callsInLine--
+  callsInLine++
+  lastInLine = reply.then(close, close)
   return reply
 }
 
@@ -61,21 +62,21 @@ function refuseOptions(method: string, options: object | null): void {
 const storage = Object.freeze({
   __proto__: nothingElse('packageStorage()'),
   async get(key: string): Promise<unknown> {
-    const { meta, body } = await storageCall('get', { key: wellFormed(key) })
+    const { meta, body } = await callInLine('storage.get', { key: wellFormed(key) })
     return meta.found ? parse(utf8Text(body)) : null
   },
   async set(key: string, value: unknown, options?: unknown): Promise<void> {
     if (typeof options === 'object') refuseOptions('set', options)
     const text = stringify(value)
     if (text === undefined) throw new TypeError(`Storage holds JSON values, and this is ${typeof value}`)
-    await storageCall('set', { key: wellFormed(key) }, text)
+    await callInLine('storage.set', { key: wellFormed(key) }, text)
   },
   async delete(key: string): Promise<boolean> {
-    return (await storageCall('delete', { key: wellFormed(key) })).meta.found
+    return (await callInLine('storage.delete', { key: wellFormed(key) })).meta.found
   },
   async list({ prefix, after, limit, ...others }: { prefix?: string; after?: string; limit?: number } = {}) {
     refuseOptions('list', others)
-    return (await storageCall('list', { prefix, after, limit })).meta
+    return (await callInLine('storage.list', { prefix, after, limit })).meta
   },
 })
 

@@ -42,6 +42,8 @@ const runtime = {
   kody,
   packageContext,
   packageStorage: () => storage,
+  makeStep,
+  makeWorkflows,
   builtin(name: string, libraries: NodeLibraries): object {
     if (name === 'crypto') return part('nodeCrypto')(libraries)
     if (name === 'zlib') return part('zlib')(libraries)
@@ -148,7 +150,7 @@ function lingers(): boolean {
         host.log(`warn: a fetch that nothing awaited had no answer after ${lingerMs / 1000} s, and was cancelled`)
     }, lingerMs)
   }
-  return openStorageCalls > 0 || (openFetches > 0 && lingering === 'yes')
+  return callsInLine > 0 || (openFetches > 0 && lingering === 'yes')
 }
 
 function finish(result: unknown): void {

@@ -1,6 +1,6 @@
 //! Stands in for Hookwell under `cargo test`. Each test has empty storage of its own, and at first no fetch.
 
-use crate::{object, Delivery, Json, Reply, Request, Response, Result, Value};
+use crate::{object, Delivery, Json, Reply, Request, Response, Result, Value, Workflow};
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
@@ -10,6 +10,8 @@ type Answer = Box<dyn FnMut(Request) -> Result<Response>>;
 
 thread_local! {
     static STORAGE: RefCell<BTreeMap<String, Vec<u8>>> = RefCell::default();
+    static STEPS: RefCell<BTreeMap<String, Vec<u8>>> = RefCell::default();
+    static WORKFLOWS: RefCell<Vec<Workflow>> = RefCell::default();
     static FETCH: RefCell<Answer> = RefCell::new(Box::new(|_| Err("fetch is not allowed: call fake::on_fetch".into())));
 }
 
@@ -26,6 +28,11 @@ pub fn delivery(body: impl Into<Vec<u8>>, headers: &[(&str, &str)]) -> Delivery 
 /// Sets what answers this test's fetches.
 pub fn on_fetch(answer: impl FnMut(Request) -> Result<Response> + 'static) {
     FETCH.set(Box::new(answer));
+}
+
+/// The follow-up runs that this test has asked for. None is run.
+pub fn workflows() -> Vec<Workflow> {
+    WORKFLOWS.with_borrow(Vec::clone)
 }
 
 /// Adds text to the run's log.
@@ -57,8 +64,14 @@ pub(crate) struct Call(Result<Reply>);
 
 impl Call {
     pub(crate) fn start(op: &str, args: Value, body: &[u8]) -> Call {
+        let args = crate::step::with_steps(args);
         let answer = match op {
             "fetch" => fetch(args.json(), body),
+            "storage.set" | "storage.delete" | "workflows.create" if args.json().get("steps").exists() => {
+                Err(format!("{op}: not allowed inside a step").into())
+            }
+            "step.begin" | "step.end" => Ok(STEPS.with_borrow_mut(|steps| step(steps, op, args.json(), body))),
+            "workflows.create" => Ok(create_workflow(args.json(), body)),
             _ => Ok(STORAGE.with_borrow_mut(|storage| store(storage, op, args.json(), body))),
         };
         Call(answer.map(|(meta, body)| Reply { meta: meta.as_bytes().to_vec(), body }))
@@ -91,4 +104,24 @@ fn store(storage: &mut BTreeMap<String, Vec<u8>>, op: &str, args: Json, body: &[
         }
     };
     (object! { "found" => value.is_some() }, value.unwrap_or_default())
+}
+
+/// A test's steps stay finished, so a second call of the handler is a second attempt.
+fn step(steps: &mut BTreeMap<String, Vec<u8>>, op: &str, args: Json, body: &[u8]) -> (Value, Vec<u8>) {
+    let name = args.get("name").text();
+    if op == "step.end" {
+        steps.insert(name.clone(), body.to_vec());
+    }
+    (object! { "found" => steps.contains_key(&name) }, steps.get(&name).cloned().unwrap_or_default())
+}
+
+fn create_workflow(args: Json, body: &[u8]) -> (Value, Vec<u8>) {
+    let workflow = Workflow {
+        export_name: args.get("exportName").text(),
+        params: Value::from_text(body),
+        run_at: args.get("runAt").as_i64().map(|millis| SystemTime::UNIX_EPOCH + Duration::from_millis(millis as u64)),
+        idempotency_key: args.get("idempotencyKey").as_str().map(Into::into),
+    };
+    WORKFLOWS.with_borrow_mut(|all| all.push(workflow));
+    (object! { "ok" => true }, Vec::new())
 }

@@ -125,6 +125,7 @@ pub(crate) struct Call(u32);
 
 impl Call {
     pub(crate) fn start(op: &str, args: Value, body: &[u8]) -> Call {
+        let args = crate::step::with_steps(args);
         let args = args.as_bytes();
         Call(unsafe { import::call(op.as_ptr(), op.len(), args.as_ptr(), args.len(), body.as_ptr(), body.len()) })
     }

@@ -16,8 +16,10 @@
 mod fetch;
 mod json;
 mod request;
+mod step;
 pub mod storage;
 mod value;
+mod workflow;
 
 #[cfg(not(target_arch = "wasm32"))]
 pub mod fake;
@@ -34,7 +36,9 @@ pub use fetch::{Fetch, Request, Response};
 pub use host::{log, now, random, sleep, var};
 pub use json::Json;
 pub use request::File;
+pub use step::step;
 pub use value::{ToJson, Value};
+pub use workflow::Workflow;
 
 /// Any error. One that the handler returns fails the run, and undoes its writes to storage.
 pub type Error = Box<dyn std::error::Error>;

@@ -54,3 +54,16 @@ fn fakes_the_host() -> hookwell::Result<()> {
     assert_eq!(response.json().get("n").as_i64(), Some(1));
     Ok(())
 }
+
+#[test]
+fn fakes_steps_and_follow_up_runs() -> hookwell::Result<()> {
+    assert!(hookwell::step("write", || storage::set("a", "1").map(|()| 0)).is_err());
+    assert_eq!(hookwell::step("count", || Ok(1))?, Value::from_text("1"));
+    assert_eq!(hookwell::step("count", || Ok(2))?, Value::from_text("1"));
+
+    hookwell::Workflow::new("./slow").params(object! { "n" => 1 }).idempotency_key("k").create()?;
+    let asked = &fake::workflows()[0];
+    assert_eq!((asked.export_name.as_str(), asked.idempotency_key.as_deref(), asked.run_at), ("./slow", Some("k"), None));
+    assert_eq!(asked.params.json().get("n").as_i64(), Some(1));
+    Ok(())
+}

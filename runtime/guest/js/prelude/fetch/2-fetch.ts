@@ -108,6 +108,7 @@ class Response extends Body {
 
 async function fetch(input: Request | URL | string, init?: RequestInit): Promise<Response> {
   const failure = new TypeError()
+  const steps = enclosingSteps()
   const request = new Request(input, init)
   const { method, url, redirect, signal } = request
   if (signal.aborted) throw signal.reason
@@ -117,7 +118,7 @@ async function fetch(input: Request | URL | string, init?: RequestInit): Promise
   const content = takeContent(request) ?? ''
   const sent = isWhole(content) ? content : await Promise.race([collect(content), aborted])
   // A recording finds its reply by these arguments, so their form must stay as it is.
-  const reply = call(failure, 'fetch', { method, url, redirect, headers: [...request.headers] }, sent)
+  const reply = call(failure, 'fetch', { method, url, redirect, headers: [...request.headers], steps }, sent)
   openFetches++
   try {
     const { meta, body } = await Promise.race([reply, aborted])
