@@ -1,6 +1,9 @@
 package executor
 
-import "context"
+import (
+	"context"
+	"strings"
+)
 
 // Host answers the host calls of one run. It lives in the server.
 type Host interface {
@@ -24,6 +27,10 @@ type Reply struct {
 	Error string
 	Meta  []byte
 	Body  []byte
+	// WriteRoom, in the reply to an OpStorageGet, is a promise. If the run's next storage call is an OpStorageSet with
+	// the same Args and a Body shorter than this, it will succeed without waiting. So nobody needs its reply, and a
+	// run that reads, changes and writes a busy key holds it for one trip between processes and not two.
+	WriteRoom int
 }
 
 // The host calls, with their Args and Body, then their Reply's Meta and Body. The Args of a call that is made inside
@@ -50,6 +57,9 @@ const (
 	// OpTool: {"name"} and the tool's JSON input; {} and its JSON output. Only MCP's execute grants it.
 	OpTool = "tool"
 )
+
+// IsStorage reports whether a call is one of those that take effect in the order in which they were made.
+func (c Call) IsStorage() bool { return strings.HasPrefix(c.Op, "storage.") }
 
 // MaxCallBytes bounds Args and Body together, and likewise a Reply.
 const MaxCallBytes = 8 << 20

@@ -2,7 +2,6 @@ package hostcall
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -76,15 +75,7 @@ func (h *host) Call(ctx context.Context, call executor.Call) executor.Reply {
 		h.awaitDurable()
 		return h.journal().fetch(ctx, call, request)
 	case executor.OpStorageGet, executor.OpStorageSet, executor.OpStorageDelete, executor.OpStorageList:
-		meta, body, err := h.serveStorage(ctx, call)
-		if errors.Is(err, storage.ErrDeadlock) {
-			h.gaveWay.Store(true)
-			h.abandon()
-		}
-		if err != nil {
-			err = fmt.Errorf("%s: %w", call.Op, err)
-		}
-		return replyOf(meta, body, err)
+		return h.serveStorage(ctx, call)
 	}
 	return executor.Reply{Error: fmt.Sprintf("there is no host call %.64q for an export", call.Op)}
 }
@@ -108,38 +99,6 @@ func replyOf(meta any, body []byte, err error) executor.Reply {
 		return executor.Reply{Error: err.Error()}
 	}
 	return executor.Reply{Meta: encoded, Body: body}
-}
-
-func (h *host) serveStorage(ctx context.Context, call executor.Call) (meta any, body []byte, err error) {
-	var args struct {
-		Key    string `json:"key"`
-		Prefix string `json:"prefix"`
-		After  string `json:"after"`
-		Limit  int    `json:"limit"`
-	}
-	if err := decodeArgs(call, &args); err != nil {
-		return nil, nil, err
-	}
-	var presence struct {
-		Found bool `json:"found"`
-	}
-	switch call.Op {
-	case executor.OpStorageGet:
-		body, presence.Found, err = h.tx.Get(ctx, args.Key)
-		return presence, body, err
-	case executor.OpStorageDelete:
-		presence.Found, err = h.tx.Delete(ctx, args.Key)
-		return presence, nil, err
-	case executor.OpStorageSet:
-		// The copy outlives the call, and does not keep the rest of a message alive.
-		return struct{}{}, nil, h.tx.Set(ctx, args.Key, append([]byte{}, call.Body...))
-	}
-	var page struct {
-		Keys []string `json:"keys"`
-		More bool     `json:"more"`
-	}
-	page.Keys, page.More, err = h.tx.List(ctx, args.Prefix, args.After, args.Limit)
-	return page, nil, err
 }
 
 func (h *host) journal() *journal {

@@ -34,6 +34,9 @@ type callGroup struct {
 	open   chan struct{} // closed once the group before it has ended, and the host has been reset
 	active sync.WaitGroup
 	weight atomic.Int64
+	// storing says that a storage call is in flight.
+	storing atomic.Bool
+	promise promise
 }
 
 func (g *callGroup) stop() {
@@ -105,15 +108,40 @@ func (a *attempt) newGroup() *callGroup {
 	return group
 }
 
-// call starts to answer a host call.
-func (a *attempt) call(in *reader, request Header) error {
+func readCall(in *reader) (call executor.Call, err error) {
 	payload, err := in.payload(nil, maxCallFrameBytes)
+	if err != nil {
+		return call, err
+	}
+	if call, err = wire.ParseCall(payload); err != nil {
+		return call, violation("%w", err)
+	}
+	return call, nil
+}
+
+// write makes a promised write before the next frame is read, so that the run's outcome cannot pass it.
+func (a *attempt) write(in *reader) error {
+	call, err := readCall(in)
 	if err != nil {
 		return err
 	}
-	call, err := wire.ParseCall(payload)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	switch group := a.calls; {
+	case a.over:
+	case group == nil || !group.promise.take(call):
+		return violation("a write that was not promised")
+	case a.host.Call(group.ctx, call).Error != "" && group.ctx.Err() == nil:
+		return violation("a promised write that failed")
+	}
+	return nil
+}
+
+// call starts to answer a host call.
+func (a *attempt) call(in *reader, request Header) error {
+	call, err := readCall(in)
 	if err != nil {
-		return violation("%w", err)
+		return err
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -128,6 +156,11 @@ func (a *attempt) call(in *reader, request Header) error {
 	if group.weight.Add(callWeight(call)) > callWindow {
 		return violation("too many host calls at once")
 	}
+	if call.IsStorage() && group.storing.Swap(true) {
+		// The second could hold up a promised write, and with it the whole connection.
+		return violation("two storage calls at once")
+	}
+	group.promise.take(call)
 	group.active.Go(func() {
 		<-group.open
 		reply := executor.Reply{Error: "this run may make no host call"}
@@ -136,6 +169,9 @@ func (a *attempt) call(in *reader, request Header) error {
 		}
 		if group.ctx.Err() != nil {
 			return // The guest must not act on the failure of a call that was cut short.
+		}
+		if group.promise.note(call, reply); call.IsStorage() {
+			group.storing.Store(false)
 		}
 		request.Kind = KindAnswer
 		a.client.send(group.ctx, request, func(out []byte) []byte {

@@ -79,7 +79,7 @@ func (c *Client) handle(in *reader, header Header) error {
 	a, lastRun := c.attempts[header.Run], c.lastRun
 	c.mu.Unlock()
 	switch {
-	case header.Kind < KindOutcome || header.Kind > KindWantModule:
+	case header.Kind < KindOutcome || header.Kind > KindWrite:
 		return violation("a frame of unknown kind %d", header.Kind)
 	case header.Kind == KindWantModule:
 		return c.sendModule(in, header)
@@ -91,6 +91,8 @@ func (c *Client) handle(in *reader, header Header) error {
 		return a.reset()
 	case header.Kind == KindCall:
 		return a.call(in, header)
+	case header.Kind == KindWrite:
+		return a.write(in)
 	}
 	limit := wire.MaxDetailBytes
 	if header.Kind == KindOutcome {

@@ -80,6 +80,7 @@ type writer struct {
 	mu      sync.Mutex
 	waiting []byte
 	drained chan struct{} // set while a sender waits for room
+	woken   bool          // pump has been told of what is waiting
 	closed  bool
 }
 
@@ -122,7 +123,9 @@ func (w *writer) add(header Header, encode func([]byte) []byte) {
 	out = binary.LittleEndian.AppendUint64(out, header.Run)
 	out = encode(binary.LittleEndian.AppendUint32(out, header.Request))
 	binary.LittleEndian.PutUint32(out[start:], uint32(len(out)-start-headerBytes))
-	if w.waiting = out; start == 0 {
+	// Nobody waits for a KindWrite, so it goes with the next frame, which may be its run's outcome.
+	if w.waiting = out; !w.woken && (header.Kind != KindWrite || len(out) >= batchBytes) {
+		w.woken = true
 		select {
 		case w.wake <- struct{}{}:
 		default:
@@ -158,7 +161,7 @@ func (w *writer) size() int {
 func (w *writer) take(spare []byte) (batch []byte) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	batch, w.waiting = w.waiting, spare
+	batch, w.waiting, w.woken = w.waiting, spare, false
 	if w.drained != nil {
 		close(w.drained)
 		w.drained = nil

@@ -21,8 +21,9 @@ type job struct {
 	ctx     context.Context
 	cancel  context.CancelFunc
 
-	mu     sync.Mutex
-	window *semaphore.Weighted // nil until the first host call since the run started
+	mu      sync.Mutex
+	window  *semaphore.Weighted // nil until the first host call since the run started
+	promise promise
 }
 
 // do gives the job to the Runner, and tells the Client how it ended.
@@ -59,6 +60,11 @@ func (j *job) call(ctx context.Context, call executor.Call) (executor.Reply, err
 	if callWeight(call) > executor.MaxCallBytes {
 		return executor.Reply{}, fmt.Errorf("a host call may be %d MiB", executor.MaxCallBytes>>20)
 	}
+	encode := func(out []byte) []byte { return wire.AppendCall(out, call) }
+	if j.promise.take(call) {
+		j.service.send(ctx, Header{Kind: KindWrite, Run: j.id}, encode)
+		return executor.Reply{Meta: []byte("{}")}, ctx.Err()
+	}
 	j.mu.Lock()
 	if j.window == nil {
 		j.window = semaphore.NewWeighted(callWindow)
@@ -68,17 +74,18 @@ func (j *job) call(ctx context.Context, call executor.Call) (executor.Reply, err
 	if err := window.Acquire(ctx, callWeight(call)); err != nil {
 		return executor.Reply{}, err
 	}
-	encode := func(out []byte) []byte { return wire.AppendCall(out, call) }
 	answer, err := j.service.ask(ctx, Header{Kind: KindCall, Run: j.id}, encode)
 	if err != nil {
 		return executor.Reply{}, err // The Client may still be at work on it, so it keeps its weight.
 	}
 	window.Release(callWeight(call))
-	return wire.ParseReply(answer)
+	reply, err := wire.ParseReply(answer)
+	j.promise.note(call, reply)
+	return reply, err
 }
 
 // Reset implements executor.Host.
 func (j *job) Reset() {
-	j.window = nil
+	j.window, j.promise = nil, promise{}
 	j.service.Signal(Header{Kind: KindReset, Run: j.id})
 }

@@ -108,12 +108,14 @@ func AppendReply(out []byte, reply executor.Reply) []byte {
 	if len(reply.Meta)+len(reply.Body) > executor.MaxCallBytes {
 		reply = executor.Reply{Error: fmt.Sprintf("the answer is over %d MiB", executor.MaxCallBytes>>20)}
 	}
+	out = binary.AppendUvarint(out, uint64(reply.WriteRoom))
 	return appendField(appendField(appendField(out, reply.Error[:min(len(reply.Error), MaxDetailBytes)]), reply.Meta), reply.Body)
 }
 
 // ParseReply is the inverse of AppendReply.
 func ParseReply(message []byte) (reply executor.Reply, err error) {
 	r := reader{rest: message}
+	reply.WriteRoom = int(r.number(executor.MaxCallBytes))
 	reply.Error, reply.Meta = string(r.field(MaxDetailBytes)), r.field(executor.MaxCallBytes)
 	reply.Body = r.field(executor.MaxCallBytes - len(reply.Meta))
 	return reply, r.end()

@@ -20,14 +20,14 @@ var (
 	}
 	outcome = executor.Outcome{Result: []byte("1"), Failure: "trap", Detail: "d", Logs: []byte("l"), Fuel: 1 << 63, Duration: 7, Recording: []byte("r")}
 	call    = executor.Call{Op: "o", Args: []byte("a"), Body: []byte("b")}
-	reply   = executor.Reply{Error: "e", Meta: []byte("m"), Body: []byte("b")}
+	reply   = executor.Reply{Error: "e", Meta: []byte("m"), Body: []byte("b"), WriteRoom: 300}
 )
 
 // roundTrip also fails for a field that the sample leaves out, so that a new one is not forgotten.
 func roundTrip[T any](t *testing.T, want T, message []byte, parse func([]byte) (T, error)) {
 	t.Helper()
 	for field, value := range reflect.ValueOf(want).Fields() {
-		if value.IsZero() {
+		if staysInTheServer := value.Kind() == reflect.Func; value.IsZero() && !staysInTheServer {
 			t.Errorf("the sample has no %s", field.Name)
 		}
 	}

@@ -101,11 +101,11 @@ func (sp *space) keys(prefix, after string, limit int) []string {
 }
 
 // reserve changes a transaction's promised growth. Room that it frees is nobody else's until it commits.
-func (sp *space) reserve(oldGrowth, newGrowth int) bool {
+func (sp *space) reserve(oldGrowth, newGrowth, limit int) bool {
 	sp.mu.Lock()
 	defer sp.mu.Unlock()
 	more := max(newGrowth, 0) - max(oldGrowth, 0)
-	if more > 0 && sp.used+sp.reserved+more > QuotaBytes {
+	if more > 0 && sp.used+sp.reserved+more > limit {
 		return false
 	}
 	sp.reserved += more

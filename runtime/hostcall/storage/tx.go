@@ -30,6 +30,9 @@ func (c Change) cost() int {
 // maxRememberedSpans bounds the locks that a second attempt takes one by one, as against all at once.
 const maxRememberedSpans = 16
 
+// promisedGrowth is how much a value may grow in a write that Promise covers.
+const promisedGrowth = 4 << 10
+
 // Tx is one attempt at a run. The first touch of a key locks it, reads too: a read, a fetch and a write
 // then never have to be repeated. Its methods may be called concurrently, and take turns.
 type Tx struct {
@@ -48,6 +51,8 @@ type Tx struct {
 	changes    map[string]Change
 	written    int
 	growth     int
+	// promised is reserved beyond growth, for the next write.
+	promised int
 }
 
 // Begin starts a transaction. It must be ended with Commit, Abort or Retry.
@@ -66,6 +71,21 @@ func (t *Tx) Get(ctx context.Context, key string) (value []byte, found bool, err
 		return change.Value, !change.Delete, nil
 	}
 	return t.space.value(t.store.backend, key)
+}
+
+// Promise follows a Get of a value of some size. If the transaction's next call is a Set of that key, to a value
+// shorter than room, it will succeed at once.
+func (t *Tx) Promise(key string, size int) (room int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	room, growth := min(size+promisedGrowth, MaxValueBytes), Entry{key, promisedGrowth}.cost()
+	withinLimits := t.space != nil && len(t.changes) < MaxKeysPerRun && t.written+room <= MaxWriteBytes
+	// Near the quota, room that is only promised must not be why another run's write is refused.
+	if !withinLimits || !t.space.reserve(t.growth+t.promised, t.growth+growth, QuotaBytes-MaxWriteBytes) {
+		return 0
+	}
+	t.promised = growth
+	return room
 }
 
 // Set gives a key a value, which it keeps and the caller must not change.
@@ -106,10 +126,10 @@ func (t *Tx) write(ctx context.Context, change Change) (found bool, err error) {
 		return false, fmt.Errorf("a run may write %d MiB", MaxWriteBytes>>20)
 	}
 	growth := t.growth - oldCost + change.cost()
-	if !t.space.reserve(t.growth, growth) {
+	if !t.space.reserve(t.growth+t.promised, growth, QuotaBytes) {
 		return false, fmt.Errorf("the package's quota of %d MiB is used up", QuotaBytes>>20)
 	}
-	t.changes[change.Key], t.written, t.growth = change, written, growth
+	t.changes[change.Key], t.written, t.growth, t.promised = change, written, growth, 0
 	return oldCost > 0, nil
 }
 
@@ -241,8 +261,8 @@ func (t *Tx) end(committed []Change, in Batch) {
 	if t.space == nil {
 		return
 	}
-	t.space.settle(t.growth, committed, in)
+	t.space.settle(t.growth+t.promised, committed, in)
 	t.space.locks.release(&t.owner)
 	t.store.close(t.space)
-	t.space, t.changes, t.written, t.growth = nil, nil, 0, 0
+	t.space, t.changes, t.written, t.growth, t.promised = nil, nil, 0, 0, 0
 }
