@@ -137,6 +137,7 @@ func frame(kind protocol.Kind, run uint64, size int, payload []byte) string {
 
 func TestAChildThatBreaksTheProtocolIsEnded(t *testing.T) {
 	call := wire.AppendCall(nil, executor.Call{Op: "wait"})
+	set := wire.AppendCall(nil, executor.Call{Op: executor.OpStorageSet})
 	for want, run := range map[string]*executor.Run{
 		"not JSON":            trick("result", "{"),
 		"malformed":           trick("result", strings.Repeat("1", executor.MaxResultBytes+1)),
@@ -147,6 +148,8 @@ func TestAChildThatBreaksTheProtocolIsEnded(t *testing.T) {
 		"9000000 bytes":       trick("raw", frame(protocol.KindCall, 1, 9e6, nil)),
 		"malformed message":   trick("raw", frame(protocol.KindOutcome, 1, 0, nil)),
 		"too many host calls": trick("raw", strings.Repeat(frame(protocol.KindCall, 1, len(call), call), 200)),
+		"not promised":        trick("raw", frame(protocol.KindWrite, 1, len(set), set)),
+		"two storage calls":   trick("raw", strings.Repeat(frame(protocol.KindCall, 1, len(set), set), 2)),
 		"again without end":   trick("raw", strings.Repeat(frame(protocol.KindReset, 1, 0, nil), 1001)),
 	} {
 		t.Run(want, func(t *testing.T) {
