@@ -1,6 +1,8 @@
 package domain
 
 import (
+	"cmp"
+	"net/http"
 	"strconv"
 	"strings"
 	"time"
@@ -40,10 +42,17 @@ type DeliveryReceived struct {
 	Target
 	Source Source `json:"source,omitempty"`
 	// Generation is the URL that it came to, if any, and Version the package version that it is queued for.
-	Generation int    `json:"generation"`
-	Version    int    `json:"version"`
-	Bytes      int    `json:"bytes"`
-	Digest     string `json:"digest"`
+	Generation int `json:"generation"`
+	Version    int `json:"version"`
+	Bytes      int `json:"bytes"`
+	// BodyCommitment is to the body as it arrived, and PayloadTag stands for all that is kept of the request. The writer
+	// makes both from Hashes. Format 1 has only Digest, a keyed digest of the body.
+	BodyCommitment Commitment     `json:"body_commitment,omitzero"`
+	PayloadTag     Tag            `json:"request_tag,omitzero"`
+	Hashes         *RequestHashes `json:"-"`
+	Digest         string         `json:"digest,omitempty"`
+	// SecretRevision is that of the signing secret that verified the request, if one did.
+	SecretRevision uint64 `json:"secret_revision,omitzero"`
 	Idempotency
 	// GitHubGUID is the keyed digest of the X-GitHub-Delivery header, unless Key is made from that.
 	GitHubGUID string `json:"github_guid,omitempty"`
@@ -97,9 +106,18 @@ type RunFinished struct {
 	// Engine is the hash of the JavaScript engine that ran a script.
 	Engine string `json:"engine,omitempty"`
 	Idempotency
-	Failure      Failure `json:"failure,omitempty"`
-	ResultDigest string  `json:"result_digest,omitempty"`
-	// Status is the answer that a sync caller gets.
+	Failure Failure `json:"failure,omitempty"`
+	// ResultCommitment takes the place of format 1's ResultDigest. WritesCommitment is to the run's storage writes.
+	ResultCommitment Commitment `json:"result_commitment,omitzero"`
+	ResultDigest     string     `json:"result_digest,omitempty"`
+	WritesCommitment Commitment `json:"writes_commitment,omitzero"`
+	// The tags stand for what else is kept of the run.
+	LogsTag      Tag `json:"logs_tag,omitzero"`
+	DetailTag    Tag `json:"detail_tag,omitzero"`
+	FetchesTag   Tag `json:"fetches_tag,omitzero"`
+	RecordingTag Tag `json:"recording_tag,omitzero"`
+	Effects
+	// Status is the answer that a sync caller gets. It is absent for an ack webhook, whose sender had its answer.
 	Status  int       `json:"status,omitzero"`
 	Fuel    uint64    `json:"fuel"`
 	Micros  int64     `json:"micros"`
@@ -111,6 +129,14 @@ type RunFinished struct {
 	BodyUntil time.Time `json:"body_until,omitzero"`
 	// KeptUntil is when the body and the run's recording expire, for a webhook with retainDays.
 	KeptUntil time.Time `json:"kept_until,omitzero"`
+}
+
+// Answer returns the status for whoever repeats the delivery and waits, which may be once its webhook has become sync.
+func (d *RunFinished) Answer() int {
+	if d.Failure != "" {
+		return http.StatusBadGateway
+	}
+	return cmp.Or(d.Status, http.StatusOK)
 }
 
 // DeliveryRequeued queues another attempt: when its backoff is over or, if Manual, because the owner asked.

@@ -11,7 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// Event is one entry of the log. It holds metadata and keyed digests, and nothing that may have to be erased.
+// Event is one entry of the log. It holds metadata, commitments and keyed digests, and nothing that may have to be erased.
 type Event struct {
 	// Position counts from 1, without gaps.
 	Position uint64
@@ -49,6 +49,17 @@ type eventLine struct {
 // StoredJSON encodes a value to the same bytes every time, whatever text it holds.
 var StoredJSON = json.JoinOptions(json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 
+// lineJSON gives every time its three decimals, so that times sort as text.
+var lineJSON = json.JoinOptions(StoredJSON, json.WithMarshalers(json.MarshalToFunc(func(out *jsontext.Encoder, t *time.Time) error {
+	if t.Nanosecond()%int(time.Millisecond) != 0 {
+		return errors.ErrUnsupported // the default loses nothing
+	}
+	return out.WriteValue(append(t.UTC().AppendFormat(append(out.AvailableBuffer(), '"'), TimeLayout), '"'))
+})))
+
+// TimeLayout is RFC 3339 to the millisecond, with a fixed width in UTC.
+const TimeLayout = "2006-01-02T15:04:05.000Z07:00"
+
 // NewEvent returns the event with its Line.
 func NewEvent(position uint64, at time.Time, account, actor string, data EventData) (*Event, error) {
 	e := &Event{Position: position, Time: at.UTC().Truncate(time.Millisecond), Account: account, Actor: actor, Data: data}
@@ -57,7 +68,7 @@ func NewEvent(position uint64, at time.Time, account, actor string, data EventDa
 		return nil, fmt.Errorf("%T is not in the schema", data)
 	}
 	var err error
-	e.Line, err = json.Marshal(&eventLine{position, e.Time, t.name, t.version, account, actor, data}, StoredJSON)
+	e.Line, err = json.Marshal(&eventLine{position, e.Time, t.name, t.version, account, actor, data}, lineJSON)
 	return e, err
 }
 

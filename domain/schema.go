@@ -61,6 +61,9 @@ var schema = []eventType{
 	{"RunFinished", 1, &RunFinished{}},
 	{"DeliveryRequeued", 1, &DeliveryRequeued{}},
 	{"DeliveryDismissed", 1, &DeliveryDismissed{}},
+	{"RunInterrupted", 1, &RunInterrupted{}},
+	{"BodyRead", 1, &BodyRead{}},
+	{"DeliveryErased", 1, &DeliveryErased{}},
 }
 
 var typesByName, typesByData = indexSchema()

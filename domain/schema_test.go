@@ -26,6 +26,8 @@ func members(path string, t reflect.Type) (lines []string) {
 		return members(path, t.Elem())
 	case custom, kind == reflect.Interface:
 		return []string{path + " any"}
+	case kind == reflect.Array && t.Elem().Kind() == reflect.Uint8:
+		return []string{path + " string"}
 	case kind == reflect.Slice, kind == reflect.Array:
 		return members(path+"[]", t.Elem())
 	case kind == reflect.Map:

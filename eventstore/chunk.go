@@ -1,6 +1,7 @@
 package eventstore
 
 import (
+	"encoding/binary"
 	"slices"
 
 	"github.com/hookwell/hookwell/eventstore/kv"
@@ -10,14 +11,15 @@ import (
 const chunkBytes = 256 << 10
 
 // chunk is a stretch of a series within one hour. Its row says how large it is, so that kept rows are deleted and
-// discounted a chunk at a time without being read:
+// discounted a chunk at a time without being read. It also has the chunk's key, sealed with that of the package:
 //
-//	the series' key in ChunkTable, hour, first position → last position, bytes
+//	the series' key in ChunkTable, hour, first position → last position, bytes, sealed key
 type chunk struct {
 	series
 	hour        uint32
 	first, last uint64
 	bytes       int64
+	sealedKey   []byte
 }
 
 func (c chunk) row() kv.Key { return c.key(kv.ChunkTable).Number(uint64(c.hour), c.first) }
@@ -25,12 +27,22 @@ func (c chunk) row() kv.Key { return c.key(kv.ChunkTable).Number(uint64(c.hour),
 // eachChunk visits the chunks with from <= key < to, in order, for as long as visit returns true.
 func eachChunk(rows kv.Rows, from, to kv.Key, visit func(chunk) bool) error {
 	return rows.Scan(from, to, func(key kv.Key, value []byte) bool {
-		pkg, rest := key[1:].CutText()
-		hour, _ := rest[2:].CutNumber()
-		last, size := kv.Key(value).CutNumber()
-		in := series{pkg, KeptKind(rest[1]), rest[0] == 'd'}
-		return visit(chunk{in, uint32(hour), key.LastNumber(), last, int64(size.LastNumber())})
+		return visit(decodeChunk(key, value))
 	})
+}
+
+func decodeChunk(key, value kv.Key) chunk {
+	pkg, rest := key[1:].CutText()
+	hour, _ := rest[2:].CutNumber()
+	last, value := value.CutNumber()
+	size, sealedKey := value.CutNumber()
+	in := series{pkg, KeptKind(rest[1]), rest[0] == 'd'}
+	return chunk{in, uint32(hour), key.LastNumber(), last, int64(size), slices.Clone(sealedKey)}
+}
+
+func (c chunk) put(batch kv.Batch) {
+	value := binary.BigEndian.AppendUint64(make([]byte, 0, 16+len(c.sealedKey)), c.last)
+	batch.Set(c.row(), append(binary.BigEndian.AppendUint64(value, uint64(c.bytes)), c.sealedKey...))
 }
 
 // openChunk is the chunk to which a series is adding rows.
@@ -44,15 +56,15 @@ type openChunk struct {
 
 func (c *openChunk) store(batch kv.Batch) {
 	if c.changed {
-		batch.Set(c.row(), kv.Key(nil).Number(c.last, uint64(c.bytes)))
+		c.put(batch)
 		c.changed = false
 	}
 }
 
 // keptWriter is what the writer remembers of a package's kept rows.
 type keptWriter struct {
-	packageKey []byte
-	open       []*openChunk // at most one of each series
+	packageKeys packageKeys
+	open        []*openChunk // at most one of each series
 }
 
 // chunkFor returns the chunk for the row of the run at a position.
@@ -62,25 +74,33 @@ func (w *keptWriter) chunkFor(tx *Tx, in series, hour uint32, position uint64) (
 			return c, nil
 		}
 	}
-	if w.packageKey == nil {
-		key, found, err := tx.store.Vault.getErasable(packageKeyRow(in.pkg))
-		if err != nil {
-			return nil, err
-		}
-		if !found {
-			key = newKey()
-			tx.putErasable(packageKeyRow(in.pkg), key)
-		}
-		w.packageKey = key
+	keys, err := w.keys(tx, in.pkg)
+	if err != nil {
+		return nil, err
 	}
 	w.close(tx.Rows(), in)
+	c := &openChunk{chunk: chunk{series: in, hour: hour, first: position}}
 	sealerHour, hourKey := tx.store.Vault.hours.key(hour)
-	c := &openChunk{
-		chunk:      chunk{series: in, hour: hour, first: position},
-		sealerHour: sealerHour, sealer: keptSealer(hourKey, w.packageKey),
-	}
+	c.sealerHour, c.sealer = sealerHour, keptSealer(hourKey, keys.giveNewKey(&c.chunk))
 	w.open = append(w.open, c)
 	return c, nil
+}
+
+// keys returns the package's keys, and makes the first if need be.
+func (w *keptWriter) keys(tx *Tx, pkg string) (packageKeys, error) {
+	if w.packageKeys != nil {
+		return w.packageKeys, nil
+	}
+	keys, found, err := tx.store.Vault.getErasable(packageKeyRow(pkg))
+	if w.packageKeys = keys; !found && err == nil {
+		w.setKeys(tx, pkg, newKey())
+	}
+	return w.packageKeys, err
+}
+
+func (w *keptWriter) setKeys(tx *Tx, pkg string, keys packageKeys) {
+	w.packageKeys = keys
+	tx.putErasable(packageKeyRow(pkg), keys)
 }
 
 // close ends a series' open chunk, if it has one.

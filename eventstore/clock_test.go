@@ -49,7 +49,9 @@ func (c *clocked) keep() (run *domain.Event) {
 		if c.usage.packages["pkg"] == nil {
 			addPackage(tx, "acc", "pkg")
 		}
-		run = tx.Append("acc", "", &domain.RunFinished{Target: domain.Target{Package: "pkg"}})
+		data := &domain.RunFinished{Target: domain.Target{Package: "pkg"}}
+		tx.store.Vault.CommitKept(data, KeptResult, []byte("text"))
+		run = tx.Append("acc", "", data)
 		tx.Keep(run, KeptResult, []byte("text"))
 	})
 	return run

@@ -33,8 +33,8 @@ func (s *Store) eraseRegularly() {
 	}
 }
 
-// Erase destroys the keys of every erasable row that has been dropped and every kept row that has expired, by
-// the clock and by the store's belief. The store calls it three times an hour.
+// Erase destroys the keys of every erasable row that has been dropped and every kept row that has been shredded or
+// has expired, by the clock and by the store's belief. The store calls it three times an hour.
 //
 // A key is saved before a row uses it, and destroyed only when no row that is still wanted does,
 // so a crash at any point loses nothing.
@@ -43,6 +43,14 @@ func (s *Store) Erase() error {
 	v.upkeep.Lock()
 	defer v.upkeep.Unlock()
 
+	// This comes first, so that the packages' old keys are last written under the generation that this pass destroys.
+	// A fault in it must not keep the other keys alive.
+	shredErr := s.rekeyShredded()
+	return errors.Join(shredErr, s.destroyOldKeys())
+}
+
+func (s *Store) destroyOldKeys() error {
+	v := s.Vault
 	now, ring := s.Now(), v.ring
 	if ring.Clock = s.clock.observe(now); ring.Clock.Time.Before(now) {
 		now = ring.Clock.Time

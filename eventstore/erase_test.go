@@ -69,10 +69,14 @@ func TestWhatIsKeptExpiresAndItsKeyIsDestroyed(t *testing.T) {
 	lifetimes := []struct {
 		kind KeptKind
 		age  time.Duration
-	}{{KeptPayload, 48 * time.Hour}, {KeptLogs, domain.LogRetention}, {KeptResult, domain.ResultRetention}}
+	}{{KeptRecording, 48 * time.Hour}, {KeptLogs, domain.LogRetention}, {KeptResult, domain.ResultRetention}}
 	submit(t, s, func(tx *Tx) {
 		addPackage(tx, "acc", "pkg")
-		run = tx.Append("acc", "", &domain.RunFinished{Target: domain.Target{Package: "pkg"}, KeptUntil: start.Add(48 * time.Hour)})
+		data := &domain.RunFinished{Target: domain.Target{Package: "pkg"}, KeptUntil: start.Add(48 * time.Hour)}
+		for _, l := range lifetimes {
+			s.Vault.CommitKept(data, l.kind, []byte("text"))
+		}
+		run = tx.Append("acc", "", data)
 		for _, l := range lifetimes {
 			tx.Keep(run, l.kind, []byte("text"))
 		}

@@ -2,7 +2,6 @@ package eventstore
 
 import (
 	"crypto/sha256"
-	"encoding/binary"
 	"slices"
 	"sync"
 	"time"
@@ -23,6 +22,13 @@ const (
 	KeptPayload   KeptKind = 'p'
 	KeptRecording KeptKind = 't'
 )
+
+var keptKinds = map[KeptKind]string{
+	KeptResult: "result", KeptLogs: "log", KeptFailure: "error", KeptFetches: "list of fetches",
+	KeptPayload: "request", KeptRecording: "recording",
+}
+
+func (k KeptKind) String() string { return keptKinds[k] }
 
 // evictableKinds are what a run that succeeded may lose early, to make room.
 var evictableKinds = []KeptKind{KeptResult, KeptLogs, KeptFetches}
@@ -70,15 +76,6 @@ func keptRow(run *domain.Event, kind KeptKind) (in series, key kv.Key, until tim
 	return in, in.key(kv.KeptTable).Number(uint64(hourOf(until)), run.Position), until
 }
 
-// packageKeyRow holds a key that is mixed into those of all of a package's kept rows. Deleting it makes whatever is
-// left of them on the disk unreadable, long before their hours end.
-func packageKeyRow(pkg string) kv.Key { return erasableKey("package").Text(pkg) }
-
-func keptSealer(hourKey [keySize]byte, packageKey []byte) sealer {
-	key := sha256.Sum256(append(hourKey[:], packageKey...))
-	return newSealer(key[:])
-}
-
 // Keep stores something of a RunFinished until it expires or is evicted. Nothing is stored of an empty value or for a
 // package that has been removed. An account that is at its quota gets no more of what a run can make large at will
 // and eviction cannot free: recordings, and the logs and details of failures.
@@ -106,7 +103,7 @@ func (tx *Tx) keep(run *domain.Event, kind KeptKind, plain []byte) error {
 	if err != nil {
 		return err
 	}
-	sealed := c.sealer.seal(binary.BigEndian.AppendUint32(nil, c.sealerHour), plain, key)
+	sealed := c.sealRow(key, plain)
 	tx.Rows().Set(key, sealed)
 	size := int64(len(key) + len(sealed))
 	c.bytes, c.last, c.changed = c.bytes+size, run.Position, true
@@ -114,22 +111,20 @@ func (tx *Tx) keep(run *domain.Event, kind KeptKind, plain []byte) error {
 	return nil
 }
 
-// Kept returns what Keep stored, unless it has expired or been evicted, or its package has been removed.
+// Kept returns what Keep stored, unless it has expired, been evicted or been shredded, or its package has been removed.
+// What the log does not stand for is a domain.ErrAltered.
 func (v *Vault) Kept(run *domain.Event, kind KeptKind) (plain []byte, found bool, err error) {
-	in, key, until := keptRow(run, kind)
+	_, key, until := keptRow(run, kind)
 	if !v.options.Now().Before(until) {
 		return nil, false, nil
 	}
-	_, err = v.rows.View(key, func(sealed []byte) error {
-		packageKey, exists, err := v.getErasable(packageKeyRow(in.pkg))
-		want := binary.BigEndian.Uint32(sealed)
-		if hour, hourKey := v.hours.key(want); hour == want && exists && err == nil {
-			found = true
-			plain, err = keptSealer(hourKey, packageKey).open(sealed[4:], key)
-		}
-		return err
-	})
-	return plain, found, err
+	if plain, found, err = v.readKept(key); !found {
+		return nil, false, err
+	}
+	if err := v.checkKept(run, kind, plain); err != nil {
+		return nil, false, err
+	}
+	return plain, true, nil
 }
 
 // hourKeys derives the keys of the hours to come from that of the first.

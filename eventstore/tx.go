@@ -40,6 +40,9 @@ func (tx *Tx) Pending() *Pending { return tx.pending }
 
 // Append adds an event to the log.
 func (tx *Tx) Append(account, actor string, data domain.EventData) *domain.Event {
+	if received, is := data.(*domain.DeliveryReceived); is && received.Hashes != nil {
+		tx.store.Vault.commitRequest(tx.position+1, received)
+	}
 	e, err := domain.NewEvent(tx.position+1, tx.now, account, actor, data)
 	if err != nil {
 		panic(fmt.Sprintf("cannot encode %T: %v", data, err))

@@ -32,7 +32,9 @@ func finishRun(t *testing.T, s *Store, account, pkg string, failure domain.Failu
 	content := make([]byte, size)
 	rand.Read(content)
 	submit(t, s, func(tx *Tx) {
-		run = tx.Append(account, "", &domain.RunFinished{Target: domain.Target{Package: pkg}, Failure: failure})
+		data := &domain.RunFinished{Target: domain.Target{Package: pkg}, Failure: failure}
+		s.Vault.CommitKept(data, KeptResult, content)
+		run = tx.Append(account, "", data)
 		tx.Keep(run, outputOf(run), content)
 	})
 	return run

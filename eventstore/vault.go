@@ -13,7 +13,7 @@ import (
 // Vault encrypts all that is stored beside the log. A row is one of:
 //
 //   - erasable (a Credential, or an Entry of the queue): there until it is deleted, and undecryptable soon after;
-//   - kept (Tx.Keep): there until a stated time, and undecryptable from then;
+//   - kept (Tx.Keep): there until a stated time or until it is shredded, and undecryptable soon after;
 //   - a body (SealBody): under a key of its own, which lives in an erasable row;
 //   - a package's Storage: under a permanent key.
 type Vault struct {
@@ -23,6 +23,7 @@ type Vault struct {
 	root      []byte
 	permanent sealer
 	digests   sync.Pool
+	salters   sync.Pool
 
 	// upkeep is locked while keys are added or destroyed, and by whoever needs the ring to match the rows.
 	upkeep sync.Mutex
@@ -45,6 +46,8 @@ func openVault(o Options, rows kv.Rows, emptyLog bool) (*Vault, error) {
 	v.permanent = newSealer(v.DeriveKey("sealed rows"))
 	digestKey := v.DeriveKey("digests")
 	v.digests.New = func() any { return hmac.New(sha256.New, digestKey) }
+	saltKey := v.DeriveKey("salts")
+	v.salters.New = func() any { return newSalter(saltKey) }
 	return v, nil
 }
 

@@ -7,7 +7,6 @@ import (
 	"os"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
@@ -20,8 +19,8 @@ type auditCmd struct {
 	Key        auditKeyCmd        `cmd:"" help:"Print the key that verifies the log's signatures." example:"hookwell audit key > hookwell.pub"`
 	Checkpoint auditCheckpointCmd `cmd:"" help:"Print the log's signed head, for an auditor to keep." example:"hookwell audit checkpoint > january.checkpoint"`
 	Export     auditExportCmd     `cmd:"" help:"Write the whole log as signed JSON Lines, as the operator." example:"hookwell audit export log.jsonl"`
-	Receipt    auditReceiptCmd    `cmd:"" help:"Print a proof of one delivery, which shows no other." example:"hookwell audit receipt dlv_42 > dlv_42.json"`
-	Verify     auditVerifyCmd     `cmd:"" help:"Check an export or a receipt. It needs no server." example:"hookwell audit verify log.jsonl --key hookwell.pub --checkpoint january.checkpoint"`
+	Receipt    auditReceiptCmd    `cmd:"" help:"Print a proof of one delivery, which shows no other." example:"hookwell audit receipt dlv_42 > dlv_42.json\nhookwell audit receipt dlv_42 --body event.json > dlv_42.json"`
+	Verify     auditVerifyCmd     `cmd:"" help:"Check an export or a receipt. It needs no server." example:"hookwell audit verify log.jsonl --key hookwell.pub --checkpoint january.checkpoint\nhookwell audit verify dlv_42.json --key hookwell.pub --body event.json"`
 	Replay     auditReplayCmd     `cmd:"" help:"Rebuild every projection from the log or an export, and check the rules." example:"hookwell audit replay\nhookwell audit replay log.jsonl --key hookwell.pub --at 2027-01-31T09:00:00Z"`
 	Rerun      auditRerunCmd      `cmd:"" help:"Run kept deliveries again on their recordings, with no side effect." example:"hookwell audit rerun dlv_42\nhookwell audit rerun --against ./my-package --limit 500"`
 }
@@ -36,20 +35,6 @@ type auditCheckpointCmd struct{ remote }
 
 func (c *auditCheckpointCmd) Run(ctx context.Context) error {
 	return ask(ctx, &c.remote, api.Checkpoint, control.None{}, func(out control.SignedCheckpoint) { fmt.Print(printable(out.Checkpoint)) })
-}
-
-type auditReceiptCmd struct {
-	ID string `arg:"" name:"delivery" help:"The delivery's id."`
-	remote
-}
-
-// Run prints JSON with or without --json.
-func (c *auditReceiptCmd) Run(ctx context.Context) error {
-	receipt, err := call(ctx, &c.connection, api.DeliveryReceipt, control.DeliveryRef{ID: c.ID})
-	if err != nil {
-		return err
-	}
-	return printJSON(receipt, jsontext.WithIndent("  "))
 }
 
 type auditExportCmd struct {

@@ -122,6 +122,7 @@ func readWithProgress(ctx context.Context, what, path string, read func(*bufio.R
 type auditVerifyCmd struct {
 	File string `arg:"" help:"An export or a receipt, or - for standard input."`
 	trustFlags
+	contentFlags
 	jsonFlag
 }
 
@@ -136,8 +137,10 @@ type verdict struct {
 	Root string `json:"root,omitempty"`
 	// Extends has the sizes of the earlier checkpoints.
 	Extends []int64 `json:"extends,omitempty"`
-	// Events are a receipt's.
-	Events []jsontext.Value `json:"events,omitempty"`
+	// Events and Published are a receipt's. Matches has, for each file that was given, the event that commits to it.
+	Events    []jsontext.Value       `json:"events,omitempty"`
+	Published []jsontext.Value       `json:"published,omitempty"`
+	Matches   map[domain.Part]uint64 `json:"matches,omitempty"`
 }
 
 func (c *auditVerifyCmd) Run(ctx context.Context) error {
@@ -148,16 +151,26 @@ func (c *auditVerifyCmd) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	contents, err := c.contents(ctx, c.File)
+	if err != nil {
+		return err
+	}
 	var export audit.Verified
-	var receipt []*domain.Event
+	var receipt *audit.Proved
+	var matches map[domain.Part]uint64
 	err = readWithProgress(ctx, "Verifying", c.File, func(file *bufio.Reader) (err error) {
-		switch {
-		case !audit.IsReceipt(file):
+		switch isReceipt := audit.IsReceipt(file); {
+		case !isReceipt && len(contents) > 0:
+			err = errors.New("an export opens no commitment: make a receipt with `hookwell audit receipt ID --body FILE`")
+		case !isReceipt:
 			export, err = audit.Verify(file, key, earlier...)
 		case len(earlier) > 0:
 			err = errors.New("a receipt cannot be held against an earlier checkpoint: that takes an export")
 		default:
-			receipt, export.Checkpoint, err = audit.VerifyReceipt(file, key)
+			if receipt, err = audit.VerifyReceipt(file, key); err == nil {
+				export.Checkpoint = receipt.Checkpoint
+				matches, err = contents.check(receipt)
+			}
 		}
 		return err
 	})
@@ -172,19 +185,16 @@ func (c *auditVerifyCmd) Run(ctx context.Context) error {
 	for _, old := range earlier {
 		out.Extends = append(out.Extends, old.N)
 	}
-	for _, e := range receipt {
-		out.Events = append(out.Events, e.Line)
+	if receipt != nil {
+		out.Events, out.Published, out.Matches = linesOf(receipt.Events), linesOf(receipt.Published), matches
 	}
 	return c.print(out, func() { showVerdict(out, receipt) })
 }
 
-func showVerdict(v verdict, receipt []*domain.Event) {
+func showVerdict(v verdict, receipt *audit.Proved) {
 	switch {
 	case receipt != nil:
-		say("OK: these events of %s are in the signed log of %d events.", domain.DeliveryID(receipt[0].Position), v.Size)
-		for _, e := range receipt {
-			say("  %d  %s  %s", e.Position, cell(e.Time), oneLine(audit.Summary(e, audit.PackageOf(e.Line))))
-		}
+		showReceipt(receipt, v.Matches)
 	case v.From > uint64(v.Size):
 		say("OK: the export has no events, and the signed log has %d.", v.Size)
 	case v.From > 1:

@@ -148,30 +148,33 @@ func jwtKeys(secret []byte) *KeySet {
 	return &KeySet{[]jose.JSONWebKey{{Key: key}}}
 }
 
-func (s *scheme) verifyJWT(r *Request, value string, secrets [][]byte, now *time.Time) *Rejection {
+// verifyJWT also returns the secret whose key signed the token, unless that key is from the key set.
+func (s *scheme) verifyJWT(r *Request, value string, secrets [][]byte, now *time.Time) ([]byte, *Rejection) {
 	name := s.signature[0].name
 	token := s.parseJWT(value)
 	if token == nil {
-		return reject(NoMatchingSignature, "%s holds no signed JWT", name)
+		return nil, reject(NoMatchingSignature, "%s holds no signed JWT", name)
 	}
-	keys := r.KeySet.candidates(token.Headers[0].KeyID)
 	anyKey := s.jwt.keySetURL != ""
-	for _, secret := range secrets {
-		set := jwtKeys(secret)
-		keys, anyKey = append(keys, set.candidates(token.Headers[0].KeyID)...), anyKey || set != nil
-	}
-	if !anyKey {
-		return reject(InvalidSecret, "is not a public key, a certificate, a JWK or a shared secret")
-	}
-	for _, key := range keys {
-		var standard jwt.Claims
-		var all map[string]any
-		suits := key.Algorithm == "" || key.Algorithm == token.Headers[0].Algorithm
-		if suits && token.Claims(key.Key, &standard, &all) == nil {
-			return s.jwt.check(r, &standard, all, now)
+	for i, secret := range append([][]byte{nil}, secrets...) {
+		set := r.KeySet
+		if i > 0 {
+			set = jwtKeys(secret)
+			anyKey = anyKey || set != nil
+		}
+		for _, key := range set.candidates(token.Headers[0].KeyID) {
+			var standard jwt.Claims
+			var all map[string]any
+			suits := key.Algorithm == "" || key.Algorithm == token.Headers[0].Algorithm
+			if suits && token.Claims(key.Key, &standard, &all) == nil {
+				return secret, s.jwt.check(r, &standard, all, now)
+			}
 		}
 	}
-	return reject(NoMatchingSignature, "no key verifies the JWT in %s", name)
+	if !anyKey {
+		return nil, reject(InvalidSecret, "is not a public key, a certificate, a JWK or a shared secret")
+	}
+	return nil, reject(NoMatchingSignature, "no key verifies the JWT in %s", name)
 }
 
 func (j *jwtRules) audienceOf(r *Request) string {

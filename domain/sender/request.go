@@ -14,6 +14,9 @@ type Request struct {
 	Body   []byte
 	// KeySet is what Sender.KeySetURL serves. The caller fetches it, since this package does no I/O.
 	KeySet *KeySet
+	// SecretNumber is set by Verify: 1 if the secret's current value verified the request, 2 if its previous one did,
+	// and 0 if no secret did.
+	SecretNumber int
 
 	content content.Body
 	isRead  bool

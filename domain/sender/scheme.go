@@ -69,7 +69,8 @@ func (s *scheme) verify(r *Request, secrets [][]byte, now *time.Time) ([]byte, *
 	case list == "" || !s.appliesTo(r):
 		return nil, nil, foundNothing
 	case s.jwt != nil:
-		return nil, s.verifyJWT(r, list, secrets, now), foundFault
+		secret, rejection := s.verifyJWT(r, list, secrets, now)
+		return secret, rejection, foundFault
 	}
 	stamp, rejection := s.timestamp.check(r, now)
 	if rejection != nil {

@@ -6,6 +6,7 @@
 package sender
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"net/http"
@@ -154,6 +155,7 @@ func (s *Sender) signedWith(r *Request, secrets Secrets, now *time.Time) ([]byte
 	for i := range s.schemes {
 		secret, rejection, reached := s.schemes[i].verify(r, values, now)
 		if rejection == nil && reached != foundNothing {
+			r.SecretNumber = 1 + slices.IndexFunc(values, func(value []byte) bool { return bytes.Equal(value, secret) })
 			return secret, nil
 		}
 		if reached > furthest {

@@ -15,8 +15,9 @@ const (
 	LogTable      Table = 'e' // position → the event's line
 	BodyTable     Table = 'b' // delivery → its payload, under a key of its own
 	ErasableTable Table = 'v' // credentials and queue entries, under a key that is often replaced
-	KeptTable     Table = 'k' // what is kept of runs, under a key of its package and the hour in which it expires
-	ChunkTable    Table = 'c' // the sizes of stretches of kept rows
+	KeptTable     Table = 'k' // what is kept of runs, under a key of its chunk and the hour in which it expires
+	ChunkTable    Table = 'c' // the sizes and keys of stretches of kept rows
+	ShredTable    Table = 'z' // the chunks and packages whose keys are to be replaced, since kept rows were shredded
 	OldKeptTable  Table = 'x' // format 1's kept rows, until they have been migrated
 	UsageTable    Table = 'u' // what each account and package has on the disk
 	ModuleTable   Table = 'm' // which packages use which modules

@@ -43,6 +43,7 @@ var (
 
 	ListDeliveries    = operation("delivery.list", deliveries, (*control.DeliveryService).List)
 	ShowDelivery      = operation("delivery.show", deliveries, (*control.DeliveryService).Show)
+	DeliveryRequest   = operation("delivery.request", deliveries, (*control.DeliveryService).Request)
 	RetryDelivery     = operation("delivery.retry", deliveries, (*control.DeliveryService).Retry)
 	RetryDeliveries   = operation("delivery.retry-all", deliveries, (*control.DeliveryService).RetryAll)
 	DismissDelivery   = operation("delivery.dismiss", deliveries, (*control.DeliveryService).Dismiss)
@@ -78,6 +79,7 @@ func Operations() []Route {
 		ApplyWebhook, CatchUpWebhook, ListIntegrations, DisconnectIntegration,
 
 		ListDeliveries, ShowDelivery, RetryDelivery, RetryDeliveries, DismissDelivery, DismissDeliveries, WatchDeliveries,
+		DeliveryRequest,
 
 		ListEvents, StreamEvents, AuditKey, Checkpoint, ExportLog, DeliveryReceipt, ReplayLog, Rerun, Recordings,
 

@@ -66,23 +66,6 @@ func (c *AuditService) Export(ctx context.Context, caller Caller, in ExportRange
 	return audit.Export(w, signer, in.From)
 }
 
-// Receipt proves one of the account's deliveries.
-func (c *AuditService) Receipt(ctx context.Context, caller Caller, in DeliveryRef) (audit.Receipt, error) {
-	delivery, err := c.findDelivery(ctx, caller, in.ID)
-	if err != nil {
-		return audit.Receipt{}, err
-	}
-	timeline, err := c.config.Projections.History.Timeline(delivery)
-	if err != nil {
-		return audit.Receipt{}, err
-	}
-	signer, err := c.freshSigner(ctx)
-	if err != nil {
-		return audit.Receipt{}, err
-	}
-	return audit.NewReceipt(signer, timeline)
-}
-
 // ReplayOptions may ask for the state at a time.
 type ReplayOptions struct {
 	At time.Time `json:"at,omitzero"`

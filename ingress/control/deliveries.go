@@ -2,6 +2,7 @@ package control
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"time"
 
@@ -102,6 +103,8 @@ type Run struct {
 	Micros     int64          `json:"micros"`
 	Fetches    []domain.Fetch `json:"fetches,omitempty"`
 	NoRetry    domain.NoRetry `json:"no_retry,omitempty"`
+	// Altered names what is stored of the run and is not what the log records. It is left out.
+	Altered []string `json:"altered,omitempty"`
 	// KeptUntil is when the body and the recording expire, for a webhook with retainDays.
 	KeptUntil *time.Time `json:"kept_until"`
 }
@@ -144,11 +147,14 @@ func (c *DeliveryService) Show(ctx context.Context, caller Caller, in DeliveryRe
 
 func (c *core) runOf(e *domain.Event, finished *domain.RunFinished) (Run, error) {
 	kept := map[eventstore.KeptKind]string{}
+	var altered []string
 	for _, kind := range []eventstore.KeptKind{
 		eventstore.KeptResult, eventstore.KeptLogs, eventstore.KeptFailure, eventstore.KeptFetches,
 	} {
 		value, _, err := c.config.Store.Vault.Kept(e, kind)
-		if err != nil {
+		if errors.Is(err, domain.ErrAltered) {
+			altered = append(altered, kind.String())
+		} else if err != nil {
 			return Run{}, err
 		}
 		kept[kind] = strings.ToValidUTF8(string(value), "\ufffd")
@@ -156,7 +162,7 @@ func (c *core) runOf(e *domain.Event, finished *domain.RunFinished) (Run, error)
 	run := Run{
 		Attempt: finished.Attempt, Version: finished.Version, FinishedAt: e.Time, Failure: finished.Failure, Detail: kept[eventstore.KeptFailure],
 		Logs: kept[eventstore.KeptLogs], Fuel: finished.Fuel, Micros: finished.Micros, KeptUntil: ifAfter(finished.KeptUntil, c.config.Store.Now()),
-		NoRetry: finished.NoRetry,
+		NoRetry: finished.NoRetry, Altered: altered,
 	}
 	if result := kept[eventstore.KeptResult]; result != "" {
 		run.Result = jsontext.Value(result)

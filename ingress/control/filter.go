@@ -25,6 +25,8 @@ type DeliveryFilter struct {
 	// stands for its whole package.
 	Webhooks []WebhookRef     `json:"webhooks,omitempty"`
 	Outcomes []domain.Outcome `json:"outcomes,omitempty"`
+	// SenderID selects by the id that the sender gave the delivery, or by the caller's idempotency key.
+	SenderID string `json:"sender_id,omitempty"`
 	// Waiting selects the failures that wait, for their owner or for another attempt. Cause selects one group of them.
 	Waiting bool      `json:"waiting,omitzero"`
 	Cause   string    `json:"cause,omitempty"`
@@ -75,7 +77,11 @@ func (c *core) queryOf(ctx context.Context, caller Caller, in DeliveryFilter) (q
 		return query, err
 	}
 	query.Scope, query.MoreScopes = scopes[0], scopes[1:]
-	return query, c.freshHistory(ctx)
+	if err := c.freshHistory(ctx); err != nil || in.SenderID == "" {
+		return query, err
+	}
+	query.SenderDigests, err = c.config.Deliveries.DigestsOfID(caller.Account.ID, in.SenderID)
+	return query, err
 }
 
 // scopesOf returns at least one scope, and none that is within another.

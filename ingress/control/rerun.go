@@ -3,6 +3,8 @@ package control
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/hookwell/hookwell/domain"
@@ -54,6 +56,11 @@ func (c *AuditService) Recordings(ctx context.Context, caller Caller, in RerunFi
 				r.Recorded = rerun.Recorded{Delivery: r.Delivery, Skipped: "its result has expired, and a rerun does not give the same again"}
 			}
 		}
+		if r.Skipped == "" {
+			if err := c.recordRead(ctx, caller, r.delivery.First); err != nil {
+				return err
+			}
+		}
 		return yield(r.Recorded)
 	})
 }
@@ -61,12 +68,20 @@ func (c *AuditService) Recordings(ctx context.Context, caller Caller, in RerunFi
 // recordedRun is a recorded run with what only the server needs of it.
 type recordedRun struct {
 	rerun.Recorded
-	finished *domain.RunFinished
+	delivery *history.Delivery
 	program  domain.Program
 }
 
+// digestOf returns, in hex, what stands for a run's result in the log.
+func digestOf(run *domain.RunFinished) string {
+	if run.ResultCommitment.IsZero() {
+		return run.ResultDigest
+	}
+	return fmt.Sprintf("%x", run.ResultCommitment[:])
+}
+
 func (c *AuditService) hasDigest(r recordedRun, outcome executor.Outcome) bool {
-	return outcome.Failure == "" && c.config.Store.Vault.Digest(r.finished.Handle, outcome.Result) == r.finished.ResultDigest
+	return outcome.Failure == "" && c.config.Store.Vault.IsResult(r.delivery.Last, outcome.Result)
 }
 
 func (c *AuditService) eachRecorded(ctx context.Context, caller Caller, in RerunFilter, visit func(recordedRun) error) error {
@@ -94,7 +109,7 @@ func (c *AuditService) eachRecorded(ctx context.Context, caller Caller, in Rerun
 			return err
 		}
 		r, err := c.recordedRunOf(delivery)
-		if domain.CodeOf(err) == domain.CodeConflict {
+		if domain.CodeOf(err) == domain.CodeConflict && !errors.Is(err, domain.ErrAltered) {
 			r.Recorded, err = rerun.Recorded{Delivery: delivery.ID, Skipped: err.Error()}, nil
 		}
 		if err != nil {
@@ -137,6 +152,9 @@ func (c *AuditService) recordedRunOf(d *history.Delivery) (recordedRun, error) {
 	if !ran {
 		return refuse("it is " + string(d.Outcome) + ", and never ran")
 	}
+	if !d.ErasedAt.IsZero() {
+		return refuse("it has been erased")
+	}
 	pkg := catalog.Package(finished.Package)
 	if pkg == nil {
 		return refuse("its package has been removed")
@@ -169,17 +187,20 @@ func (c *AuditService) recordedRunOf(d *history.Delivery) (recordedRun, error) {
 	if err != nil {
 		return recordedRun{}, err
 	}
+	if len(run.Altered) > 0 {
+		return recordedRun{}, fmt.Errorf("the stored %s of %s %w", run.Altered[0], d.ID, domain.ErrAltered)
+	}
 	webhook := version.Webhook(finished.Webhook)
 	entry := eventstore.NewEntry(d.First)
 	entry.Attempt = finished.Attempt
 	// The same run needs the same engine, which format 1 recorded with the program.
 	program := version.Programs[webhook.Export]
 	program = program.On(cmp.Or(finished.Engine, program.Module))
-	return recordedRun{finished: finished, program: program, Recorded: rerun.Recorded{
+	return recordedRun{delivery: d, program: program, Recorded: rerun.Recorded{
 		Account:  store.Sharer(pkg.Account),
 		Delivery: d.ID, Package: pkg.ID, KodyID: version.KodyID, Webhook: webhook.Name, ResponseFormat: webhook.ResponseFormat,
 		Version: finished.Version, Attempt: finished.Attempt, Timeout: int64(c.config.Deliveries.RunTimeout),
 		Input: delivery.InputOf(entry, version.KodyID, payload), Environment: env, Recording: recording,
-		Then: rerun.Ending{Failure: finished.Failure, Detail: run.Detail, Result: run.Result, ResultDigest: finished.ResultDigest},
+		Then: rerun.Ending{Failure: finished.Failure, Detail: run.Detail, Result: run.Result, ResultDigest: digestOf(finished)},
 	}}, nil
 }

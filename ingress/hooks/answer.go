@@ -87,7 +87,7 @@ func retryAfter(wait time.Duration) answer {
 
 // resultOf returns the answer to a sync delivery. key is the sender's or caller's, if there is one.
 func resultOf(finished delivery.Finished, key string) answer {
-	a := answer{status: finished.Status, header: jsonHeader, body: finished.Result}
+	a := answer{status: finished.Answer(), header: jsonHeader, body: finished.Result}
 	switch {
 	case finished.Failure != "":
 		a = invocationFailed

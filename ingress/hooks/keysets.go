@@ -120,6 +120,6 @@ func (k *keySets) fetch(pkg *domain.Package, url string) (*sender.KeySet, error)
 // hostsOnly implements fetch.Grants with a package's hosts and none of its secrets.
 type hostsOnly struct{ pkg *domain.Package }
 
-func (g hostsOnly) Name() string                                   { return g.pkg.Release.KodyID }
-func (g hostsOnly) Hosts() []string                                { return g.pkg.AllowedHosts }
-func (g hostsOnly) Secret(string) ([]byte, domain.Approvals, bool) { return nil, nil, false }
+func (g hostsOnly) Name() string                                           { return g.pkg.Release.KodyID }
+func (g hostsOnly) Hosts() []string                                        { return g.pkg.AllowedHosts }
+func (g hostsOnly) Secret(string) ([]byte, uint64, domain.Approvals, bool) { return nil, 0, nil, false }

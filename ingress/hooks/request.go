@@ -28,6 +28,9 @@ type request struct {
 	body
 	// secretErr is set when a signing secret could not be read, which is no fault of the sender's.
 	secretErr error
+	// revisions are those of the values that secrets last returned, and signedWith the one that verified the request.
+	revisions  [2]uint64
+	signedWith uint64
 }
 
 func (r *request) answer() answer {
@@ -150,6 +153,9 @@ func (r *request) deliver() (answer, error) {
 	} else if err != nil && unverified == nil {
 		return r.reject(invalidEncoding, invalidEncoding.code, "the Content-Encoding is gzip, and the body is not")
 	}
+	if r.signedWith = 0; plain.SecretNumber > 0 {
+		r.signedWith = r.revisions[plain.SecretNumber-1]
+	}
 	switch reply, rejection := r.sender.Handshake(plain, r.secrets, r.Store.Now(), unverified); {
 	case rejection != nil:
 		return r.refuse(rejection)
@@ -174,6 +180,7 @@ func (r *request) deliverVerified(plain *sender.Request) (_ answer, err error) {
 	verified := &delivery.Request{
 		Route: r.route, Sent: r.sent.Body, Payload: r.payload(plain), AckStatus: r.sender.AckStatus(),
 		SenderID: id, CallerKey: plain.Header["idempotency-key"], GitHubGUID: plain.Header[github.GUIDHeader],
+		SecretRevision: r.signedWith,
 	}
 	if r.route.Webhook.InputMode == manifest.Params {
 		var bodyKey string

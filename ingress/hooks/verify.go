@@ -16,6 +16,7 @@ import (
 // verify checks the request as it was sent and then, if it is compressed, as inflated. It returns it inflated.
 func (r *request) verify() (*sender.Request, *sender.Rejection, error) {
 	now := r.Store.Now()
+	r.sent.SecretNumber = 0 // it may have been verified for a declaration that is no longer live
 	if url := r.sender.KeySetURL(); url != "" {
 		if rejection := r.getKeySet(url); rejection != nil {
 			return &r.sent, rejection, nil
@@ -97,6 +98,7 @@ func (r *request) secrets(name string) (values [][]byte) {
 	for _, revision := range secret.ValidRevisions(r.Store.Now()) {
 		value, found, err := r.Catalog.SecretValue(revision)
 		if r.secretErr = errors.Join(r.secretErr, err); found && err == nil {
+			r.revisions[len(values)] = revision
 			values = append(values, value)
 		}
 	}

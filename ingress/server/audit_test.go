@@ -118,7 +118,7 @@ func TestOnlyTheOperatorAuditsOtherAccounts(t *testing.T) {
 		}
 	}
 	mine := control.DeliveryRef{ID: newest(s).ID}
-	if _, err := api.DeliveryReceipt.Call(t.Context(), user, mine); domain.CodeOf(err) != domain.CodeNotFound {
+	if _, err := api.DeliveryReceipt.Call(t.Context(), user, control.ReceiptRequest{ID: mine.ID}); domain.CodeOf(err) != domain.CodeNotFound {
 		t.Errorf("a receipt of another's delivery: %v", err)
 	}
 	for client, want := range map[*api.Client]domain.Code{user: domain.CodeNotFound, agent: domain.CodeForbidden} {

@@ -136,12 +136,15 @@ func (r *released) checkProofs(t *testing.T) {
 	testkit.OK(t, err)
 	signedHead{head.Key, exported.Checkpoint.Note}.checkExtendedBy(t, r.Server)
 	for _, id := range goldenKept {
-		then, _, err := audit.VerifyReceipt(strings.NewReader(r.proof(id+".receipt")), key)
+		then, err := audit.VerifyReceipt(strings.NewReader(r.proof(id+".receipt")), key)
 		testkit.OK(t, err)
-		now, _, err := audit.VerifyReceipt(strings.NewReader(r.about("audit.receipt", id)), key)
+		now, err := audit.VerifyReceipt(strings.NewReader(r.about("audit.receipt", id)), key)
 		testkit.OK(t, err)
-		if len(then) != 2 || len(now) < 2 || !bytes.Equal(then[1].Line, now[1].Line) {
-			t.Errorf("the receipt of %s had %d events, and has %d others", id, len(then), len(now))
+		if len(then.Events) != 2 || len(now.Events) < 2 || !bytes.Equal(then.Events[1].Line, now.Events[1].Line) {
+			t.Errorf("the receipt of %s had %d events, and has %d others", id, len(then.Events), len(now.Events))
+		}
+		if len(now.Published) == 0 {
+			t.Errorf("a new receipt of %s does not prove the version that ran", id)
 		}
 		if result := r.about("audit.rerun", id); gjson.Get(result, "verdict").Str != "same" {
 			t.Errorf("the rerun of %s: %s", id, result)

@@ -103,7 +103,7 @@ func TestAReceiptProvesOneDelivery(t *testing.T) {
 			}
 		}
 	}
-	receipt, err := audit.NewReceipt(f.signer, timeline)
+	receipt, err := audit.NewReceipt(f.signer, timeline, nil)
 	testkit.OK(t, err)
 	head := strangerOpen(t, f.signer.VerifierKey, receipt.Checkpoint)
 	root, err := tlog.ParseHash(head[2])
@@ -114,9 +114,9 @@ func TestAReceiptProvesOneDelivery(t *testing.T) {
 	text, err := json.Marshal(receipt)
 	testkit.OK(t, err)
 	verify := func(old, new string) error {
-		proved, _, err := audit.VerifyReceipt(strings.NewReader(strings.Replace(string(text), old, new, 1)), f.key)
-		if err == nil && len(proved) != len(timeline) {
-			t.Errorf("%d of %d events are proved", len(proved), len(timeline))
+		proved, err := audit.VerifyReceipt(strings.NewReader(strings.Replace(string(text), old, new, 1)), f.key)
+		if err == nil && len(proved.Events) != len(timeline) {
+			t.Errorf("%d of %d events are proved", len(proved.Events), len(timeline))
 		}
 		return err
 	}

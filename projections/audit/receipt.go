@@ -6,22 +6,27 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 
 	"github.com/go-json-experiment/json"
+	"github.com/tidwall/gjson"
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/eventstore/tree"
 )
 
-// maxReceiptBytes is well above the longest timeline, with its proofs.
-const maxReceiptBytes = 16 << 20
+// maxReceiptBytes is well above the longest timeline, with its proofs and its versions.
+const maxReceiptBytes = 64 << 20
 
-// Receipt proves that a delivery's events are in the log, and shows no other event.
+// Receipt proves that a delivery's events are in the log, and shows no other delivery.
 type Receipt struct {
 	// Delivery is the delivery's id.
-	Delivery   string        `json:"receipt"`
-	Events     []ProvedEvent `json:"events"`
+	Delivery string        `json:"receipt"`
+	Events   []ProvedEvent `json:"events"`
+	// Published has the event that published each version that Events name: its declarations and its code's hashes.
+	Published  []ProvedEvent `json:"published,omitempty"`
+	Openings   []Opening     `json:"openings,omitempty"`
 	Checkpoint string        `json:"checkpoint"`
 }
 
@@ -31,14 +36,26 @@ type ProvedEvent struct {
 	Proof tlog.RecordProof `json:"proof"`
 }
 
-// NewReceipt proves a delivery's timeline, which the tree must have applied, against a new checkpoint.
-func NewReceipt(signer *tree.Signer, timeline []*domain.Event) (Receipt, error) {
+// Versions returns the versions of its package that a delivery's events name, in order.
+func Versions(events []*domain.Event) (versions []int) {
+	for _, e := range events {
+		if version := gjson.GetBytes(e.Line, "data.version").Int(); version > 0 {
+			versions = append(versions, int(version))
+		}
+	}
+	slices.Sort(versions)
+	return slices.Compact(versions)
+}
+
+// NewReceipt proves a delivery's events, and those that published its Versions, against a new checkpoint. The tree must
+// have applied them.
+func NewReceipt(signer *tree.Signer, events, published []*domain.Event) (Receipt, error) {
 	checkpoint, err := signer.Checkpoint()
 	if err != nil {
 		return Receipt{}, err
 	}
-	receipt := Receipt{Delivery: domain.DeliveryID(timeline[0].Position), Checkpoint: checkpoint.Note}
-	for _, e := range timeline {
+	var all []ProvedEvent
+	for _, e := range slices.Concat(events, published) {
 		proof, err := tlog.ProveRecord(checkpoint.N, int64(e.Position-1), signer)
 		if err != nil {
 			return Receipt{}, err
@@ -46,9 +63,11 @@ func NewReceipt(signer *tree.Signer, timeline []*domain.Event) (Receipt, error) 
 		if !proves(proof, checkpoint, e) {
 			return Receipt{}, tree.Tampered("event %d is not the one that the tree has", e.Position)
 		}
-		receipt.Events = append(receipt.Events, ProvedEvent{string(e.Line), proof})
+		all = append(all, ProvedEvent{string(e.Line), proof})
 	}
-	return receipt, nil
+	return Receipt{
+		Delivery: domain.DeliveryID(events[0].Position), Events: all[:len(events)], Published: all[len(events):], Checkpoint: checkpoint.Note,
+	}, nil
 }
 
 func proves(proof tlog.RecordProof, checkpoint tree.Checkpoint, e *domain.Event) bool {
@@ -56,7 +75,7 @@ func proves(proof tlog.RecordProof, checkpoint tree.Checkpoint, e *domain.Event)
 }
 
 // A tool that sorts a receipt's members puts "checkpoint" first.
-var receiptStart = regexp.MustCompile(`^\x{feff}?\s*\{\s*"(receipt|checkpoint|events)"`)
+var receiptStart = regexp.MustCompile(`^\x{feff}?\s*\{\s*"(receipt|checkpoint|events|published|openings)"`)
 
 // IsReceipt tells a receipt from an export, without consuming any of it.
 func IsReceipt(file *bufio.Reader) bool {
@@ -64,37 +83,85 @@ func IsReceipt(file *bufio.Reader) bool {
 	return receiptStart.Match(start)
 }
 
-// VerifyReceipt checks a receipt, and returns the delivery's events and the checkpoint that has them.
-func VerifyReceipt(file io.Reader, key tree.Key) ([]*domain.Event, tree.Checkpoint, error) {
+// Proved is a receipt that has been verified. Its openings say nothing until Check is given their content.
+type Proved struct {
+	Events, Published []*domain.Event
+	Openings          []Opening
+	Checkpoint        tree.Checkpoint
+}
+
+// VerifyReceipt checks that a receipt's events are in the signed log, and are all about the delivery that it names.
+func VerifyReceipt(file io.Reader, key tree.Key) (*Proved, error) {
 	text, err := PlainText(io.LimitReader(file, maxReceiptBytes))
 	if err != nil {
-		return nil, tree.Checkpoint{}, err
+		return nil, err
 	}
 	var receipt Receipt
 	if err := json.UnmarshalRead(text, &receipt, json.RejectUnknownMembers(true)); err != nil {
-		return nil, tree.Checkpoint{}, fmt.Errorf("the receipt cannot be read: %w", err)
+		return nil, fmt.Errorf("the receipt cannot be read: %w", err)
 	}
-	checkpoint, err := key.OpenCheckpoint(receipt.Checkpoint)
-	if err != nil {
-		return nil, checkpoint, err
+	p := &Proved{Openings: receipt.Openings}
+	if p.Checkpoint, err = key.OpenCheckpoint(receipt.Checkpoint); err != nil {
+		return nil, err
 	}
-	if len(receipt.Events) == 0 {
-		return nil, checkpoint, errors.New("the receipt has no events")
+	if p.Events, err = inLog("entry", receipt.Events, p.Checkpoint); err != nil {
+		return nil, err
 	}
-	var events []*domain.Event
-	for i, proved := range receipt.Events {
+	if p.Published, err = inLog("version", receipt.Published, p.Checkpoint); err != nil {
+		return nil, err
+	}
+	if err := p.checkTimeline(receipt.Delivery); err != nil {
+		return nil, err
+	}
+	for _, opening := range p.Openings {
+		if p.commitmentFor(opening).IsZero() {
+			return nil, fmt.Errorf("the receipt opens a %.20q in event %d, and has no such commitment", opening.Part, opening.Position)
+		}
+	}
+	return p, p.checkVersions()
+}
+
+func inLog(noun string, entries []ProvedEvent, checkpoint tree.Checkpoint) (events []*domain.Event, _ error) {
+	for i, proved := range entries {
 		e, err := domain.ParseEvent([]byte(proved.Line))
 		if err != nil {
-			return nil, checkpoint, fmt.Errorf("entry %d of the receipt: %w", i+1, err)
+			return nil, fmt.Errorf("%s %d of the receipt: %w", noun, i+1, err)
 		}
 		if !proves(proved.Proof, checkpoint, e) {
-			return nil, checkpoint, fmt.Errorf("entry %d of the receipt is not in the log: the event or its proof has been changed", i+1)
-		}
-		transition, _ := domain.TransitionOf(e)
-		if domain.DeliveryID(transition.Delivery) != receipt.Delivery || i == 0 && transition.Delivery != e.Position || i > 0 && e.Position <= events[i-1].Position {
-			return nil, checkpoint, fmt.Errorf("entry %d of the receipt is not the next event of %.40s", i+1, receipt.Delivery)
+			return nil, fmt.Errorf("%s %d of the receipt is not in the log: the event or its proof has been changed", noun, i+1)
 		}
 		events = append(events, e)
 	}
-	return events, checkpoint, nil
+	return events, nil
+}
+
+func (p *Proved) checkTimeline(id string) error {
+	if len(p.Events) == 0 {
+		return errors.New("the receipt has no events")
+	}
+	first, previous := p.Events[0], uint64(0)
+	for i, e := range p.Events {
+		delivery, _ := domain.DeliveryOf(e)
+		if domain.DeliveryID(first.Position) != id || delivery != first.Position || e.Position <= previous {
+			return fmt.Errorf("entry %d of the receipt is not the next event of %.40s", i+1, id)
+		}
+		previous = e.Position
+	}
+	return nil
+}
+
+// checkVersions sees that the receipt has just the versions that its events name. One of format 1 has none.
+func (p *Proved) checkVersions() error {
+	if len(p.Published) == 0 && domain.CommitmentOf(p.Events[0], domain.PartBody).IsZero() {
+		return nil
+	}
+	target, _ := domain.TargetOf(p.Events[0].Data)
+	isVersion := func(e *domain.Event, version int) bool {
+		published, is := e.Data.(*domain.PackagePublished)
+		return is && published.Package == target.Package && published.Version == version
+	}
+	if !slices.EqualFunc(p.Published, Versions(p.Events), isVersion) {
+		return errors.New("the versions in the receipt are not those that its events name")
+	}
+	return nil
 }

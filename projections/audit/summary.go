@@ -2,6 +2,8 @@ package audit
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,8 +22,8 @@ func Summary(e *domain.Event, pkg string) string {
 	if target, is := domain.TargetOf(e.Data); is {
 		subject += "/" + target.Webhook
 	}
-	if transition, is := domain.TransitionOf(e); is {
-		return deliverySummary(e, domain.DeliveryID(transition.Delivery), subject)
+	if delivery, is := domain.DeliveryOf(e); is {
+		return deliverySummary(e, domain.DeliveryID(delivery), subject) + effectsSummary(domain.EffectsOf(e.Data))
 	}
 	switch d := e.Data.(type) {
 	case *domain.AccountCreated:
@@ -123,6 +125,9 @@ func deliverySummary(e *domain.Event, id, webhook string) string {
 	switch d := e.Data.(type) {
 	case *domain.DeliveryReceived:
 		accepted := fmt.Sprintf("Accepted %s for %s, %d bytes", id, webhook, d.Bytes)
+		if d.SecretRevision != 0 {
+			accepted += fmt.Sprintf(", verified by the secret of event %d", d.SecretRevision)
+		}
 		switch {
 		case d.Mismatch:
 			return accepted + ", which reuses the key of " + domain.DeliveryID(d.DuplicateOf) + " with another payload"
@@ -140,6 +145,12 @@ func deliverySummary(e *domain.Event, id, webhook string) string {
 		return "Answered a handshake for " + webhook
 	case *domain.DeliveryDismissed:
 		return fmt.Sprintf("Dismissed %s for %s, which was %s", id, webhook, d.From)
+	case *domain.BodyRead:
+		return fmt.Sprintf("Read the body of %s for %s", id, webhook)
+	case *domain.DeliveryErased:
+		return fmt.Sprintf("Erased %s for %s", id, webhook)
+	case *domain.RunInterrupted:
+		return fmt.Sprintf("Attempt %d of %s for %s was interrupted", d.Attempt, id, webhook)
 	case *domain.DeliveryRequeued:
 		if d.Manual {
 			return fmt.Sprintf("Retried %s for %s, on version %d", id, webhook, d.Version)
@@ -156,4 +167,22 @@ func deliverySummary(e *domain.Event, id, webhook string) string {
 		return fmt.Sprintf("%s failed: %s; the next is due at %s", run, d.Failure, d.RetryAt.Format(time.RFC3339))
 	}
 	return e.Type()
+}
+
+func effectsSummary(effects *domain.Effects) string {
+	if effects == nil {
+		return ""
+	}
+	var reached []string
+	for _, host := range slices.Sorted(maps.Keys(effects.Hosts)) {
+		reached = append(reached, fmt.Sprintf("%s %d×", host, effects.Hosts[host]))
+	}
+	text := listed("; reached ", reached)
+	for _, secret := range effects.Secrets {
+		named := fmt.Sprintf("%s (revision %d)", secret.Name, secret.Revision)
+		if text += listed("; sent "+named+" to ", secret.Hosts); secret.Exposed {
+			text += "; held " + named
+		}
+	}
+	return text
 }

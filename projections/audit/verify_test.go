@@ -201,7 +201,7 @@ func FuzzVerify(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text []byte) {
 		// With no key, made-up seals get past their signatures.
 		_, _ = audit.Verify(bytes.NewReader(text), tree.Key{})
-		_, _, _ = audit.VerifyReceipt(bytes.NewReader(text), tree.Key{})
+		_, _ = audit.VerifyReceipt(bytes.NewReader(text), tree.Key{})
 		clean := bytes.ReplaceAll(bytes.TrimPrefix(text, []byte("\ufeff")), []byte("\r\n"), []byte("\n"))
 		if _, err := audit.Verify(bytes.NewReader(text), log.key); err == nil && !bytes.Equal(clean, export) {
 			t.Errorf("%q verifies", text)

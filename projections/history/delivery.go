@@ -44,6 +44,8 @@ type Delivery struct {
 	BodyKeptUntil time.Time `json:"body_kept_until,omitzero"`
 	// OverLimit says that it came over the rate limit, and runs at the limit's pace.
 	OverLimit bool `json:"over_limit,omitzero"`
+	// ErasedAt is when its owner had all that was kept of it destroyed.
+	ErasedAt time.Time `json:"erased_at,omitzero"`
 
 	// First and Last are its first and latest events.
 	First *domain.Event `json:"-"`
@@ -81,7 +83,10 @@ func (h *History) Delivery(position uint64) (*Delivery, error) {
 	for _, e := range slices.Backward(latest) {
 		d.apply(e)
 	}
-	return d, nil
+	if d.ErasedAt, err = h.ErasedAt(position); !d.ErasedAt.IsZero() {
+		d.BodyKeptUntil = time.Time{}
+	}
+	return d, err
 }
 
 // bodyDiffers compares a repeat of a sender's id with the delivery that holds it. A caller's key is bound to its
@@ -96,7 +101,13 @@ func (h *History) bodyDiffers(e *domain.Event) (bool, error) {
 		return false, err
 	}
 	first, is := holder.Data.(*domain.DeliveryReceived)
-	return is && first.Digest != repeat.Digest, nil
+	if !is {
+		return false, nil
+	}
+	if oneIsOfFormat1 := (first.Digest == "") != (repeat.Digest == ""); oneIsOfFormat1 {
+		return first.Bytes != repeat.Bytes, nil
+	}
+	return first.Digest != repeat.Digest || first.BodyCommitment != repeat.BodyCommitment, nil
 }
 
 // CanBeDismissed reports whether the delivery is queued, or has failed in a run.
@@ -111,7 +122,7 @@ func (d *Delivery) CanBeRetried(now time.Time) bool {
 	if !ran {
 		return d.Outcome == domain.Queued && d.OverLimit && d.Last == d.First
 	}
-	return !run.RetryAt.IsZero() || now.Before(run.BodyUntil) || now.Before(run.KeptUntil)
+	return d.ErasedAt.IsZero() && (!run.RetryAt.IsZero() || now.Before(run.BodyUntil) || now.Before(run.KeptUntil))
 }
 
 func (d *Delivery) apply(e *domain.Event) {

@@ -29,7 +29,7 @@ func (w Waiting) selects(d *Delivery) bool {
 		return true
 	}
 	run, ran := d.Last.Data.(*domain.RunFinished)
-	waits := ran && run.Failure != "" && keptUntil(run) > uint64(w.At.UnixMilli())
+	waits := ran && run.Failure != "" && d.ErasedAt.IsZero() && keptUntil(run) > uint64(w.At.UnixMilli())
 	return waits && (w.Cause == "" || w.Cause == CauseID(run))
 }
 

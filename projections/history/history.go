@@ -45,16 +45,23 @@ type move struct {
 	endsWithRun bool
 	// mayHaveRun is false if no earlier batch had a run of it, which saves a read for nearly every delivery.
 	mayHaveRun bool
+	erased     bool
 }
 
 // Apply implements eventstore.Projection.
 func (h *History) Apply(batch kv.Batch, events []*domain.Event) error {
 	moves := make([]move, 0, len(events))
+	var erasures []*domain.Event
 	moveOf := make(map[uint64]int, len(events))
 	for _, e := range events {
 		transition, aboutDelivery := domain.TransitionOf(e)
-		if !aboutDelivery || e.Actor != "" {
+		if domain.IsAction(e) {
 			batch.Set(actionsKey(e.Account).Number(e.Position), nil)
+		}
+		indexEvidence(batch, e)
+		indexSenderIDs(batch, e)
+		if _, is := e.Data.(*domain.DeliveryErased); is {
+			erasures = append(erasures, e)
 		}
 		if !aboutDelivery {
 			continue
@@ -71,6 +78,15 @@ func (h *History) Apply(batch kv.Batch, events []*domain.Event) error {
 		}
 		if moves[i].To, moves[i].endsWithRun = transition.To, isRun; isRun {
 			moves[i].run = run
+		}
+	}
+	// An erasure is no transition, and none follows it.
+	for _, e := range erasures {
+		delivery, _ := domain.RemarkOn(e)
+		if i, moved := moveOf[delivery]; moved {
+			moves[i].erased = true
+		} else {
+			moves = append(moves, move{Transition: domain.Transition{Delivery: delivery}, account: e.Account, mayHaveRun: true, erased: true})
 		}
 	}
 	counts := countChanges{}

@@ -36,7 +36,7 @@ func (h *History) indexKept(batch kv.Batch, m move) error {
 		key := keptKey(m.account).Number(m.Delivery)
 		_, err := h.store.Rows.View(key, func(row []byte) error {
 			until, _ := kv.Key(row).CutNumber()
-			if batch.Delete(failuresKey(m.account).Number(until, m.Delivery)); m.run != nil {
+			if batch.Delete(failuresKey(m.account).Number(until, m.Delivery)); m.run != nil || m.erased {
 				batch.Delete(key)
 			}
 			return nil
@@ -45,7 +45,7 @@ func (h *History) indexKept(batch kv.Batch, m move) error {
 			return err
 		}
 	}
-	if m.run == nil || keptUntil(m.run) == 0 {
+	if m.run == nil || m.erased || keptUntil(m.run) == 0 {
 		return nil
 	}
 	until := keptUntil(m.run)

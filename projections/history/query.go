@@ -23,6 +23,8 @@ type Query struct {
 	Account  string
 	Waiting  Waiting
 	Outcomes []domain.Outcome
+	// SenderDigests, unless nil, selects the deliveries whose key or GUID is one of them.
+	SenderDigests []string
 	// Since is inclusive and Until is not.
 	Since, Until time.Time
 	// Before continues a listing, from the position of the last delivery seen.
@@ -48,7 +50,7 @@ func (q Query) Selects(d *Delivery) bool {
 	target, _ := domain.TargetOf(d.First.Data)
 	inScope := q.covers(d.First.Account, target.Package, target.Handle)
 	inTime := !d.ReceivedAt.Before(q.Since) && (q.Until.IsZero() || d.ReceivedAt.Before(q.Until))
-	return inScope && inTime && q.hasOutcome(d.Outcome) && q.Waiting.selects(d)
+	return inScope && inTime && q.hasOutcome(d.Outcome) && q.Waiting.selects(d) && q.hasSenderID(d)
 }
 
 // List returns deliveries, newest first, and whether there are more.
@@ -68,9 +70,12 @@ func (h *History) List(q Query) (deliveries []*Delivery, more bool, err error) {
 
 // Positions is List without reading the deliveries.
 func (h *History) Positions(q Query) (positions []uint64, more bool, err error) {
-	if q.Waiting.At.IsZero() {
+	switch {
+	case q.SenderDigests != nil:
+		positions, err = h.positionsBySender(q)
+	case q.Waiting.At.IsZero():
 		positions, err = h.indexedPositions(q)
-	} else {
+	default:
 		positions, err = h.waitingPositions(q)
 	}
 	return positions[:min(q.Limit, len(positions))], len(positions) > q.Limit, err

@@ -50,6 +50,8 @@ type Request struct {
 	SenderID, CallerKey string
 	// GitHubGUID is the X-GitHub-Delivery header, whatever the webhook takes as its id.
 	GitHubGUID string
+	// SecretRevision is that of the secret that verified the request, or 0.
+	SecretRevision uint64
 	// AckStatus is the answer in ack mode.
 	AckStatus int
 }
@@ -73,7 +75,7 @@ func (s *Service) Accept(request *Request) (Admission, error) {
 	handle := request.Mint.Handle
 	received := &domain.DeliveryReceived{
 		Target: request.Mint.Target, Generation: request.Generation, Version: request.Release.Version,
-		Bytes: len(request.Sent), Digest: s.Store.Vault.Digest(handle, request.Sent), Idempotency: s.idempotencyOf(request),
+		Bytes: len(request.Sent), SecretRevision: request.SecretRevision, Idempotency: s.idempotencyOf(request),
 	}
 	if request.GitHubGUID != "" && request.GitHubGUID != request.SenderID {
 		received.GitHubGUID = s.guidDigest(handle, request.GitHubGUID)
@@ -87,7 +89,8 @@ func (s *Service) Accept(request *Request) (Admission, error) {
 	if request.Payload.Size() <= manifest.DefaultBodyBytes {
 		defer bytebufferpool.Put(buffer)
 	}
-	body := seal(buffer.B, request.Payload)
+	body := seal(buffer.B, request.Sent, request.Payload)
+	received.Hashes = body.hashes
 	if buffer.B = body.bytes; mayStartEarly(request.Webhook) {
 		body.plain = request.Payload.Append(make([]byte, 0, request.Payload.Size()))
 	}
@@ -151,7 +154,7 @@ func (s *Service) idempotencyOf(request *Request) domain.Idempotency {
 	case request.SenderID != "":
 		return domain.Idempotency{Key: s.idDigest(handle, request.SenderID)}
 	case request.CallerKey != "":
-		key := digest(handle+" key", []byte(request.CallerKey))
+		key := s.keyDigest(handle, request.CallerKey)
 		return domain.Idempotency{Key: key, Payload: digest(handle+" payload", request.Payload.Identity())}
 	}
 	return domain.Idempotency{}

@@ -59,6 +59,9 @@ type Service struct {
 	// owning lets one of the owners' requests at a time see where a delivery is and move it.
 	owning sync.Mutex
 
+	// inherited is the last position from before this process.
+	inherited uint64
+
 	// alive ends when the service stops.
 	alive context.Context
 	stop  context.CancelFunc
@@ -73,6 +76,7 @@ func Start(config Config) (*Service, error) {
 	s := &Service{Config: config, sweepSoon: make(chan struct{}, 1), failureSetAside: make(chan struct{}, 1)}
 	s.throttled.rows, s.callers.byDelivery = map[string]*throttledRow{}, map[uint64]*caller{}
 	s.faults.stalled, s.faults.latest = map[dispatch.Queue]time.Time{}, map[dispatch.Queue]uint64{}
+	s.inherited = s.Store.Log.Durable()
 	s.alive, s.stop = context.WithCancel(context.Background())
 	var resumed atomic.Bool // no run starts until all that could be ahead of it are known
 	s.scheduler = dispatch.Start(dispatch.Config{

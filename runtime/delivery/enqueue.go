@@ -11,18 +11,21 @@ import (
 
 // sealedBody is a payload, encrypted ahead of its batch so that the writer does not have to.
 type sealedBody struct {
-	key   eventstore.BodyKey
-	bytes []byte
+	key    eventstore.BodyKey
+	bytes  []byte
+	hashes *domain.RequestHashes
 	// plain is set if the run may start early.
 	plain []byte
 }
 
-// seal encrypts a payload, in buffer if that is large enough.
-func seal(buffer []byte, payload domain.Payload) (body sealedBody) {
+// seal hashes and encrypts a payload, in buffer if that is large enough. sent is its body as it arrived.
+func seal(buffer, sent []byte, payload domain.Payload) (body sealedBody) {
 	if need := payload.Size() + eventstore.BodyOverhead; cap(buffer) < need {
 		buffer = make([]byte, 0, need)
 	}
-	body.key, body.bytes = eventstore.SealBody(payload.Append(buffer[:0]))
+	encoded := payload.Append(buffer[:0])
+	body.hashes = new(domain.HashRequest(sent, payload, encoded))
+	body.key, body.bytes = eventstore.SealBody(encoded)
 	return body
 }
 

@@ -3,7 +3,6 @@ package delivery
 import (
 	"cmp"
 	"math/rand/v2"
-	"net/http"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -20,10 +19,11 @@ const causeDigits = 12
 // finish records an attempt in one batch: the event, what is kept of the run, the package's writes, and
 // what becomes of the entry.
 func (s *Service) finish(a *attempt) (Finished, error) {
-	finished, fetches := s.describe(a), a.fetches()
+	fetches := a.fetches()
+	finished := s.describe(a, fetches)
 	err := s.Projections.Submit(func(tx *eventstore.Tx, state *projections.WriterState) error {
 		if a.failIfStorageIsOverQuota(tx) {
-			finished = s.describe(a)
+			finished = s.describe(a, fetches)
 		}
 		data := finished.RunFinished
 		pkg := state.Catalog.Packages.ByID(a.Target.Package)
@@ -75,17 +75,28 @@ func (s *Service) moveEntry(tx *eventstore.Tx, e *eventstore.Entry, data *domain
 }
 
 // describe returns all of an attempt's event that does not depend on the time.
-func (s *Service) describe(a *attempt) Finished {
+func (s *Service) describe(a *attempt, fetches []byte) Finished {
+	vault := s.Store.Vault
 	data := &domain.RunFinished{
 		Target: a.Target, Delivery: a.Delivery, Attempt: a.Attempt, Version: a.Version, Engine: a.engine, Idempotency: a.Idempotency,
-		Failure: a.outcome.Failure, Status: http.StatusBadGateway, Fuel: a.outcome.Fuel, Micros: a.outcome.Duration.Microseconds(),
+		Failure: a.outcome.Failure, Fuel: a.outcome.Fuel, Micros: a.outcome.Duration.Microseconds(), Effects: a.record(),
+	}
+	vault.CommitKept(data, eventstore.KeptLogs, a.outcome.Logs)
+	vault.CommitKept(data, eventstore.KeptFailure, []byte(a.outcome.Detail))
+	vault.CommitKept(data, eventstore.KeptFetches, fetches)
+	vault.CommitKept(data, eventstore.KeptRecording, a.outcome.Recording)
+	if mayBeAwaited := a.Once || a.webhook != nil && a.webhook.ResponseMode == manifest.Sync; mayBeAwaited {
+		data.Status = data.Answer()
 	}
 	if data.Failure != "" {
 		scope := "cause/" + a.Target.Package + "/" + a.Target.Webhook
-		data.Cause = s.Store.Vault.Digest(scope, []byte(domain.CauseOf(a.outcome.Detail)))[:causeDigits]
+		data.Cause = vault.Digest(scope, []byte(domain.CauseOf(a.outcome.Detail)))[:causeDigits]
 		return Finished{RunFinished: data}
 	}
-	data.Status, data.ResultDigest = http.StatusOK, s.Store.Vault.Digest(a.Target.Handle, a.outcome.Result)
+	vault.CommitKept(data, eventstore.KeptResult, a.outcome.Result)
+	if a.writes != nil {
+		vault.CommitWrites(data, a.writes.Hash)
+	}
 	if a.webhook.ResponseFormat == manifest.FormatHTTP {
 		reply, _ := domain.ParseHTTPReply(a.outcome.Result) // CheckResult has passed it
 		data.Status = reply.Status

@@ -18,16 +18,16 @@ func (g grants) Hosts() []string {
 	return nil
 }
 
-func (g grants) Secret(name string) (value []byte, approvals domain.Approvals, exists bool) {
+func (g grants) Secret(name string) (value []byte, revision uint64, approvals domain.Approvals, exists bool) {
 	secret := g.catalog.Secret(g.account, name)
 	if secret == nil {
-		return nil, nil, false
+		return nil, 0, nil, false
 	}
 	if approvals = secret.Approvals.For(g.pkg); approvals == nil {
-		return nil, nil, true
+		return nil, 0, nil, true
 	}
 	value, found, err := g.catalog.SecretValue(secret.Revision)
-	return value, approvals, found && err == nil
+	return value, secret.Revision, approvals, found && err == nil
 }
 
 func (g grants) Name() string {

@@ -23,6 +23,9 @@ func (s *Service) planRetry(actor string, d subject) (change, error) {
 	if d.Outcome == domain.Queued {
 		return s.planHastening(actor, d)
 	}
+	if !d.ErasedAt.IsZero() {
+		return nil, d.refuse("cannot be retried: it has been erased")
+	}
 	run, ran := d.Last.Data.(*domain.RunFinished)
 	if !ran {
 		return nil, d.refuse("is %s, and only a delivery that has run can be retried", d.Outcome)
@@ -42,7 +45,7 @@ func (s *Service) planRetry(actor string, d subject) (change, error) {
 	}
 	var body sealedBody
 	if !setAside {
-		body = seal(nil, payload)
+		body = seal(nil, payload.Body, payload)
 	}
 	return func(tx *eventstore.Tx, state *projections.WriterState) error {
 		holder, taken, err := holderOf(state, run.Handle, run.Idempotency, tx.Now())
@@ -104,17 +107,14 @@ func requeuedByOwner(e *eventstore.Entry, from domain.Outcome) *domain.DeliveryR
 // payloadOf returns the payload of a delivery's entry or else the one that was kept with its last run.
 func (s *Service) payloadOf(d subject, fromEntry bool) (domain.Payload, error) {
 	if fromEntry {
-		encoded, err := s.Store.Queue.Body(d.entry)
+		payload, err := s.checkedBody(d.entry)
 		if errors.Is(err, eventstore.ErrDamagedBody) {
 			return domain.Payload{}, d.refuse("cannot be retried: %v", err)
 		}
-		if err != nil {
-			return domain.Payload{}, err
-		}
-		return domain.DecodePayload(encoded), nil
+		return payload, err
 	}
 	payload, err := KeptPayload(s.Store, d.Last)
-	if d.Outcome == domain.Failed && domain.CodeOf(err) == domain.CodeConflict {
+	if d.Outcome == domain.Failed && domain.CodeOf(err) == domain.CodeConflict && !errors.Is(err, domain.ErrAltered) {
 		if d.BodyKeptUntil.IsZero() {
 			return payload, d.refuse(`cannot be retried, since its body was not kept: see "keepFailedDays" in the webhook's declaration`)
 		}

@@ -77,18 +77,20 @@ func (s *Service) attempt(ctx context.Context, queue dispatch.Queue, job dispatc
 		a.outcome, a.writes, err = s.Calls.Run(ctx, s.Executor, run, grants{s.Projections.Catalog, a.Account, a.Target.Package}, a.effects)
 		defer a.writes.Release()
 		if err != nil {
+			s.logInterrupted(a)
 			return Finished{}, err
 		}
 		a.environment.Scrub(&a.outcome)
 		CheckResult(&a.outcome, a.webhook.ResponseFormat)
 	}
 	if err := s.Store.Disk.WaitWhilePaused(ctx); err != nil {
+		s.logInterrupted(a)
 		return Finished{}, err
 	}
 	return s.finish(a)
 }
 
-// read returns a job's entry and body. The payload is nil if the body is damaged.
+// read returns a job's entry and body. The payload is nil if the body is damaged or has been altered.
 func (s *Service) read(queue dispatch.Queue, job dispatch.Job) (*attempt, error) {
 	if early := s.early.of(job.Delivery); early.entry != nil {
 		return &attempt{Entry: early.entry, payload: early.payload, admission: early.pending}, nil
@@ -98,7 +100,14 @@ func (s *Service) read(queue dispatch.Queue, job dispatch.Job) (*attempt, error)
 		return nil, cmp.Or(err, fmt.Errorf("%s has no entry in the queue", domain.DeliveryID(job.Delivery)))
 	}
 	payload, err := s.Store.Queue.Body(entry)
-	if err != nil && !errors.Is(err, eventstore.ErrDamagedBody) {
+	// A body that this process stored has not been out of its hands, and is not worth a second pass.
+	if err == nil && entry.Delivery <= s.inherited {
+		err = s.Store.Vault.CheckPayload(entry.Delivery, payload)
+	}
+	if errors.Is(err, domain.ErrAltered) {
+		s.Logger.Error("refusing to run a delivery", "error", err)
+		payload = nil
+	} else if err != nil && !errors.Is(err, eventstore.ErrDamagedBody) {
 		return nil, err
 	}
 	return &attempt{Entry: entry, payload: payload}, nil
@@ -183,7 +192,7 @@ func (s *Service) load(ctx context.Context, a *attempt) (*executor.Run, error) {
 func InputOf(e *eventstore.Entry, kodyID string, payload domain.Payload) domain.Input {
 	return payload.Input(domain.RunContext{
 		PackageKodyID: kodyID, Name: e.Target.Webhook, DeliveryID: domain.DeliveryID(e.Delivery), Attempt: e.Attempt,
-		ReceivedAt: e.ReceivedAt.Format("2006-01-02T15:04:05.000Z"),
+		ReceivedAt: e.ReceivedAt.UTC().Format(domain.TimeLayout),
 	})
 }
 

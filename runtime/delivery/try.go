@@ -12,7 +12,7 @@ import (
 // Try runs a webhook's export once for its owner, who needs no URL, and waits for the run. It is a delivery like
 // any other, but that it takes no place in the rate limit and has no idempotency key.
 func (s *Service) Try(ctx context.Context, actor string, pkg *domain.Package, webhook string, payload domain.Payload) (Finished, error) {
-	body := seal(nil, payload)
+	body := seal(nil, payload.Body, payload)
 	var admission Admission
 	err := s.Projections.Submit(func(tx *eventstore.Tx, state *projections.WriterState) error {
 		if live := state.Catalog.Packages.ByID(pkg.ID); live == nil || live.Release.Version != pkg.Release.Version {
@@ -29,7 +29,7 @@ func (s *Service) Try(ctx context.Context, actor string, pkg *domain.Package, we
 		}
 		entry := eventstore.NewEntry(tx.Append(pkg.Account, actor, &domain.DeliveryReceived{
 			Target: target, Source: domain.FromOwner, Version: pkg.Release.Version,
-			Bytes: len(payload.Body), Digest: s.Store.Vault.Digest(target.Handle, payload.Body),
+			Bytes: len(payload.Body), Hashes: body.hashes,
 		}))
 		admission = s.enqueue(tx, entry, body, true)
 		return nil

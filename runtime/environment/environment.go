@@ -20,6 +20,8 @@ type Environment struct {
 	Variables map[string]string `json:"variables,omitempty"`
 	// Secrets go to the executor and nowhere else.
 	Secrets map[string]string `json:"-"`
+	// revisions are those of Secrets.
+	revisions map[string]uint64
 }
 
 // errChanging is met when the vault is ahead of the catalog, which lasts for a moment.
@@ -47,7 +49,7 @@ func Of(from *catalog.Catalog, pkg *domain.Package, version int) (Environment, e
 	}
 	variables, errVariables := Values(from, pkg.Variables)
 	secrets, errSecrets := Values(from, revisions)
-	return Environment{variables, secrets}, errors.Join(errVariables, errSecrets)
+	return Environment{variables, secrets, revisions}, errors.Join(errVariables, errSecrets)
 }
 
 // Values reads variables or secrets from the vault, given their revisions by name.
@@ -65,6 +67,22 @@ func Values(from *catalog.Catalog, revisions map[string]uint64) (map[string]stri
 	}
 	return values, nil
 }
+
+// AddTo records the exposed secrets in a run's effects, and takes them out of the names of its hosts.
+func (e Environment) AddTo(effects *domain.Effects) {
+	for name, revision := range e.revisions {
+		effects.AddExposed(name, revision)
+		value := strings.ToLower(e.Secrets[name])
+		for _, host := range slices.Collect(maps.Keys(effects.Hosts)) {
+			if masked := strings.ReplaceAll(host, value, scrub.Mask); masked != host && len(value) >= minSecretInHost {
+				effects.MaskHost(host, masked)
+			}
+		}
+	}
+}
+
+// minSecretInHost keeps a short value, which any name might hold, from hiding where a run went.
+const minSecretInHost = 12
 
 // Text returns the environment as executor.Run has it. Equal environments have equal texts.
 func (e Environment) Text() string { return textOf(e.Variables) + textOf(e.Secrets) }

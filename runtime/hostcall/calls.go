@@ -3,8 +3,12 @@ package hostcall
 
 import (
 	"context"
+	"crypto/sha256"
+	"slices"
+	"strings"
 	"sync/atomic"
 
+	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/eventstore"
 	"github.com/hookwell/hookwell/eventstore/openfiles"
 	"github.com/hookwell/hookwell/runtime/executor"
@@ -56,14 +60,18 @@ func (c *Calls) Run(
 		h.tx.Abort()
 		return outcome, nil, err
 	}
+	slices.SortFunc(changes, func(a, b storage.Change) int { return strings.Compare(a.Key, b.Key) })
 	writes := &Writes{tx: h.tx, changes: changes, sealed: make([]eventstore.StorageWrite, len(changes))}
+	hash := sha256.New()
 	for i, change := range changes {
+		domain.SpellWrite(hash, change.Key, change.Value, change.Delete)
 		if change.Delete {
 			writes.sealed[i] = c.stored.Delete(run.Package, change.Key, change.Replaced)
 		} else {
 			writes.sealed[i] = c.stored.Set(run.Package, change.Key, change.Value, change.Replaced)
 		}
 	}
+	hash.Sum(writes.Hash[:0])
 	return outcome, writes, nil
 }
 
@@ -78,6 +86,9 @@ func (c *Calls) Usage(packageID string) (storage.Usage, error) { return c.storag
 
 // Writes are a run's storage writes, with the locks on their keys. A nil *Writes is empty.
 type Writes struct {
+	// Hash is that of their text, as domain.SpellWrite gives it.
+	Hash domain.Hash
+
 	tx      *storage.Tx
 	changes []storage.Change
 	sealed  []eventstore.StorageWrite

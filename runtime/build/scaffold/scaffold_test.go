@@ -52,9 +52,9 @@ type chat string
 
 func (chat) Name() string      { return "my-hooks" }
 func (c chat) Hosts() []string { return []string{string(c)} }
-func (c chat) Secret(name string) ([]byte, domain.Approvals, bool) {
+func (c chat) Secret(name string) ([]byte, uint64, domain.Approvals, bool) {
 	approval := domain.Approval{Host: c.Hosts()[0], Places: []domain.Place{domain.InHeaders}}
-	return []byte("the-chat-token"), domain.Approvals{approval}, name == "chatToken"
+	return []byte("the-chat-token"), 1, domain.Approvals{approval}, name == "chatToken"
 }
 
 // deliver builds a package and runs it once.

@@ -92,9 +92,9 @@ type grants struct{}
 
 func (grants) Name() string    { return "errand" }
 func (grants) Hosts() []string { return []string{"127.0.0.1"} }
-func (g grants) Secret(name string) ([]byte, domain.Approvals, bool) {
+func (g grants) Secret(name string) ([]byte, uint64, domain.Approvals, bool) {
 	approval := domain.Approval{Host: g.Hosts()[0], Places: []domain.Place{domain.InURL}}
-	return []byte(secret), domain.Approvals{approval}, name == "TOKEN"
+	return []byte(secret), 1, domain.Approvals{approval}, name == "TOKEN"
 }
 
 // newRun makes a run of a package that is the test's own.

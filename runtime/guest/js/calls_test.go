@@ -37,9 +37,9 @@ func newOutside(t *testing.T, mock http.HandlerFunc) outside {
 
 func (outside) Name() string      { return "example" }
 func (o outside) Hosts() []string { return []string{strings.TrimPrefix(o.url, "http://")} }
-func (o outside) Secret(name string) ([]byte, domain.Approvals, bool) {
+func (o outside) Secret(name string) ([]byte, uint64, domain.Approvals, bool) {
 	approval := domain.Approval{Host: o.Hosts()[0], Places: []domain.Place{domain.InHeaders}}
-	return []byte(chatToken), domain.Approvals{approval}, name == "chatToken"
+	return []byte(chatToken), 1, domain.Approvals{approval}, name == "chatToken"
 }
 
 func (o outside) run(t *testing.T, run *executor.Run) executor.Outcome {

@@ -47,8 +47,8 @@ type Grants interface {
 	Name() string
 	// Hosts returns the allowed hosts, as domain.ParseHost gives them.
 	Hosts() []string
-	// Secret returns a secret of the package's account, and those of its approvals that cover the package.
-	Secret(name string) (value []byte, approvals domain.Approvals, exists bool)
+	// Secret returns a secret of the package's account, its revision, and those of its approvals that cover the package.
+	Secret(name string) (value []byte, revision uint64, approvals domain.Approvals, exists bool)
 }
 
 // Client holds the connections of all packages. No two packages share one.

@@ -27,6 +27,20 @@ type Effects struct {
 	// earlier are the keyed requests that may have acted in earlier attempts and have not been sent in this one.
 	earlier, keyed []domain.KeyedRequest
 	fetches        []domain.Fetch
+	record         domain.Effects
+}
+
+// hop is what the log records of a request.
+type hop struct {
+	host, allowedAs string
+	carried         []domain.SecretUse
+}
+
+// Record returns where the requests went, and with which secrets. None may be in flight.
+func (e *Effects) Record() domain.Effects {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.record
 }
 
 // NewEffects returns the record of an attempt, given the Keyed requests of the attempt before it.
@@ -75,7 +89,7 @@ const errNewKey = denial("an earlier attempt sent this request under another Ide
 	"make the key from webhook.deliveryId, or send it as it is with `hookwell retry`")
 
 // roundTrip sends a request, and records what it met.
-func (e *Effects) roundTrip(transport http.RoundTripper, request *http.Request) (*http.Response, error) {
+func (e *Effects) roundTrip(transport http.RoundTripper, request *http.Request, to hop) (*http.Response, error) {
 	sent := domain.KeyedRequest{Route: routeOf(request)}
 	key := request.Header.Get("Idempotency-Key")
 	idempotent := slices.Contains(idempotentMethods, request.Method)
@@ -86,15 +100,21 @@ func (e *Effects) roundTrip(transport http.RoundTripper, request *http.Request) 
 		}
 	}
 	// The transport may try several connections, and goes on to another only if that cannot repeat an effect.
-	var connected atomic.Bool
+	var connected, reached atomic.Bool
 	trace := &httptrace.ClientTrace{
 		GetConn: func(string) { connected.Store(false) },
-		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
+		GotConn: func(httptrace.GotConnInfo) {
+			connected.Store(true)
+			reached.Store(true)
+		},
 	}
 	answer, err := transport.RoundTrip(request.WithContext(httptrace.WithClientTrace(request.Context(), trace)))
 
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	if reached.Load() {
+		e.record.AddRequest(to.host, to.allowedAs, to.carried)
+	}
 	mayHaveActed := connected.Load() && (err != nil || !refusedByService(answer.StatusCode))
 	switch {
 	case mayHaveActed && keyed:

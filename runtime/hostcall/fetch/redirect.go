@@ -51,8 +51,9 @@ func (s *Session) checkLocation(to target) error {
 	s.mu.Lock()
 	sent := maps.Clone(s.sent)
 	s.mu.Unlock()
-	for value, name := range sent {
-		_, approvals, _ := s.grants.Secret(name)
+	for value, use := range sent {
+		name := use.Name
+		_, _, approvals, _ := s.grants.Secret(name)
 		if scrub.New([]byte(value)).Finds(spell(to.url)) && !approvals.Fill(to.name, to.port, domain.InURL) {
 			return denial(fmt.Sprintf("a redirect's URL has the secret %s, which is not approved there: %s",
 				name, approveCommand(name, to.url.Host, s.grants.Name(), domain.InURL)))

@@ -108,6 +108,11 @@ func parseTarget(text string) (target, error) {
 
 func (t target) in(hosts []string) bool { return domain.HostMatches(hosts, t.name, t.port) }
 
+// allowedAs returns the first of the hosts that covers the target, which must be in them.
+func (t target) allowedAs(hosts []string) string {
+	return hosts[slices.IndexFunc(hosts, func(host string) bool { return t.in([]string{host}) })]
+}
+
 func (t target) sameOrigin(other target) bool {
 	return t.url.Scheme == other.url.Scheme && t.url.Host == other.url.Host
 }

@@ -48,7 +48,8 @@ func mayHoldPlaceholder(text string) bool { return strings.Contains(text, "secre
 type filler struct {
 	session *Session
 	to      target
-	used    bool
+	// carried are the secrets that the request has so far.
+	carried []domain.SecretUse
 	// room is how many more bytes the part that is being filled may grow by.
 	room int
 	err  error
@@ -56,12 +57,13 @@ type filler struct {
 
 // secret returns the named secret if it may be in that place, and otherwise notes why not.
 func (f *filler) secret(name string, place domain.Place) (value []byte, fills bool) {
-	value, approvals, exists := f.session.grants.Secret(name)
+	value, revision, approvals, exists := f.session.grants.Secret(name)
 	left := unfilled{secret: name, host: f.to.url.Host, place: place, missing: !exists}
 	if approvals.Fill(f.to.name, f.to.port, place) && exists {
 		if left.clearText = !f.to.mayCarrySecret(f.session.grants.Hosts()); !left.clearText {
-			f.used = true
-			f.session.remember(name, value)
+			use := domain.SecretUse{Name: name, Revision: revision}
+			f.carried = append(f.carried, use)
+			f.session.remember(use, value)
 			return value, true
 		}
 	}

@@ -21,11 +21,11 @@ type approvedIn struct {
 
 func (approvedIn) Name() string      { return "app" }
 func (g approvedIn) Hosts() []string { return g.hosts }
-func (g approvedIn) Secret(name string) (_ []byte, approvals domain.Approvals, _ bool) {
+func (g approvedIn) Secret(name string) (_ []byte, _ uint64, approvals domain.Approvals, _ bool) {
 	for _, host := range g.hosts {
 		approvals = append(approvals, domain.Approval{Host: host, Places: g.places})
 	}
-	return []byte(token), approvals, name == "TOKEN"
+	return []byte(token), 1, approvals, name == "TOKEN"
 }
 
 // filled returns a request as it would be sent, and the run's log. Nothing is dialled.

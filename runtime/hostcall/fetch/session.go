@@ -32,7 +32,7 @@ type Session struct {
 
 	mu sync.Mutex
 	// sent names the secrets that the run has used, by value. A later answer may quote an earlier request.
-	sent     map[string]string
+	sent     map[string]domain.SecretUse
 	scrubber atomic.Pointer[scrub.Scrubber]
 }
 
@@ -40,7 +40,7 @@ type Session struct {
 func (c *Client) Session(packageID string, grants Grants, effects *Effects) *Session {
 	return &Session{
 		client: c, packageID: packageID, grants: grants, effects: effects,
-		turns: make(chan struct{}, MaxInFlight), sent: map[string]string{},
+		turns: make(chan struct{}, MaxInFlight), sent: map[string]domain.SecretUse{},
 	}
 }
 
@@ -119,7 +119,10 @@ func (s *Session) send(ctx context.Context, request *Request, to target, redirec
 			to.url.Host, way.packageName, to.url.Host))
 	}
 	// A Location is another server's text, so its placeholders are not filled.
-	fill := filler{session: s, to: to, used: redirected && s.scrubber.Load().Finds(spell(to.url))}
+	fill := filler{session: s, to: to}
+	if redirected {
+		fill.carried = s.secretsIn(spell(to.url))
+	}
 	outgoing, err := fill.build(ctx, request, !redirected)
 	if err != nil {
 		return nil, err
@@ -133,8 +136,27 @@ func (s *Session) send(ctx context.Context, request *Request, to target, redirec
 			outgoing.Header.Del(name)
 		}
 	}
-	way.clearSecret = fill.used && to.url.Scheme != "https"
-	return s.effects.roundTrip(s.client.pool(s.packageID, way), outgoing)
+	way.clearSecret = len(fill.carried) > 0 && to.url.Scheme != "https"
+	sent := hop{to.url.Host, to.allowedAs(way.hosts), fill.carried}
+	if s.scrubber.Load().Finds(sent.host) {
+		sent.host = sent.allowedAs
+	}
+	return s.effects.roundTrip(s.client.pool(s.packageID, way), outgoing, sent)
+}
+
+// secretsIn returns those of the secrets that the run has sent which a text holds.
+func (s *Session) secretsIn(text string) (found []domain.SecretUse) {
+	if !s.scrubber.Load().Finds(text) {
+		return nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for value, use := range s.sent {
+		if scrub.New([]byte(value)).Finds(text) {
+			found = append(found, use)
+		}
+	}
+	return found
 }
 
 func (s *Session) read(answer *http.Response, from target, allowed *allowance) (Response, error) {
@@ -170,13 +192,13 @@ func isEncoded(header http.Header) bool {
 	})
 }
 
-func (s *Session) remember(name string, value []byte) {
+func (s *Session) remember(use domain.SecretUse, value []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if _, ok := s.sent[string(value)]; ok {
 		return
 	}
-	s.sent[string(value)] = name
+	s.sent[string(value)] = use
 	var values [][]byte
 	for value := range s.sent {
 		values = append(values, []byte(value))

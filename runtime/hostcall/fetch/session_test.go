@@ -27,7 +27,7 @@ type grants struct{ hosts, approved []string }
 
 func (g *grants) Name() string    { return "app" }
 func (g *grants) Hosts() []string { return g.hosts }
-func (g *grants) Secret(name string) ([]byte, domain.Approvals, bool) {
+func (g *grants) Secret(name string) ([]byte, uint64, domain.Approvals, bool) {
 	return approvedIn{g.approved, []domain.Place{domain.InHeaders, domain.InURL, domain.InBody}}.Secret(name)
 }
 
