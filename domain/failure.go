@@ -23,3 +23,12 @@ const (
 	FailureOverQuota      Failure = "over_quota"       // its writes to storage would pass the account's disk quota
 	FailureDiverged       Failure = "diverged"         // a rerun asked for something that was not recorded
 )
+
+// The ways in which an attempt to forward can fail.
+const (
+	FailureUnreachable        Failure = "unreachable"         // no answer came from the destination
+	FailureBadStatus          Failure = "bad_status"          // it answered, and not with a 2xx
+	FailureCommand            Failure = "command_failed"      // a listener's command exited with a code other than 0
+	FailureNotAllowed         Failure = "not_allowed"         // its host is not allowed, or a secret cannot be used
+	FailureDestinationRemoved Failure = "destination_removed" // the live version does not declare it
+)

@@ -17,6 +17,8 @@ type Target struct {
 	Package string `json:"package"`
 	Webhook string `json:"webhook"`
 	Handle  string `json:"handle"`
+	// Destination is set in the events of a forward.
+	Destination string `json:"destination,omitempty"`
 }
 
 func (t Target) target() Target { return t }

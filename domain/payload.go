@@ -22,6 +22,14 @@ type Payload struct {
 	Body    []byte
 	JSON    []byte
 	Params  bool
+	// Sent is the body as it arrived, where a destination or a listener needs that and it is not Body.
+	Sent *SentBody
+}
+
+// SentBody is a body before it was inflated or unwrapped, with its Content-Encoding.
+type SentBody struct {
+	Encoding string
+	Bytes    []byte
 }
 
 // requestFields is the part of Payload.Request that most requests have nothing in.
@@ -107,7 +115,7 @@ func (p Payload) AsParams() (params Payload, idempotencyKey string, err error) {
 	if wrapped := gjson.GetBytes(body, "params"); wrapped.IsObject() {
 		body = []byte(wrapped.Raw)
 	}
-	return Payload{Request: p.Request, Body: body, Params: true}, idempotencyKey, nil
+	return Payload{Request: p.Request, Body: body, Params: true, Sent: p.Sent}, idempotencyKey, nil
 }
 
 // Identity returns what a caller's key is bound to: the body as a JSON value, or else its bytes. A GET says all in its
@@ -141,24 +149,55 @@ func (p Payload) Input(context RunContext) Input {
 
 const payloadHeaderSize = 9
 
-// Size returns the length of the payload's encoding.
-func (p Payload) Size() int { return payloadHeaderSize + len(p.Request) + len(p.JSON) + len(p.Body) }
+// The flags in the first byte of a payload's encoding.
+const (
+	payloadParams = 1 << iota
+	payloadHasSent
+)
 
-// Append adds the payload's encoding to out: a byte for Params, the lengths of Request and JSON as big-endian
-// 32-bit numbers, then Request, JSON and Body.
-func (p Payload) Append(out []byte) []byte {
-	var params byte
-	if p.Params {
-		params = 1
+// Size returns the length of the payload's encoding.
+func (p Payload) Size() int {
+	size := payloadHeaderSize + len(p.Request) + len(p.JSON) + len(p.Body)
+	if p.Sent != nil {
+		size += 8 + len(p.Sent.Encoding) + len(p.Sent.Bytes)
 	}
-	out = binary.BigEndian.AppendUint32(append(out, params), uint32(len(p.Request)))
+	return size
+}
+
+// Append adds the payload's encoding to out: a byte of flags, the lengths of Request and JSON as big-endian 32-bit
+// numbers, then Request, JSON and Body. The two parts of Sent, if it has that, come before Body, each after its length.
+func (p Payload) Append(out []byte) []byte {
+	var flags byte
+	if p.Params {
+		flags |= payloadParams
+	}
+	if p.Sent != nil {
+		flags |= payloadHasSent
+	}
+	out = binary.BigEndian.AppendUint32(append(out, flags), uint32(len(p.Request)))
 	out = binary.BigEndian.AppendUint32(out, uint32(len(p.JSON)))
-	return append(append(append(out, p.Request...), p.JSON...), p.Body...)
+	if out = append(append(out, p.Request...), p.JSON...); p.Sent != nil {
+		out = append(binary.BigEndian.AppendUint32(out, uint32(len(p.Sent.Encoding))), p.Sent.Encoding...)
+		out = append(binary.BigEndian.AppendUint32(out, uint32(len(p.Sent.Bytes))), p.Sent.Bytes...)
+	}
+	return append(out, p.Body...)
 }
 
 // DecodePayload undoes Append. The encoding comes from the vault, which has authenticated it.
 func DecodePayload(encoded []byte) Payload {
 	request := payloadHeaderSize + binary.BigEndian.Uint32(encoded[1:])
 	text := request + binary.BigEndian.Uint32(encoded[5:])
-	return Payload{encoded[payloadHeaderSize:request], encoded[text:], encoded[request:text], encoded[0] == 1}
+	p := Payload{
+		Request: encoded[payloadHeaderSize:request], JSON: encoded[request:text], Body: encoded[text:],
+		Params: encoded[0]&payloadParams != 0,
+	}
+	cutPart := func() (part []byte) {
+		end := 4 + binary.BigEndian.Uint32(p.Body)
+		part, p.Body = p.Body[4:end], p.Body[end:]
+		return part
+	}
+	if encoded[0]&payloadHasSent != 0 {
+		p.Sent = &SentBody{Encoding: string(cutPart()), Bytes: cutPart()}
+	}
+	return p
 }

@@ -37,6 +37,7 @@ func (tx *Tx) DropFailed(f Failed) {
 	// An entry that cannot be read goes on counting, which is no reason to keep it.
 	if e, err := tx.store.Queue.FailedEntry(f); e != nil && err == nil {
 		tx.chargeBody(-1, e)
+		tx.releaseSharedBody(e)
 	}
 	tx.Rows().Delete(f.key())
 	tx.Rows().DeleteOnce(bodyRow(f.Delivery))

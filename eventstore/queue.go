@@ -38,6 +38,12 @@ type Entry struct {
 	KeyedRequests []domain.KeyedRequest `cbor:"16,keyasint,omitempty"`
 	// StoredBytes is the size of the body's row, which has headers too and is not compressed.
 	StoredBytes int `cbor:"17,keyasint"`
+
+	// SharedBody, if set, names a body of SharedBytes that the entry has with others: see EnqueueAll.
+	SharedBody  uint64 `cbor:"30,keyasint,omitzero"`
+	SharedBytes int    `cbor:"31,keyasint,omitzero"`
+	// Passed says that a forward has failed and no longer holds up its destination's later ones.
+	Passed bool `cbor:"32,keyasint,omitzero"`
 }
 
 // NewEntry returns the entry for the first attempt at the delivery that an event accepts, without a BodyKey.
@@ -46,7 +52,7 @@ func NewEntry(received *domain.Event) *Entry {
 	return &Entry{
 		Delivery: received.Position, Account: received.Account, Target: d.Target, Idempotency: d.Idempotency,
 		ReceivedAt: received.Time, Bytes: d.Bytes, Attempt: 1, Version: d.Version,
-		Once: d.Status == 0,
+		Once: d.Status == 0 && d.Destination == "",
 	}
 }
 
@@ -94,6 +100,7 @@ func (tx *Tx) Dequeue(e *Entry) {
 	tx.Rows().Delete(queuedKey(e.Target.Package, e.Delivery))
 	tx.Rows().DeleteOnce(bodyRow(e.Delivery))
 	tx.chargeBody(-1, e)
+	tx.releaseSharedBody(e)
 }
 
 // Queue reads the deliveries that have no outcome yet.
@@ -133,7 +140,7 @@ var ErrDamagedBody = errors.New("the stored body is missing or damaged")
 // Body returns an entry's body, decrypted.
 func (q *Queue) Body(e *Entry) (plain []byte, err error) {
 	var damage error
-	found, err := q.rows.View(bodyRow(e.Delivery), func(sealed []byte) error {
+	found, err := q.rows.View(e.bodyRow(), func(sealed []byte) error {
 		plain, damage = e.BodyKey.aead().Open(nil, bodyNonce[:], sealed, nil)
 		return nil
 	})

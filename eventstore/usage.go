@@ -23,6 +23,8 @@ type usage struct {
 	// changedAccounts and changedPackages are those whose rows the open batch must store.
 	changedAccounts []*accountUsage
 	changedPackages []*packageUsage
+	// bodyHolders has the counts that have been written of the entries that share a body.
+	bodyHolders map[uint64]uint64
 	// accountCount is for other goroutines.
 	accountCount atomic.Int64
 }
@@ -58,7 +60,9 @@ func accountRows() kv.Key { return kv.UsageTable.Key().Text("account") }
 func packageRows() kv.Key { return kv.UsageTable.Key().Text("package") }
 
 func newUsage() *usage {
-	return &usage{accounts: map[string]*accountUsage{}, packages: map[string]*packageUsage{}}
+	return &usage{
+		accounts: map[string]*accountUsage{}, packages: map[string]*packageUsage{}, bodyHolders: map[uint64]uint64{},
+	}
 }
 
 func loadUsage(rows kv.Rows) (*usage, error) {

@@ -23,6 +23,8 @@ func (f *Faults) check(path string, r *rule, value gjson.Result) any {
 			form = flag
 		}
 		return f.check(path, form, value)
+	case r.kind == kindValues:
+		return f.checkValues(path, value)
 	case r.kind == kindObject && value.IsObject():
 		return f.checkObject(path, r, value)
 	case r.kind == kindArray && value.IsArray():

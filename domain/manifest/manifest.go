@@ -55,7 +55,8 @@ type Manifest struct {
 // declaration must get too, is left out and supplied by a method.
 type Webhook struct {
 	Name               string               `json:"name"`
-	Export             string               `json:"export"` // a key of Manifest.Exports
+	Export             string               `json:"export,omitzero"` // a key of Manifest.Exports; "" if it only forwards
+	Forward            []Destination        `json:"forward,omitempty"`
 	Description        string               `json:"description,omitzero"`
 	ResponseMode       string               `json:"responseMode"`
 	InputMode          string               `json:"inputMode"`

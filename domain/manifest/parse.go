@@ -84,7 +84,9 @@ func (f *Faults) finishID(m *Manifest) {
 
 // finishWebhook checks the fields against each other, and fills in the defaults.
 func (f *Faults) finishWebhook(at string, w *Webhook, exports map[string]string) {
-	w.Export = exportKey(w.Export)
+	if w.Export != "" {
+		w.Export = exportKey(w.Export)
+	}
 	w.ResponseMode = cmp.Or(w.ResponseMode, Ack)
 	w.InputMode = cmp.Or(w.InputMode, Request)
 	w.ResponseFormat = cmp.Or(w.ResponseFormat, FormatJSON)
@@ -98,7 +100,8 @@ func (f *Faults) finishWebhook(at string, w *Webhook, exports map[string]string)
 		w.Headers = nil // as it comes back from an event
 	}
 
-	if _, declared := exports[w.Export]; !declared {
+	f.finishForward(at, w)
+	if _, declared := exports[w.Export]; !declared && w.Export != "" {
 		f.add(at+".export", `%s is not a key of "exports"; %s`, quote(w.Export), whyNoExport(w.Export, exports))
 	}
 	if w.ResponseMode == Ack && w.ResponseFormat != FormatJSON {

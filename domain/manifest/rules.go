@@ -35,6 +35,8 @@ const (
 	kindObject  = "object"
 	// kindCondition is a string, a list of strings, true or false.
 	kindCondition = "condition"
+	// kindValues is a string, a number, true or false, or a list of these.
+	kindValues = "values"
 
 	defaultRateLimit      = 60
 	defaultKeepFailedDays = 30
@@ -59,6 +61,11 @@ func integer(key, about string, fallback any, least, most int) rule {
 func required(r rule) rule {
 	r.required = true
 	return r
+}
+
+func slug(key, about string) rule {
+	return text(key, about, 128, `[a-z0-9]+(-[a-z0-9]+)*`,
+		`lower-case letters and digits in groups joined by "-", such as "message-created"`)
 }
 
 func headerName(key, about string) rule {
@@ -120,10 +127,10 @@ func manifestRule() rule {
 func webhookRule() rule {
 	extraHeader := text("", "", maxText, sender.HeaderPattern+`\*?`, `a header's name, or its start and "*"`)
 	return rule{kind: kindObject, fields: []rule{
-		required(text("name", "The webhook's segment of its URL, unique in the package.", 128, `[a-z0-9]+(-[a-z0-9]+)*`,
-			`lower-case letters and digits in groups joined by "-", such as "message-created"`)),
-		required(text("export", `The key of "exports" that runs. "x" means "./x".`, maxText, `[^*\x00-\x1f]+`,
-			`one key of "exports", with no wildcard`)),
+		required(slug("name", "The webhook's segment of its URL, unique in the package.")),
+		text("export", `The key of "exports" that runs. "x" means "./x". Required without "forward".`, maxText,
+			`[^*\x00-\x1f]+`, `one key of "exports", with no wildcard`),
+		forwardRule(),
 		description("What the webhook is for."),
 		choice("responseMode", "ack answers once the delivery is stored; sync waits for the result.", Ack, Ack, Sync),
 		choice("inputMode", "request hands over {webhook, request}; params, the body's object.", Request, Request, Params),

@@ -26,7 +26,7 @@ func (r *rule) schema() map[string]any {
 			s[keyword] = value
 		}
 	}
-	set(r.kind != "" && r.kind != kindCondition, "type", r.kind)
+	set(r.kind != "" && r.kind != kindCondition && r.kind != kindValues, "type", r.kind)
 	set(r.about != "", "description", r.about)
 	set(r.fallback != nil, "default", r.fallback)
 	switch r.kind {
@@ -43,6 +43,8 @@ func (r *rule) schema() map[string]any {
 	case kindCondition:
 		one, list, flag := conditionForms()
 		s["anyOf"] = []any{one.schema(), list.schema(), flag.schema()}
+	case kindValues:
+		s["anyOf"] = valuesSchema()
 	case kindArray:
 		set(r.min > 0, "minItems", r.min)
 		s["items"], s["maxItems"] = r.item.schema(), r.max

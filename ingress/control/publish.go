@@ -78,7 +78,13 @@ func releaseOf(in Built) (domain.Release, error) {
 			release.RequestedHosts = append(release.RequestedHosts, host)
 		}
 	}
+	if err := release.RequestDestinationHosts(); err != nil {
+		return release, err
+	}
 	for _, webhook := range m.Webhooks {
+		if webhook.Export == "" {
+			continue // it only forwards
+		}
 		program, built := in.Programs[webhook.Export]
 		if !built || program.Module+program.Script == "" {
 			return release, domain.Invalid("the export %s has not been built", webhook.Export)

@@ -167,6 +167,9 @@ func (b *builder) all(ctx context.Context) (pkg *Package, err error) {
 	}
 	byTarget := map[string]domain.Program{}
 	for _, webhook := range pkg.Manifest.Webhooks {
+		if webhook.Export == "" {
+			continue // it only forwards
+		}
 		target := path.Clean(pkg.Manifest.Exports[webhook.Export])
 		if _, built := byTarget[target]; !built {
 			if byTarget[target], err = b.export(ctx, target); err != nil {

@@ -22,6 +22,9 @@ type queue struct {
 	stalledUntil int64
 	// nextPaced is when the next paced job may start.
 	nextPaced int64
+	// pausedUntil is the last Next.Pause, and released counts the runs that no longer count toward the concurrency.
+	pausedUntil int64
+	released    int
 }
 
 func newQueue(name Queue, pkg *packageState) *queue {
@@ -60,20 +63,34 @@ func (q *queue) promote(now int64) {
 // hasten ends every wait.
 func (q *queue) hasten() {
 	q.promote(math.MaxInt64)
-	q.stalledUntil, q.nextPaced = 0, 0
+	q.stalledUntil, q.nextPaced, q.pausedUntil = 0, 0, 0
+}
+
+// recover ends a pause, and the waits of the jobs that it held up.
+func (q *queue) recover() {
+	q.pausedUntil = 0
+	q.delayed.jobs = slices.DeleteFunc(q.delayed.jobs, func(job Job) bool {
+		if !job.Passed {
+			heap.Push(&q.ready, job)
+		}
+		return !job.Passed
+	})
+	heap.Init(&q.delayed)
 }
 
 // take returns the queue's next job, if that may start now.
 func (q *queue) take(now int64, policyOf func(Queue) Policy) (job Job, ok bool) {
 	q.promote(now)
-	if q.ready.Len() == 0 || q.holds > 0 || q.stalled && (now < q.stalledUntil || len(q.runs) > 0) {
+	awaitsProbe := q.stalled && (now < q.stalledUntil || len(q.runs) > 0)
+	if q.ready.Len() == 0 || q.holds > 0 || awaitsProbe || now < q.pausedUntil {
 		return Job{}, false
 	}
 	job, policy := q.ready.jobs[0], policyOf(q.name)
-	if policy.Concurrency > 0 && len(q.runs) >= policy.Concurrency {
+	if policy.Closed || policy.Concurrency > 0 && len(q.runs)-q.released >= policy.Concurrency {
 		return Job{}, false
 	}
-	if policy.Concurrency == 1 && slices.ContainsFunc(q.delayed.jobs, func(j Job) bool { return j.Delivery < job.Delivery }) {
+	strict := policy.Concurrency == 1 && !policy.Passing
+	if strict && slices.ContainsFunc(q.delayed.jobs, func(j Job) bool { return j.Delivery < job.Delivery }) {
 		return Job{}, false
 	}
 	if job.Paced && !q.keepPace(now, policy.Pace.Milliseconds()) {

@@ -11,7 +11,8 @@ type run struct {
 	job    Job
 	ctx    context.Context
 	cancel context.CancelFunc
-	ended  bool
+	// released says that the next job of its queue need not wait for it.
+	ended, released bool
 }
 
 // runners are the goroutines that wait for a run. handOver has room for one run for each.
@@ -63,12 +64,20 @@ func (s *Scheduler) finish(r *run, next Next) (stays bool) {
 	delete(q.runs, r)
 	s.count(r, -1)
 	r.ended, q.stalled = true, next.Stalled
+	if r.released {
+		q.released--
+	}
+	if !next.Pause.IsZero() {
+		q.pausedUntil = next.Pause.UnixMilli()
+	} else if next.Recovered {
+		q.recover()
+	}
 	switch {
 	case next.Stalled:
 		q.stalledUntil = s.config.Now().Add(stallDelay).UnixMilli()
 		q.add(job)
 	case !next.Again.IsZero():
-		job.Due, job.Paced = next.Again.UnixMilli(), false
+		job.Due, job.Paced, job.Passed = next.Again.UnixMilli(), false, next.Passed
 		q.add(job)
 	default:
 		q.countAwaited(job, -1)
@@ -77,4 +86,21 @@ func (s *Scheduler) finish(r *run, next Next) (stays bool) {
 	s.wake(q)
 	s.startRuns()
 	return stays
+}
+
+// Release lets a queue start its next job, while the run of a delivery that has done its work records that.
+func (s *Scheduler) Release(name Queue, delivery uint64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	q := s.queues[name]
+	for r := range q.runs {
+		if r.job.Delivery == delivery {
+			r.released = true
+			q.released++
+		}
+	}
+	if q.waiting() > 0 {
+		s.wake(q)
+		s.startRuns()
+	}
 }

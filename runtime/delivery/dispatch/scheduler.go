@@ -26,8 +26,17 @@ const (
 	maxClockStep = time.Minute
 )
 
-// Queue names the jobs of one webhook.
-type Queue struct{ Account, Package, Webhook string }
+// Queue names the jobs of one webhook's export, or of one of its destinations.
+type Queue struct{ Account, Package, Webhook, Destination string }
+
+// lane names what takes turns as a package. A package's forwards have a lane of their own, since they need no
+// executor, and so that they and its runs cannot hold each other up.
+type lane struct {
+	pkg      string
+	forwards bool
+}
+
+func (q Queue) lane() lane { return lane{q.Package, q.Destination != ""} }
 
 // Job is a queued delivery. It is small, since the scheduler has the whole backlog in memory.
 type Job struct {
@@ -40,6 +49,8 @@ type Job struct {
 	Awaited bool
 	// Paced jobs start no closer together than their queue's Policy.Pace.
 	Paced bool
+	// Passed jobs wait out their own backoffs when their queue recovers.
+	Passed bool
 }
 
 // Next is what becomes of a job after a run. The zero value ends it.
@@ -49,6 +60,10 @@ type Next struct {
 	// Stalled puts the job back in its place, because no job of its queue could run now. The queue then tries one
 	// job each stallDelay, until one is not stalled.
 	Stalled bool
+	// Pause, if set, is when the queue may next start a job. Recovered makes its jobs due now, but for those
+	// that are Passed, as this one is from now on if that is set.
+	Pause             time.Time
+	Recovered, Passed bool
 }
 
 // Policy is how a queue's jobs may start.
@@ -56,6 +71,8 @@ type Policy struct {
 	// Concurrency bounds the queue's runs under way, unless it is 0. With 1, no job passes one that is not yet due.
 	Concurrency int
 	Pace        time.Duration
+	// Passing lets jobs pass one that is not yet due, even with a Concurrency of 1. A Closed queue starts nothing.
+	Passing, Closed bool
 }
 
 // Config connects a Scheduler. All but Run are called with its lock held, and must not wait.
@@ -63,7 +80,7 @@ type Config struct {
 	// Run runs a job, on a goroutine of its own. It returns soon after ctx ends.
 	Run    func(ctx context.Context, queue Queue, job Job) Next
 	Policy func(Queue) Policy
-	// MayStart reports whether a package that has so many runs under way can start another.
+	// MayStart reports whether a package that has so many runs under way can start another. Forwards count as none.
 	MayStart func(running int) bool
 	// Accounts returns how many accounts share the slots.
 	Accounts func() int
@@ -80,7 +97,7 @@ type Scheduler struct {
 
 	mu       sync.Mutex
 	queues   map[Queue]*queue
-	packages map[string]*packageState
+	packages map[lane]*packageState
 	// turns has the packages that may have a job to start, next first.
 	turns     []*packageState
 	usedSlots int
@@ -95,15 +112,23 @@ type Scheduler struct {
 
 // packageState is a package that has jobs.
 type packageState struct {
-	account string
+	account  string
+	forwards bool
 	// turns has the queues that may have a job to start, next first.
 	turns                      []*queue
 	queues, running, usedSlots int
 }
 
+func (p *packageState) onExecutor() int {
+	if p.forwards {
+		return 0
+	}
+	return p.running
+}
+
 // Start returns a Scheduler with no jobs.
 func Start(config Config) *Scheduler {
-	s := &Scheduler{config: config, queues: map[Queue]*queue{}, packages: map[string]*packageState{}, slotsOf: map[string]int{}}
+	s := &Scheduler{config: config, queues: map[Queue]*queue{}, packages: map[lane]*packageState{}, slotsOf: map[string]int{}}
 	s.runEnded.L = &s.mu
 	s.alive, s.stop = context.WithCancel(context.Background())
 	s.runners.handOver = make(chan *run, maxIdleRunners)
@@ -125,10 +150,10 @@ func (s *Scheduler) Add(name Queue, job Job) {
 func (s *Scheduler) queueOf(name Queue) *queue {
 	q := s.queues[name]
 	if q == nil {
-		if s.packages[name.Package] == nil {
-			s.packages[name.Package] = &packageState{account: name.Account}
+		if s.packages[name.lane()] == nil {
+			s.packages[name.lane()] = &packageState{account: name.Account, forwards: name.lane().forwards}
 		}
-		q = newQueue(name, s.packages[name.Package])
+		q = newQueue(name, s.packages[name.lane()])
 		s.queues[name] = q
 		q.pkg.queues++
 	}
@@ -143,7 +168,7 @@ func (s *Scheduler) wake(q *queue) {
 	case q.isEmpty():
 		delete(s.queues, q.name)
 		if q.pkg.queues--; q.pkg.queues == 0 {
-			delete(s.packages, q.name.Package)
+			delete(s.packages, q.name.lane())
 		}
 	case q.waiting() > 0:
 		if len(q.pkg.turns) == 0 {
@@ -181,7 +206,7 @@ func (s *Scheduler) startRuns() {
 	for passed := 0; passed < len(s.turns) && s.alive.Err() == nil; {
 		pkg := s.turns[0]
 		s.turns = s.turns[1:]
-		if s.withinShare(pkg) && s.config.MayStart(pkg.running) {
+		if s.withinShare(pkg) && s.config.MayStart(pkg.onExecutor()) {
 			s.takeTurn(pkg)
 			passed = 0
 		} else {

@@ -23,6 +23,7 @@ func (s *Scheduler) Withdraw(name Queue, deliveries map[uint64]bool, interrupt b
 	jobs = slices.Concat(q.ready.remove(deliveries), q.delayed.remove(deliveries))
 	for _, job := range jobs {
 		q.countAwaited(job, -1)
+		q.pausedUntil = 0 // the owner has seen to what the queue was waiting for
 	}
 	return jobs, func() {
 		s.mu.Lock()
@@ -57,4 +58,27 @@ func (s *Scheduler) Delayed(account string, visit func(Job)) {
 			}
 		}
 	}
+}
+
+// Recover does what Next.Recovered does, to each destination's queue that is chosen.
+func (s *Scheduler) Recover(chosen func(Queue) bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, q := range s.queues {
+		if q.pkg.forwards && chosen(q.name) {
+			q.recover()
+			s.wake(q)
+		}
+	}
+	s.startRuns()
+}
+
+// Length returns how many jobs of a queue wait or run.
+func (s *Scheduler) Length(name Queue) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if q := s.queues[name]; q != nil {
+		return q.waiting() + len(q.runs)
+	}
+	return 0
 }
