@@ -17,7 +17,9 @@ const (
 	// maxBatchBytes is the size at which a batch takes no more commands.
 	maxBatchBytes = 4 << 20
 	// maxSyncDelay is how long a batch that nobody waits for stays open, in the hope of sharing a sync.
-	maxSyncDelay = 2 * time.Millisecond
+	maxSyncDelay = 3 * time.Millisecond
+	// syncsPerCrowd is how many syncs the callers of WaitAmong need to go through them all, at most.
+	syncsPerCrowd = 4
 )
 
 // ErrClosed is the error of a store that is shutting down.
@@ -55,6 +57,8 @@ type batch struct {
 
 // Pending is a batch that may not be durable yet.
 type Pending struct {
+	opened  time.Time
+	waiters atomic.Int64
 	wanted  atomic.Bool
 	wake    chan<- struct{}
 	durable chan struct{}
@@ -66,6 +70,19 @@ func (p *Pending) Wait() {
 		p.want()
 		<-p.durable
 	}
+}
+
+// WaitAmong is Wait for one of a crowd that will all need a sync soon. A sync costs as much processor time as a
+// delivery does, so it is put off until a part of the crowd shares it, while the rest keep the processors busy. It is
+// not put off if the disk has been idle, nor for more than maxSyncDelay.
+func (p *Pending) WaitAmong(crowd int) {
+	if p == nil {
+		return
+	}
+	if int(p.waiters.Add(1))*syncsPerCrowd >= crowd || time.Since(p.opened) >= maxSyncDelay {
+		p.want()
+	}
+	<-p.durable
 }
 
 func (p *Pending) want() {
@@ -167,7 +184,8 @@ func (w *writer) open() {
 	if w.spare = nil; next == nil {
 		next = &batch{writes: w.tx.store.db.NewBatch(pebble.WithMaxRetainedSizeBytes(2 * maxBatchBytes))}
 	}
-	next.pending, next.written, next.staged = &Pending{wake: w.wake, durable: make(chan struct{})}, make(chan struct{}), false
+	next.pending = &Pending{opened: time.Now(), wake: w.wake, durable: make(chan struct{})}
+	next.written, next.staged = make(chan struct{}), false
 	w.tx.batch = next
 }
 

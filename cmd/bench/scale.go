@@ -10,7 +10,7 @@ import (
 )
 
 type scaleCmd struct {
-	Only []string `help:"Scenarios: history, backlog, packages, spinners, waiters. The default is all."`
+	Only []string `help:"Scenarios: history, backlog, packages, go-packages, bursts, spinners, waiters, sdk, large-body, retries. The default is all."`
 }
 
 // scenario has a new server and the 7 KB push. Its first error ends it: see must.
@@ -47,7 +47,8 @@ func (c *scaleCmd) Run(ctx context.Context) (err error) {
 		run  func(*scenario)
 	}{
 		{"history", (*scenario).history}, {"backlog", (*scenario).backlog}, {"packages", (*scenario).packages},
-		{"spinners", (*scenario).spinners}, {"waiters", (*scenario).waiters},
+		{"spinners", (*scenario).spinners}, {"waiters", (*scenario).waiters}, {"go-packages", (*scenario).goPackages},
+		{"bursts", (*scenario).bursts}, {"sdk", (*scenario).sdk}, {"large-body", (*scenario).largeBody}, {"retries", (*scenario).retries},
 	} {
 		if len(c.Only) == 0 || slices.Contains(c.Only, entry.name) {
 			fmt.Printf("\n%s\n", entry.name)
@@ -100,10 +101,15 @@ func (s *scenario) sendEach(e endpoint) {
 // restart returns how long the server takes from its start until it answers.
 func (s *scenario) restart(signal syscall.Signal, endpoints ...*endpoint) time.Duration {
 	s.h.Stop(signal)
-	start := time.Now()
-	s.h = must(s.w.serve(s.ctx, s.h.Cmd.Dir))
+	took := timed(func() { s.h = must(s.w.serve(s.ctx, s.h.Cmd.Dir)) })
 	for _, e := range endpoints {
 		e.address = s.h.Address
 	}
+	return took
+}
+
+func timed(do func()) time.Duration {
+	start := time.Now()
+	do()
 	return time.Since(start).Round(time.Millisecond)
 }

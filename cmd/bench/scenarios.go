@@ -4,15 +4,12 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"slices"
 	"sync/atomic"
 	"syscall"
 	"time"
 
-	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/ingress/api"
 	"github.com/hookwell/hookwell/ingress/control"
-	"github.com/hookwell/hookwell/runtime/build"
 )
 
 func (s *scenario) history() {
@@ -51,40 +48,6 @@ func (s *scenario) backlog() {
 	fmt.Printf("  ready after SIGKILL: %v\n", s.restart(syscall.SIGKILL))
 }
 
-func (s *scenario) packages() {
-	all := endpoint{address: s.h.Address}
-	for i := range 200 {
-		var built *build.Package
-		switch i % 10 {
-		case 0:
-			built = distinctModule(must(s.w.build(s.ctx, "packages/push-go")), i)
-		case 1:
-			built = distinctModule(must(s.w.build(s.ctx, "packages/push-rust")), i)
-		default:
-			built = s.script(fmt.Sprintf(`export default (input) => ({ n: %d, ref: input.request.json.ref })`, i))
-		}
-		all.targets = append(all.targets, must(s.h.publish(s.ctx, built, fmt.Sprint("p", i), 4, syncMode)).targets...)
-	}
-	s.sendEach(all)
-	t := must(all.load(s.ctx, s.push, 64, 10*time.Second))
-	fmt.Printf("  160 TypeScript, 20 Go and 20 Rust packages, no two alike: %s at %.0f sync calls/s\n", s.h.memory(), t.rate())
-}
-
-func (s *scenario) script(source string) *build.Package {
-	return must(build.Files(s.ctx, map[string][]byte{
-		"package.json": []byte(`{"name": "p", "exports": {"./p": "./p.ts"}, "kody": {"webhooks": [{"name": "p", "export": "p"}]}}`),
-		"p.ts":         []byte(source),
-	}, build.Options{}))
-}
-
-// distinctModule adds a custom section, so that the server can share nothing with another copy.
-func distinctModule(built *build.Package, n int) *build.Package {
-	export := built.Manifest.Webhooks[0].Export
-	module := append(slices.Clone(built.Blobs[built.Programs[export].Module]), 0, 3, 1, 'n', byte(n))
-	hash := domain.ModuleHash(module)
-	return &build.Package{Manifest: built.Manifest, Programs: map[string]domain.Program{export: {Module: hash}}, Blobs: map[string][]byte{hash: module}}
-}
-
 func (s *scenario) spinners() {
 	ack, calm := s.publish("packages/push-rust", "ack", benchWebhooks, ackMode), s.publish("packages/push-ts", "calm", 100, syncMode)
 	var spinning endpoint
@@ -113,4 +76,27 @@ func (s *scenario) waiters() {
 	s.sendEach(e)
 	time.Sleep(5 * time.Second)
 	fmt.Printf("  %d of %d TypeScript runs wait on a slow mock: %s\n", waiting.Load(), runs, s.h.memory())
+}
+
+func (s *scenario) largeBody() {
+	const limit = 25 << 20
+	s.push = must(withManyCommits(s.push, limit-len(s.push)))
+	for _, language := range []string{"ts", "go", "rust"} {
+		e := s.publish("packages/push-"+language, language, 1, fmt.Sprintf(`%s, "maxBodyBytes": %d`, syncMode, limit))
+		s.sendEach(e)
+		fmt.Printf("  three fields of %d bytes, in %s: %v\n", len(s.push), language, timed(func() { s.sendEach(e) }))
+	}
+}
+
+func (s *scenario) retries() {
+	const count = 100_000
+	e, failed := must(s.h.publish(s.ctx, s.script(`export default () => { throw new Error('broken') }`), "p", benchWebhooks, ackMode)), 0
+	for failed < count {
+		failed += must(e.load(s.ctx, s.push, 64, time.Second)).accepted()
+	}
+	must(s.h.drain(s.ctx))
+	must(0, s.h.declare(s.ctx, s.script(`export default () => 1`), "./p", "p", benchWebhooks, ackMode))
+	var did control.Retried
+	took := timed(func() { did = must(api.RetryDeliveries.Call(s.ctx, s.h.Client, control.DeliveryFilter{Package: "p"})) })
+	fmt.Printf("  %d failures are queued again in %v, and have run after %v more\n", did.Retried, took, must(s.h.drain(s.ctx)).Round(time.Millisecond))
 }
