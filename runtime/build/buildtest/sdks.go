@@ -49,3 +49,21 @@ func Bundle(t testing.TB, source bundle.Source, entry string) (*build.Package, d
 	blobs := map[string][]byte{program.Module: NeedEngine(t), program.Script: script}
 	return &build.Package{Programs: map[string]domain.Program{"./hook": program}, Blobs: blobs}, program
 }
+
+// Handler bundles one of the benchmark's handlers, of testdata/handlers/ts.
+func Handler(t testing.TB, name string) (*build.Package, domain.Program) {
+	t.Helper()
+	return Bundle(t, withHandlerModules(t, openDisk(t, handlersDir())), "src/"+name+".ts")
+}
+
+// WithHandlerModules bundles a source that may import the packages of the benchmark's handlers.
+func WithHandlerModules(t testing.TB, source string) (*build.Package, domain.Program) {
+	t.Helper()
+	return Bundle(t, withHandlerModules(t, openDisk(t, Write(t, map[string]string{"hook.ts": source}))), "hook.ts")
+}
+
+func handlersDir() string { return testkit.Path("testdata", "handlers", "ts") }
+
+func withHandlerModules(t testing.TB, own bundle.Disk) bundle.Source {
+	return withModules{own, openDisk(t, filepath.Dir(install(t, handlersDir(), "package.json")))}
+}

@@ -53,10 +53,10 @@ func (*Driver) Imports() []engine.Import {
 	return []engine.Import{
 		function("host_call", 5, 1, (*guest).onNativeCall),
 		function("host_promise_rejection", 3, 0, (*guest).onRejection),
-		function("host_module_load", 2, 1, (*guest).onLazyRead), // See hookLazyEntries.
-		function("host_get_timezone_offset", 2, 1, zero),        // Local time is UTC.
-		function("host_interrupt", 0, 1, zero),                  // Never turned on: fuel does its job.
-		function("host_module_normalize", 2, 1, zero),           // Never turned on: a bundle imports nothing.
+		function("host_module_load", 2, 1, (*guest).onLazyRead),       // See hookLazyEntries.
+		function("host_get_timezone_offset", 2, 1, zero),              // Local time is UTC.
+		function("host_interrupt", 0, 1, zero),                        // Never turned on: fuel does its job.
+		function("host_module_normalize", 2, 1, (*guest).onStringify), // Free, since a bundle imports nothing.
 	}
 }
 

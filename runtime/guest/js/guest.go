@@ -10,6 +10,7 @@ import (
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/runtime/guest/engine"
+	"github.com/hookwell/hookwell/runtime/guest/js/tune"
 )
 
 const (
@@ -83,6 +84,9 @@ func (g *guest) Start(script []byte) (engine.Started, error) {
 	g.call("qjs_run_gc")
 	g.call("qjs_set_gc_threshold", g.address("qjs_get_allocated_size")+gcHeadroom)
 	g.free(g.malloc(heapHeadroom))
+	if g.in.Func(tune.StartFreshBlocks) != nil {
+		g.call(tune.StartFreshBlocks)
+	}
 	// Math.random is seeded in each run. What the top level made of crypto's bytes cannot be made again.
 	return engine.Started{State: &started{g.realm, g.sources}, Reseeds: !g.drewSecrets}, nil
 }

@@ -6,10 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/runtime/guest/js/tune"
+	"github.com/hookwell/hookwell/runtime/guest/js/wasm"
 )
 
-// This file has all that the driver knows of QuickJS beyond its C API: how values and function list entries are laid
-// out, and two changes to its code. quickjs_test.go pins each on two builds.
+// This file has all that the driver knows of every build of QuickJS beyond its C API: how values and function list
+// entries are laid out, and two changes to its code. quickjs_test.go pins each on two builds. heap.go and package tune
+// know more, of one build.
 
 // value is a JSValue of 32-bit QuickJS: a tag in the upper half, and an integer or an address in the lower.
 type value uint64
@@ -50,12 +55,12 @@ const (
 // value starts and ends. QuickJS's own have no depth, and start is the address of their text.
 type lazyEntry struct{ name, depth, start, end int }
 
-const lazyEntryBytes = 16
+const lazyEntryBytes, entryTypeString = 16, 3
 
 func (e lazyEntry) write(to []byte) {
-	const configurableWritableEnumerable, typeString = 7, 3
+	const configurableWritableEnumerable = 7
 	binary.LittleEndian.PutUint32(to, uint32(e.name))
-	to[4], to[5] = configurableWritableEnumerable, typeString
+	to[4], to[5] = configurableWritableEnumerable, entryTypeString
 	binary.LittleEndian.PutUint16(to[6:], uint16(e.depth))
 	binary.LittleEndian.PutUint32(to[8:], uint32(e.start))
 	binary.LittleEndian.PutUint32(to[12:], uint32(e.end))
@@ -77,29 +82,26 @@ var neededExports = []string{
 	"qjs_set_max_stack_size", "qjs_set_promise_rejection_handler",
 }
 
-// The instructions that the patches look for and write.
-const (
-	opIf, opEnd, opReturn, opCall          = 0x04, 0x0b, 0x0f, 0x10
-	opLocalGet, opI32Load, opI64Load       = 0x20, 0x28, 0x29
-	opI32Const, opI32Eq, opI32Add, opI32Or = 0x41, 0x46, 0x6a, 0x72
-	blockEmpty                             = 0x40
-)
-
 // patchEngine checks that a module is a build of quickjs-wasi that the driver understands, and returns it patched.
 func patchEngine(module []byte) ([]byte, error) {
-	m, err := parseWasm(module)
+	m, err := wasm.Parse(module)
 	if err != nil {
 		return nil, err
 	}
 	for _, name := range neededExports {
-		if _, ok := m.exports[name]; !ok {
+		if _, ok := m.Exports[name]; !ok {
 			return nil, fmt.Errorf("it does not export %s", name)
 		}
 	}
 	if err := errors.Join(hookLazyEntries(m), mendLooseEquality(m)); err != nil {
 		return nil, err
 	}
-	return m.encode(), nil
+	if domain.ModuleHash(module) == tune.Build {
+		if err := tune.Apply(m); err != nil {
+			return nil, err
+		}
+	}
+	return m.Encode(), nil
 }
 
 // hookLazyEntries changes the case for strings of JS_InstantiateFunctionListItem2 from
@@ -109,14 +111,14 @@ func patchEngine(module []byte) ([]byte, error) {
 // to the following. That import is free, because the module loader is never turned on.
 //
 //	return *(JSValue *)host_module_load(entry, context)
-func hookLazyEntries(m *wasmModule) error {
-	hook, imported := m.imports["host_module_load"]
-	stringCase := pattern{opEnd, opLocalGet, anyByte, opLocalGet, anyByte, opI32Load, 2, 8, opCall}.
-		then(leb(m.exports["JS_NewAtomString"])...).then(opReturn)
-	patched := imported && stringCase.replace(m.bodies, func(found []byte) []byte {
+func hookLazyEntries(m *wasm.Module) error {
+	hook, imported := m.Imports["host_module_load"]
+	stringCase := wasm.Pattern{wasm.End, wasm.LocalGet, wasm.AnyByte, wasm.LocalGet, wasm.AnyByte, wasm.I32Load, 2, 8, wasm.Call}.
+		Then(wasm.LEB(m.Exports["JS_NewAtomString"])...).Then(wasm.Return)
+	patched := imported && stringCase.Replace(m.Bodies, func(found []byte) []byte {
 		context, entry := found[2], found[4]
-		call := []byte{opEnd, opLocalGet, entry, opLocalGet, context, opCall}
-		return slices.Concat(call, leb(hook), []byte{opI64Load, 3, 0, opReturn})
+		call := []byte{wasm.End, wasm.LocalGet, entry, wasm.LocalGet, context, wasm.Call}
+		return slices.Concat(call, wasm.LEB(hook), []byte{wasm.I64Load, 3, 0, wasm.Return})
 	})
 	if !patched {
 		return errors.New("its JS_InstantiateFunctionListItem2 is not as expected")
@@ -129,14 +131,14 @@ func hookLazyEntries(m *wasmModule) error {
 // ropes are -7 and -6, and no other two add up to -13, so the test becomes
 //
 //	if (tag1 == tag2 || tag1 + tag2 == -13) result = js_strict_eq2(op1, op2, JS_EQ_STRICT)
-func mendLooseEquality(m *wasmModule) error {
+func mendLooseEquality(m *wasm.Module) error {
 	const minus13, conditionBytes = 0x73, 5
-	sameTags := pattern{
-		opLocalGet, anyByte, opLocalGet, anyByte, opI32Eq, opIf, blockEmpty,
-		opLocalGet, anyByte, opLocalGet, anyByte, opI32Const, 0, opCall,
+	sameTags := wasm.Pattern{
+		wasm.LocalGet, wasm.AnyByte, wasm.LocalGet, wasm.AnyByte, wasm.I32Eq, wasm.If, wasm.NoResult,
+		wasm.LocalGet, wasm.AnyByte, wasm.LocalGet, wasm.AnyByte, wasm.I32Const, 0, wasm.Call,
 	}
-	patched := sameTags.replace(m.firstCallee("JS_IsEqual"), func(found []byte) []byte {
-		orStrings := []byte{opLocalGet, found[1], opLocalGet, found[3], opI32Add, opI32Const, minus13, opI32Eq, opI32Or}
+	patched := sameTags.Replace(firstCallee(m, "JS_IsEqual"), func(found []byte) []byte {
+		orStrings := []byte{wasm.LocalGet, found[1], wasm.LocalGet, found[3], wasm.I32Add, wasm.I32Const, minus13, wasm.I32Eq, wasm.I32Or}
 		return slices.Insert(found, conditionBytes, orStrings...)
 	})
 	if !patched {
@@ -145,15 +147,10 @@ func mendLooseEquality(m *wasmModule) error {
 	return nil
 }
 
-// firstCallee returns the body, as a part of m.bodies, of what a short exported function calls with 0 as the
+// firstCallee returns the body, as a part of m.Bodies, of what a short exported function calls with 0 as the
 // last argument.
-func (m *wasmModule) firstCallee(export string) [][]byte {
-	body := func(function int) [][]byte {
-		if i := function - len(m.imports); i >= 0 && i < len(m.bodies) {
-			return m.bodies[i : i+1]
-		}
-		return nil
-	}
-	_, operand, _ := bytes.Cut(slices.Concat(body(m.exports[export])...), []byte{opI32Const, 0, opCall})
-	return body((&cursor{rest: operand}).number())
+func firstCallee(m *wasm.Module, export string) [][]byte {
+	_, operand, _ := bytes.Cut(slices.Concat(m.Body(m.Exports[export])...), []byte{wasm.I32Const, 0, wasm.Call})
+	callee, _ := binary.Uvarint(operand)
+	return m.Body(int(callee))
 }

@@ -1,0 +1,79 @@
+package js_test
+
+import (
+	"encoding/json"
+	"os"
+	"testing"
+
+	"github.com/hookwell/hookwell/domain/testkit"
+	"github.com/hookwell/hookwell/runtime/build/jsengine"
+	"github.com/hookwell/hookwell/runtime/guest/js/tune"
+)
+
+func TestTheTunedBuildIsTheOneThatHookwellGets(t *testing.T) {
+	if tune.Build != jsengine.SHA256 {
+		t.Error("package tune is for another build of the engine, so this one would run slowly: port its .wat files")
+	}
+}
+
+func TestJSONIsReadAndWrittenAsQuickJSItselfDoes(t *testing.T) {
+	source, err := os.ReadFile("testdata/json.js")
+	testkit.OK(t, err)
+	program := compile(t, string(source))
+	wantResult(t, execute(t, newRun(program, `{"rounds":1500,"list":[]}`), noHost), "[]")
+
+	// The members of these have not been built when they are written.
+	var bodies []string
+	testkit.OK(t, json.Unmarshal(execute(t, newRun(program, ""), noHost).Result, &bodies))
+	for _, body := range append(bodies, string(pushPayload(t))) {
+		wantResult(t, execute(t, newRun(program, body), noHost), "[]")
+	}
+}
+
+func TestAnUnreadMemberIsWrittenWithAPrototypesToJSON(t *testing.T) {
+	outcome := runSource(t, `export default ({ request }) => {
+		Array.prototype.toJSON = () => 'an array'
+		return JSON.parse(JSON.stringify(request.json)).commits
+	}`, string(pushPayload(t)))
+	wantResult(t, outcome, `"an array"`)
+}
+
+func TestABigIntIsComparedExactlyWithAJoinedString(t *testing.T) {
+	outcome := runSource(t, `export default () => {
+		const joined = '1' + '0'.repeat(600), n = 10n ** 600n, thrower = { valueOf() { throw 'thrown' } }
+		const attempt = (work) => { try { return work() } catch (error) { return error } }
+		return [
+			n + 1n > joined, joined < n + 1n, n >= joined, n - 1n >= joined, n < { valueOf: () => joined + '0' },
+			1n < '0'.repeat(600) + '2', n < joined + 'x', n > joined + '.5', n == joined, joined == n + 1n,
+			attempt(() => thrower < joined), attempt(() => joined < thrower),
+		]
+	}`, "")
+	wantResult(t, outcome, `[true,true,true,false,true,true,false,false,true,false,"thrown","thrown"]`)
+}
+
+// Small blocks come from chunks that are never given back. Past their limit, memory must be reused across sizes.
+func TestMemoryThatWasFreedServesOtherSizes(t *testing.T) {
+	outcome := runSource(t, `export default () => [100, 200, 300, 400].map((size) => {
+		const text = 'x'.repeat(size)
+		return Array.from({ length: 60e6 / size >>> 0 }, () => text.toUpperCase()).length
+	})`, "")
+	wantResult(t, outcome, `[600000,300000,200000,150000]`)
+}
+
+func TestCopiesAndFillsOfEveryShortLength(t *testing.T) {
+	outcome := runSource(t, `export default () => {
+		const counting = () => Uint8Array.from({ length: 310 }, (_, i) => i)
+		for (let length = 0; length < 300; length += length < 40 ? 1 : 37) {
+			for (const [to, from] of [[0, 3], [3, 0], [1, 1]]) {
+				const want = [...counting()].copyWithin(to, from, from + length).join()
+				if (counting().copyWithin(to, from, from + length).join() !== want) return ['copy', length]
+			}
+			if (counting().fill(200, 1, length).join() !== [...counting()].fill(200, 1, length).join()) return ['fill', length]
+			const text = 'a'.repeat(length)
+			if (!(text + 'b' > text + 'a') || text + 'é' < text + 'z' || text + 'a' !== 'a' + text) return ['compare', length]
+			if (new TextEncoder().encode(text + 'é').length !== length + 2) return ['encode', length]
+		}
+		return 'right'
+	}`, "")
+	wantResult(t, outcome, `"right"`)
+}
