@@ -1,5 +1,7 @@
 package meter
 
+import "math"
+
 const (
 	// codePerFuel is how many bytes of code one unit of fuel pays for.
 	codePerFuel = 256
@@ -33,9 +35,13 @@ type body struct {
 func (w *rewriter) codeSection(r *reader) []byte {
 	n := r.count("functions", maxItems)
 	out := appendU32(make([]byte, 0, len(r.data)*5/4), n)
-	b := body{rewriter: w}
+	b, goCode := body{rewriter: w}, goFunction{staticBytes: min(int64(w.MemoryPages)<<16, math.MaxInt32)}
 	for i := uint32(0); i < n && r.ok(); i++ {
-		b.rewrite(r.part())
+		function := r.part()
+		if w.ofGo {
+			function.data = goCode.straighten(function.data)
+		}
+		b.rewrite(function)
 		out = appendSized(out, b.out)
 	}
 	return out

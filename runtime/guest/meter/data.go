@@ -42,7 +42,7 @@ func (w *rewriter) dataSection(r *reader) []byte {
 		default:
 			r.fail("it has a data segment of an unknown kind")
 		}
-		s.address, s.content = address(s.offset), r.part().data
+		s.address, s.content = addressOf(s.offset), r.part().data
 		joinable = joinable && s.address >= 0
 	}
 	if joinable {
@@ -73,8 +73,8 @@ func join(segments []dataSegment) (joined list, ok bool) {
 	return joined, true
 }
 
-// address reads a constant expression. It returns -1 unless that is an i32 and not negative.
-func address(expression []byte) int {
+// addressOf reads a constant expression. It returns -1 unless that is an i32 and not negative.
+func addressOf(expression []byte) int {
 	if len(expression) < 3 || expression[0] != opI32Const {
 		return -1
 	}

@@ -90,6 +90,7 @@ type rewriter struct {
 	locals, elements uint64
 	tableHeadroom    int
 	growsTable       bool
+	ofGo             bool              // Go's linker wrote it
 	references       map[uint32]uint32 // function to the global that holds a reference to it
 	names            []byte
 }

@@ -123,7 +123,7 @@ func compare(t *testing.T, module []byte) string {
 }
 
 func TestMeteringChangesNoResultAndNoByteOfMemory(t *testing.T) {
-	for _, source := range []string{"guests/work", "guests/probe-rust", "guests/features.wat"} {
+	for _, source := range []string{"guests/work", "guests/flow", "guests/probe-rust", "guests/features.wat"} {
 		t.Run(path.Base(source), func(t *testing.T) {
 			if got := compare(t, guesttest.Build(t, source)); strings.Contains(got, "wasm error") {
 				t.Errorf("the guest did not finish: %s", got)

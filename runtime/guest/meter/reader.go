@@ -59,6 +59,18 @@ func (r *reader) skipSigned(maxBytes int) {
 	r.fail("it has a malformed number")
 }
 
+// signed reads a signed number of up to 64 bits.
+func (r *reader) signed() (n int64) {
+	mark := r.data
+	r.skipSigned(10)
+	for i, digit := range r.since(mark) {
+		if n |= int64(digit&0x7f) << (7 * i); digit&0xc0 == 0x40 {
+			n |= -1 << (7 * (i + 1))
+		}
+	}
+	return n
+}
+
 // count reads the length of a list. Every item takes a byte, so a list cannot be longer than what is left.
 func (r *reader) count(what string, limit uint32) uint32 {
 	n := r.u32()
@@ -121,6 +133,13 @@ func isValueType(t byte) bool {
 }
 
 func appendU32(out []byte, n uint32) []byte { return binary.AppendUvarint(out, uint64(n)) }
+
+func appendSigned(out []byte, n int64) []byte {
+	for ; n < -0x40 || n >= 0x40; n >>= 7 {
+		out = append(out, byte(n)|0x80)
+	}
+	return append(out, byte(n)&0x7f)
+}
 
 func appendSized[T string | []byte](out []byte, content T) []byte {
 	return append(appendU32(out, uint32(len(content))), content...)

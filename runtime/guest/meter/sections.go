@@ -33,6 +33,7 @@ func (w *rewriter) section(id byte, r *reader) {
 		}
 		w.sections[id] = whole
 	case sectionGlobal:
+		w.ofGo = string(whole) == goGlobals
 		w.globalSection(r)
 	case sectionExport:
 		w.exportSection(r)
