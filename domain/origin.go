@@ -1,6 +1,7 @@
 package domain
 
 import (
+	"cmp"
 	"net/url"
 	"slices"
 	"strings"
@@ -37,6 +38,18 @@ func (o Origin) String() string { return o.scheme + "://" + o.host + o.prefix }
 
 // Host returns the host, with its port if it has one.
 func (o Origin) Host() string { return o.host }
+
+// IsHTTPS reports whether the scheme is https.
+func (o Origin) IsHTTPS() bool { return o.scheme == "https" }
+
+// NameAndPort returns the host's name and its port, which may be the scheme's own.
+func (o Origin) NameAndPort() (name, port string) {
+	u := url.URL{Host: o.host}
+	if o.IsHTTPS() {
+		return u.Hostname(), cmp.Or(u.Port(), "443")
+	}
+	return u.Hostname(), cmp.Or(u.Port(), "80")
+}
 
 // Address is the parts of a minted URL.
 type Address struct{ User, Package, Webhook, Secret string }

@@ -26,8 +26,8 @@ type engineFlag struct {
 
 type serveCmd struct {
 	dataFlag
-	Listen      string        `help:"The address for senders." default:"127.0.0.1:8787"`
-	AdminListen string        `help:"The address for the pages, the API, MCP and metrics." default:"127.0.0.1:8788"`
+	Listen      string        `help:"The address for senders. The default is 127.0.0.1:8787 or, with --acme, :443." placeholder:"ADDRESS"`
+	AdminListen string        `help:"The address for the pages, the API, MCP and metrics. The default is 127.0.0.1:8788 or, with --acme, the port of --admin-origin." placeholder:"ADDRESS"`
 	Origin      string        `help:"Where senders reach --listen, as minted URLs begin. The default is that address." placeholder:"URL"`
 	AdminOrigin string        `help:"Where browsers reach --admin-listen, if by a name or through a proxy." placeholder:"URL"`
 	User        string        `help:"The name of the first account, on the first start." default:"me"`
@@ -42,6 +42,9 @@ type serveCmd struct {
 func (c *serveCmd) Validate() error {
 	if c.RunTimeout <= 0 {
 		return errors.New("--run-timeout must be above zero")
+	}
+	if c.ACME == "" && c.ACMEDirectory+c.ACMERoots != "" {
+		return errors.New("the settings for ACME need --acme")
 	}
 	if c.NATS == "" && c.natsFlags != (natsFlags{}) {
 		return errors.New("the settings for NATS need --nats")

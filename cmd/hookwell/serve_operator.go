@@ -10,12 +10,17 @@ import (
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/eventstore"
+	"github.com/hookwell/hookwell/ingress/acme"
 	"github.com/hookwell/hookwell/ingress/server"
 	"github.com/hookwell/hookwell/runtime/executor/sandbox"
 )
 
 // operatorFlags are the flags of serve that a server in production may need.
 type operatorFlags struct {
+	ACME          string `name:"acme" group:"TLS" help:"Get and renew certificates for --origin and --admin-origin from Let's Encrypt, whose terms this accepts." placeholder:"EMAIL"`
+	ACMEDirectory string `name:"acme-directory" group:"TLS" help:"Another ACME authority." placeholder:"URL"`
+	ACMERoots     string `name:"acme-roots" group:"TLS" help:"The PEM roots of that authority's own HTTPS, if it is private." type:"path" placeholder:"FILE"`
+
 	TLSCert      string `name:"tls-cert" and:"tls" group:"TLS" help:"A PEM certificate chain for both listeners. A renewed one is picked up." type:"path" placeholder:"FILE"`
 	TLSKey       string `name:"tls-key" and:"tls" group:"TLS" help:"Its key." type:"path" placeholder:"FILE"`
 	AdminTLSCert string `name:"admin-tls-cert" and:"admin-tls" group:"TLS" help:"A certificate chain for the admin listener alone." type:"path" placeholder:"FILE"`
@@ -48,6 +53,7 @@ func (f *operatorFlags) configure(config server.Config) (_ server.Config, err er
 	if err := checkMemoryBudget(f.MemoryBudget); err != nil {
 		return config, err
 	}
+	config.ACME = acme.Config{Email: f.ACME, Directory: f.ACMEDirectory, RootsFile: f.ACMERoots}
 	config.TLS = server.TLSFiles{Cert: f.TLSCert, Key: f.TLSKey}
 	config.AdminTLS = server.TLSFiles{Cert: f.AdminTLSCert, Key: f.AdminTLSKey}
 	config.BehindProxy, config.MaxBacklog, config.MemoryBudget = f.BehindProxy, f.MaxBacklog, int(f.MemoryBudget)

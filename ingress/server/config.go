@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hookwell/hookwell/eventstore"
+	"github.com/hookwell/hookwell/ingress/acme"
 	"github.com/hookwell/hookwell/ingress/github"
 	"github.com/hookwell/hookwell/runtime/executor"
 	"github.com/hookwell/hookwell/runtime/executor/fleet"
@@ -32,6 +33,8 @@ type Config struct {
 	AdminOrigin string
 	// TLS is for both listeners, unless AdminTLS is set.
 	TLS, AdminTLS TLSFiles
+	// ACME, if it is on, gets the certificates in place of TLS. The listeners then default to their origins' ports.
+	ACME acme.Config
 	// BehindProxy allows the admin listener any address without TLS.
 	BehindProxy bool
 	// User names the first account, on the first start.
@@ -55,7 +58,9 @@ type Config struct {
 
 func (c *Config) fillDefaults() {
 	c.Listen, c.AdminListen = cmp.Or(c.Listen, DefaultListen), cmp.Or(c.AdminListen, DefaultAdminListen)
-	c.AdminTLS = cmp.Or(c.AdminTLS, c.TLS)
+	if !c.TLS.byACME {
+		c.AdminTLS = cmp.Or(c.AdminTLS, c.TLS)
+	}
 	c.User = cmp.Or(c.User, DefaultUser)
 	c.RunTimeout = cmp.Or(c.RunTimeout, executor.DefaultTimeout)
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))

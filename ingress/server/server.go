@@ -13,6 +13,7 @@ import (
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/eventstore"
+	"github.com/hookwell/hookwell/ingress/acme"
 	"github.com/hookwell/hookwell/ingress/api"
 	"github.com/hookwell/hookwell/ingress/control"
 	"github.com/hookwell/hookwell/ingress/github"
@@ -56,6 +57,9 @@ type Server struct {
 	calls    *hostcall.Calls
 	hooks    *hooks.Server
 	ingress  hooks.Listener
+	// acme is nil, and has no names, unless the Config asks for it.
+	acme      *acme.Manager
+	acmeNames []string
 
 	failed chan error
 	// closers undo the steps of Start, and are called last first.
@@ -65,13 +69,18 @@ type Server struct {
 
 // Start returns a server that is ready: its log is recovered, its backlog resumed and its listeners open.
 func Start(ctx context.Context, config Config) (*Server, error) {
+	acmeNames, err := config.PlanACME()
+	if err != nil {
+		return nil, err
+	}
 	config.fillDefaults()
 	if err := config.CheckAdminExposure(); err != nil {
 		return nil, err
 	}
-	s := &Server{config: config, failed: make(chan error, 1)}
+	s := &Server{config: config, acmeNames: acmeNames, failed: make(chan error, 1)}
 	for _, step := range []func(context.Context) error{
-		s.openStore, s.startExecutor, s.startIngress, s.startExpiring, s.admitWorkers, s.startAdmin, s.startLocal,
+		s.openStore, s.openACME, s.startExecutor, s.startIngress, s.startExpiring, s.admitWorkers,
+		s.startAdmin, s.startACME, s.startLocal,
 	} {
 		if err := step(ctx); err != nil {
 			now, cancel := context.WithCancel(ctx)

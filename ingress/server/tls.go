@@ -14,7 +14,11 @@ import (
 const rereadAfter = 10 * time.Second
 
 // TLSFiles name a PEM certificate chain and its key. The zero value means no TLS.
-type TLSFiles struct{ Cert, Key string }
+type TLSFiles struct {
+	Cert, Key string
+	// byACME, which PlanACME sets, takes the place of the files.
+	byACME bool
+}
 
 func (f TLSFiles) scheme() string {
 	if f == (TLSFiles{}) {
@@ -59,8 +63,11 @@ func (c *certificate) get(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 	return c.current, nil
 }
 
-// withTLS puts TLS on a listener if there are files for it. It closes the listener if it fails.
+// withTLS puts TLS on a listener if there are files for it, or it has ACME's certificates. It closes the listener if it fails.
 func (s *Server) withTLS(listener net.Listener, files TLSFiles) (net.Listener, error) {
+	if files.byACME {
+		return tls.NewListener(listener, s.acme.TLS()), nil
+	}
 	if files == (TLSFiles{}) {
 		return listener, nil
 	}
@@ -83,7 +90,7 @@ func (c Config) CheckAdminExposure() error {
 	}
 	if !address.IP.IsLoopback() {
 		return fmt.Errorf("--admin-listen %s would send passwords, tokens and URLs over the network unencrypted: "+
-			"give --tls-cert and --tls-key, or --behind-proxy if a proxy in front does TLS, or listen on 127.0.0.1", c.AdminListen)
+			"give --acme, or --tls-cert and --tls-key, or --behind-proxy if a proxy in front does TLS, or listen on 127.0.0.1", c.AdminListen)
 	}
 	return nil
 }
