@@ -4,7 +4,7 @@
 // processor turn, takes an instance in the snapshot's state, and leaves it reset. A Driver speaks the contract.
 //
 // A process that confines itself should call New first, which opens /proc/self/pagemap, and should go on allowing
-// pread64, memfd_create, write, mmap, mprotect, munmap and madvise. Without the first two, runs are still
+// pread64, memfd_create, getrusage, write, mmap, mprotect, munmap and madvise. Without the first two, runs are still
 // right, but each instance is a full copy and each reset compares all of its memory.
 package engine
 
@@ -16,7 +16,6 @@ import (
 	"runtime"
 	"runtime/debug"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/tetratelabs/wazero"
@@ -68,7 +67,7 @@ type Engine struct {
 	compilers chan struct{}
 	modules   cache[moduleKey, *module]
 	programs  cache[programKey, *program]
-	idleBytes atomic.Int64
+	pool      pool
 
 	ctx  context.Context // ends at Close
 	stop context.CancelFunc
@@ -93,6 +92,7 @@ func New(config Config) (*Engine, error) {
 		config:    config,
 		scheduler: newScheduler(config.Turns, config.MemoryBudget-config.MemoryBudget/idleShare),
 		compilers: make(chan struct{}, config.Turns),
+		pool:      pool{maxBytes: config.MemoryBudget / idleShare, programs: map[*program]struct{}{}},
 	}
 	if config.CacheDir != "" {
 		var err error
@@ -202,7 +202,7 @@ func (e *Engine) sweep() {
 			return
 		case now := <-ticker.C:
 			for _, p := range e.programs.values() {
-				p.dropIdle(now.Add(-2 * period))
+				e.pool.drop(p, now.Add(-2*period))
 			}
 			e.trim()
 			if e.evict(now.Add(-e.config.IdleTimeout)) {

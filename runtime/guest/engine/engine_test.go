@@ -58,8 +58,8 @@ func setUp(t testing.TB, config Config) *fixture {
 	testkit.OK(t, err)
 	t.Cleanup(func() {
 		testkit.OK(t, e.Close())
-		if s := e.scheduler; s.bytes != 0 || s.reserveUser != nil || len(s.all.children) != 0 || s.freeTurns != e.config.Turns || e.idleBytes.Load() != 0 {
-			t.Errorf("not all was given back: %d idle bytes, %+v", e.idleBytes.Load(), s)
+		if s := e.scheduler; s.bytes != 0 || s.reserveUser != nil || len(s.all.children) != 0 || s.freeTurns != e.config.Turns || e.pool.size() != 0 {
+			t.Errorf("not all was given back: %d idle bytes, %+v", e.pool.size(), s)
 		}
 	})
 	return &fixture{e, t, modules}
@@ -267,7 +267,7 @@ func TestWhatIsIdleOrOverBudgetIsFreed(t *testing.T) {
 				t.Error("a program is kept over the budget")
 			}
 			testkit.Eventually(t, "all is freed", func() bool {
-				return f.Engine.modules.size()+f.programs.size()+int(f.idleBytes.Load()) == 0
+				return f.Engine.modules.size()+f.programs.size()+f.pool.size() == 0
 			})
 		}
 	}

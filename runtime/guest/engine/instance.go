@@ -39,6 +39,7 @@ type Instance struct {
 	calling    *nativeCall
 	run        *execution
 	idleSince  time.Time
+	idleBytes  int // what the pool counts for it
 }
 
 // callContext leads host functions back to their instance.

@@ -27,7 +27,9 @@ type memory struct {
 	copyOnWrite bool
 	// resident is how many bytes were the memory's own when it was last restored.
 	resident int
-	pageMap  []byte
+	// reach is the largest size that it has had. Pages past its size stay its own, and can be written with no fault.
+	reach int
+	own   ownPages
 }
 
 func newMemory() (*memory, error) {
@@ -59,6 +61,14 @@ func (m *memory) unmap() {
 	_ = unix.Munmap(m.mapping) // It fails only for what was never mapped.
 }
 
+// ownPages is what the kernel last said of a memory's pages.
+type ownPages struct {
+	ranges [][2]int
+	// faults is how many page faults the process had had before it was asked, or 0.
+	faults  int64
+	pageMap []byte
+}
+
 // image is the content of a memory at one moment.
 type image struct {
 	content []byte
@@ -75,7 +85,7 @@ func (m *memory) load(img *image, pages *pageTable) error {
 		m.restore(img, pages)
 		return nil
 	}
-	m.copyOnWrite, m.resident = pages != nil, 0
+	m.copyOnWrite, m.resident, m.own.faults = pages != nil, 0, 0
 	return img.mapOver(m.mapping)
 }
 
@@ -85,7 +95,9 @@ func (m *memory) restore(img *image, pages *pageTable) {
 	resident := 0
 	tracked := m.copyOnWrite && pages.eachWritten(m, func(from, to int) {
 		resident += to - from
-		clear(m.mapping[from+copy(m.mapping[from:to], img.from(from)) : to])
+		if to = min(to, m.size); from < to { // What lies past the size has not been written since it was last cleared.
+			clear(m.mapping[from+copy(m.mapping[from:to], img.from(from)) : to])
+		}
 	})
 	if !tracked {
 		resident = m.size

@@ -51,6 +51,8 @@ func (img *image) mapOver(mapping []byte) error {
 type pageTable struct {
 	fd       int
 	pageSize int
+	// countsFaults says that the kernel was seen to count the process's page faults.
+	countsFaults bool
 }
 
 // openPageTable returns nil where the kernel does not tell. Isolation rests on its answers, so it is tried out.
@@ -59,7 +61,7 @@ func openPageTable() *pageTable {
 	if err != nil {
 		return nil
 	}
-	pages := &pageTable{fd, os.Getpagesize()}
+	pages := &pageTable{fd: fd, pageSize: os.Getpagesize()}
 	if !pages.seesWrites() {
 		pages.close()
 		return nil
@@ -80,20 +82,60 @@ func (p *pageTable) seesWrites() bool {
 	}
 	m.size += wasmPageBytes
 	m.mapping[0], m.mapping[2*wasmPageBytes] = 1, m.mapping[wasmPageBytes]+1
-	return m.written(p) == 2*p.pageSize
+	if m.written(p) != 2*p.pageSize {
+		return false
+	}
+	// Other threads may fault too, but hardly once for each of these.
+	const more = 8
+	before := pageFaults()
+	for page := range more {
+		m.mapping[wasmPageBytes+page*wasmPageBytes/more] = 1
+	}
+	p.countsFaults = before > 0 && pageFaults()-before >= more
+	return true
+}
+
+// pageFaults returns how many the process has had, or 0.
+func pageFaults() int64 {
+	var usage unix.Rusage
+	if unix.Getrusage(unix.RUSAGE_SELF, &usage) != nil {
+		return 0
+	}
+	return usage.Minflt + usage.Majflt
 }
 
 // eachWritten visits every range of m that may differ from what was mapped, and reports whether it could tell.
+//
+// Reading the table takes time in proportion to the memory's size. But a page becomes the memory's own only by a
+// fault, so while the process has had none, the last answer holds.
 func (p *pageTable) eachWritten(m *memory, visit func(from, to int)) bool {
+	var faults int64
+	if p.countsFaults {
+		faults = pageFaults()
+	}
+	if faults == 0 || faults != m.own.faults {
+		if m.own.faults = 0; !p.read(m) {
+			return false
+		}
+		m.own.faults = faults
+	}
+	for _, own := range m.own.ranges {
+		visit(own[0], own[1])
+	}
+	return true
+}
+
+func (p *pageTable) read(m *memory) bool {
 	const entryBytes, present, swapped, filePage = 8, 1 << 63, 1 << 62, 1 << 61
-	count := m.size / p.pageSize
-	m.pageMap = slices.Grow(m.pageMap[:0], count*entryBytes)[:count*entryBytes]
+	m.reach = max(m.reach, m.size)
+	own, count := &m.own, m.reach/p.pageSize
+	own.pageMap, own.ranges = slices.Grow(own.pageMap[:0], count*entryBytes)[:count*entryBytes], own.ranges[:0]
 	first := int64(uintptr(unsafe.Pointer(&m.mapping[0]))) / int64(p.pageSize)
-	if n, err := unix.Pread(p.fd, m.pageMap, first*entryBytes); err != nil || n != len(m.pageMap) {
+	if n, err := unix.Pread(p.fd, own.pageMap, first*entryBytes); err != nil || n != len(own.pageMap) {
 		return false
 	}
 	written := func(page int) bool {
-		entry := binary.NativeEndian.Uint64(m.pageMap[page*entryBytes:])
+		entry := binary.NativeEndian.Uint64(own.pageMap[page*entryBytes:])
 		return entry&(present|swapped) != 0 && entry&filePage == 0
 	}
 	for page := 0; page < count; page++ {
@@ -102,7 +144,7 @@ func (p *pageTable) eachWritten(m *memory, visit func(from, to int)) bool {
 			page++
 		}
 		if page > from {
-			visit(from*p.pageSize, page*p.pageSize)
+			own.ranges = append(own.ranges, [2]int{from * p.pageSize, page * p.pageSize})
 		}
 	}
 	return true

@@ -3,9 +3,7 @@ package engine
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/hookwell/hookwell/domain"
@@ -28,9 +26,8 @@ type program struct {
 	environ []string
 	// snapshot is nil if each run must start an instance of its own.
 	snapshot *snapshot
-
-	mu   sync.Mutex
-	idle []*Instance // the most recently used is last
+	// idle is the pool's, and has the most recently used instance last.
+	idle []*Instance
 }
 
 // boot is how an instance was started.
@@ -139,7 +136,7 @@ func takeSnapshot(in *Instance, b boot) *snapshot {
 // resume gives the run an instance in the state of the snapshot.
 func (p *program) resume(r *execution) {
 	r.charge(p.module.value.overhead + len(p.snapshot.image.content))
-	if r.in = p.takeIdle(); r.in == nil {
+	if r.in = p.engine.pool.take(p); r.in == nil {
 		in := p.instantiate(r)
 		if err := in.memory.load(p.snapshot.image, p.engine.pages); err != nil {
 			r.abort(fmt.Errorf("mapping a snapshot: %w", err))
@@ -165,60 +162,12 @@ func (s *snapshot) apply(in *Instance) bool {
 func (p *program) recycle(in *Instance) {
 	if in.memory.size-len(p.snapshot.image.content) <= maxIdleBytes {
 		in.memory.restore(p.snapshot.image, p.engine.pages)
-		if p.snapshot.apply(in) && p.keepIdle(in) {
+		if p.snapshot.apply(in) {
+			p.engine.pool.keep(p, in)
 			return
 		}
 	}
 	in.close()
-}
-
-func (p *program) idleBytes(in *Instance) int64 {
-	return int64(p.module.value.overhead + in.memory.resident + in.stackBytes)
-}
-
-func (p *program) keepIdle(in *Instance) bool {
-	size := p.idleBytes(in)
-	if size > maxIdleBytes {
-		return false
-	}
-	if p.engine.idleBytes.Add(size) > int64(p.engine.config.MemoryBudget/idleShare) {
-		p.engine.idleBytes.Add(-size)
-		return false
-	}
-	in.idleSince = time.Now()
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.idle = append(p.idle, in)
-	return true
-}
-
-func (p *program) takeIdle() *Instance {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	last := len(p.idle) - 1
-	if last < 0 {
-		return nil
-	}
-	in := p.idle[last]
-	p.idle[last], p.idle = nil, p.idle[:last]
-	p.engine.idleBytes.Add(-p.idleBytes(in))
-	return in
-}
-
-// dropIdle closes the instances that have been idle since before a moment.
-func (p *program) dropIdle(before time.Time) {
-	p.mu.Lock()
-	n := 0
-	for n < len(p.idle) && p.idle[n].idleSince.Before(before) {
-		n++
-	}
-	stale := slices.Clone(p.idle[:n])
-	p.idle = slices.Delete(p.idle, 0, n)
-	p.mu.Unlock()
-	for _, in := range stale {
-		p.engine.idleBytes.Add(-p.idleBytes(in))
-		in.close()
-	}
 }
 
 func (p *program) size() int {
@@ -229,7 +178,7 @@ func (p *program) size() int {
 }
 
 func (p *program) close() {
-	p.dropIdle(farFuture())
+	p.engine.pool.drop(p, farFuture())
 	if p.snapshot != nil {
 		p.snapshot.image.close()
 	}
