@@ -32,8 +32,9 @@ type Source string
 
 // The sources.
 const (
-	FromURL   Source = ""      // a sender's request
-	FromOwner Source = "owner" // the event's actor, who tried the webhook without its URL
+	FromURL     Source = ""        // a sender's request
+	FromOwner   Source = "owner"   // the event's actor, who tried the webhook without its URL
+	FromForward Source = "forward" // the request that caused it, on its way to one of the webhook's destinations
 )
 
 // DeliveryReceived accepts a delivery. Unless it repeats a key, it is queued until a RunFinished ends it.
@@ -41,6 +42,8 @@ type DeliveryReceived struct {
 	fact
 	Target
 	Source Source `json:"source,omitempty"`
+	// CausedBy is the delivery that it follows from, if the server made it.
+	CausedBy uint64 `json:"caused_by,omitzero"`
 	// Generation is the URL that it came to, if any, and Version the package version that it is queued for.
 	Generation int `json:"generation"`
 	Version    int `json:"version"`
@@ -63,6 +66,10 @@ type DeliveryReceived struct {
 	// DuplicateOf is the delivery that holds the key. Mismatch says that its payload was another.
 	DuplicateOf uint64 `json:"duplicate_of,omitzero"`
 	Mismatch    bool   `json:"mismatch,omitzero"`
+	// Forwards counts the destinations that want it. Their deliveries are the next events. With NoExport, those are all
+	// that is queued.
+	Forwards int  `json:"forwards,omitzero"`
+	NoExport bool `json:"no_export,omitzero"`
 }
 
 // DeliveryRejected records a request to a working URL that was refused.
@@ -118,6 +125,7 @@ type RunFinished struct {
 	RecordingTag Tag `json:"recording_tag,omitzero"`
 	Effects
 	// Status is the answer that a sync caller gets. It is absent for an ack webhook, whose sender had its answer.
+	// For a forward it is the destination's answer, if that gave one.
 	Status  int       `json:"status,omitzero"`
 	Fuel    uint64    `json:"fuel"`
 	Micros  int64     `json:"micros"`

@@ -11,7 +11,7 @@ import (
 
 func TestAnEventsLineIsItsFormat(t *testing.T) {
 	at := time.Date(2027, 1, 2, 4, 4, 5, 678_900_000, time.FixedZone("", 3600))
-	e, err := NewEvent(7, at, "acc_1", "local", &URLRevealed{Target: Target{"pkg_1", "github", "whh_1"}})
+	e, err := NewEvent(7, at, "acc_1", "local", &URLRevealed{Target: Target{Package: "pkg_1", Webhook: "github", Handle: "whh_1"}})
 	testkit.OK(t, err)
 	const want = `{"position":7,"time":"2027-01-02T03:04:05.678Z","type":"URLRevealed","version":1,"account":"acc_1","actor":"local","data":{"package":"pkg_1","webhook":"github","handle":"whh_1"}}`
 	if string(e.Line) != want {

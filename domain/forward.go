@@ -124,3 +124,19 @@ func (r Relayed) Size() int {
 	}
 	return size
 }
+
+// ForwardTo returns the event of the request's forward to a destination. position is that of the request's own.
+func (d *DeliveryReceived) ForwardTo(destination string, position uint64) *DeliveryReceived {
+	forward := &DeliveryReceived{
+		Target: d.Target, Source: FromForward, CausedBy: position, Version: d.Version, Bytes: d.Bytes, Hashes: d.Hashes,
+	}
+	forward.Destination = destination
+	return forward
+}
+
+// ListenerConnected records that the actor began to get a destination's deliveries or, if the Target has none, copies
+// of a webhook's.
+type ListenerConnected struct {
+	fact
+	Target
+}

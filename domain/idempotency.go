@@ -44,7 +44,11 @@ type LedgerKey struct{ Handle, Key string }
 func LedgerChange(e *Event) (LedgerKey, LedgerEntry, bool) {
 	switch d := e.Data.(type) {
 	case *DeliveryReceived:
-		return LedgerKey{d.Handle, d.Key}, LedgerEntry{Delivery: e.Position, Payload: d.Payload, Changed: e.Time}, d.Key != "" && d.DuplicateOf == 0
+		entry := LedgerEntry{Delivery: e.Position, Payload: d.Payload, Changed: e.Time}
+		if d.NoExport {
+			entry.Finished, entry.Status = e.Position, d.Status
+		}
+		return LedgerKey{d.Handle, d.Key}, entry, d.Key != "" && d.DuplicateOf == 0
 	case *DeliveryRequeued:
 		return LedgerKey{d.Handle, d.Key}, LedgerEntry{Delivery: d.Delivery, Payload: d.Payload, Changed: e.Time}, d.Key != "" && d.Manual
 	case *DeliveryDismissed:
@@ -55,7 +59,7 @@ func LedgerChange(e *Event) (LedgerKey, LedgerEntry, bool) {
 		}
 		return LedgerKey{d.Handle, d.Key}, entry, d.Key != "" && d.From == Queued
 	case *RunFinished:
-		entry := LedgerEntry{d.Delivery, d.Payload, e.Position, d.Status, e.Time}
+		entry := LedgerEntry{d.Delivery, d.Payload, e.Position, d.Answer(), e.Time}
 		if d.Failure != "" && d.Payload == "" {
 			// A failure frees a delivery id, so that the sender's "redeliver" runs it again.
 			entry = LedgerEntry{}

@@ -17,11 +17,15 @@ const (
 	Rejected    Outcome = "rejected"
 	RateLimited Outcome = "rate_limited"
 	Handshake   Outcome = "handshake"
+	// A request to a webhook that has no export is over as soon as it is accepted: its destinations have a delivery
+	// each, or none of them wants it.
+	Forwarded Outcome = "forwarded"
+	Skipped   Outcome = "skipped"
 )
 
 // Outcomes returns every outcome.
 func Outcomes() []Outcome {
-	return []Outcome{Queued, Delivered, Failed, Dismissed, Duplicate, Rejected, RateLimited, Handshake}
+	return []Outcome{Queued, Delivered, Failed, Dismissed, Duplicate, Rejected, RateLimited, Handshake, Forwarded, Skipped}
 }
 
 // Transition is what an event does to a delivery. From is empty for the delivery's first event.
@@ -40,6 +44,10 @@ func TransitionOf(e *Event) (Transition, bool) {
 			return Transition{d.Target, e.Position, "", Failed}, true
 		case d.DuplicateOf != 0:
 			return Transition{d.Target, e.Position, "", Duplicate}, true
+		case d.NoExport && d.Forwards > 0:
+			return Transition{d.Target, e.Position, "", Forwarded}, true
+		case d.NoExport:
+			return Transition{d.Target, e.Position, "", Skipped}, true
 		}
 		return Transition{d.Target, e.Position, "", Queued}, true
 	case *DeliveryRejected:

@@ -46,6 +46,7 @@ var schema = []eventType{
 	{"URLRotated", 1, &URLRotated{}},
 	{"WebhookEnabled", 1, &WebhookEnabled{}},
 	{"WebhookDisabled", 1, &WebhookDisabled{}},
+	{"ListenerConnected", 1, &ListenerConnected{}},
 
 	{"IntegrationConnected", 1, &IntegrationConnected{}},
 	{"IntegrationDisconnected", 1, &IntegrationDisconnected{}},

@@ -38,6 +38,9 @@ func (tx *Tx) OnDurable(do func()) { tx.onDurable = append(tx.onDurable, do) }
 // Pending returns what to wait for until the command's writes are durable.
 func (tx *Tx) Pending() *Pending { return tx.pending }
 
+// NextPosition returns the position that the next event will get.
+func (tx *Tx) NextPosition() uint64 { return tx.position + 1 }
+
 // Append adds an event to the log.
 func (tx *Tx) Append(account, actor string, data domain.EventData) *domain.Event {
 	if received, is := data.(*domain.DeliveryReceived); is && received.Hashes != nil {

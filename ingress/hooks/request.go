@@ -180,7 +180,7 @@ func (r *request) deliverVerified(plain *sender.Request) (_ answer, err error) {
 	verified := &delivery.Request{
 		Route: r.route, Sent: r.sent.Body, Payload: r.payload(plain), AckStatus: r.sender.AckStatus(),
 		SenderID: id, CallerKey: plain.Header["idempotency-key"], GitHubGUID: plain.Header[github.GUIDHeader],
-		SecretRevision: r.signedWith,
+		SecretRevision: r.signedWith, Plain: plain, HoldsToken: r.sender.TokenInBody(plain) != "",
 	}
 	if r.route.Webhook.InputMode == manifest.Params {
 		var bodyKey string

@@ -49,7 +49,7 @@ func deliveryKey(delivery uint64) kv.Key {
 }
 
 func (s *deliveryStates) identity(account string, target domain.Target, idempotency domain.Idempotency) uint64 {
-	return maphash.Comparable(s.seed, [...]string{account, target.Package, target.Webhook, target.Handle, idempotency.Key, idempotency.Payload})
+	return maphash.Comparable(s.seed, [...]string{account, target.Package, target.Webhook, target.Handle, target.Destination, idempotency.Key, idempotency.Payload})
 }
 
 func (s *deliveryStates) get(delivery uint64) (deliveryState, error) {

@@ -17,6 +17,7 @@ const (
 	RuleURL     = "url"
 	RuleVersion = "version"
 	RuleOutcome = "outcome"
+	RuleForward = "forward"
 )
 
 // maxViolations bounds the violations that a report describes. All are counted.
@@ -43,6 +44,7 @@ func allRules() []Rule {
 		{Name: RuleURL, Says: "nothing was accepted on a retired or disabled URL"},
 		{Name: RuleVersion, Says: "every run was of the version that was live when its delivery was queued, or of one that has been since"},
 		{Name: RuleOutcome, Says: "every accepted delivery has one outcome or is still queued"},
+		{Name: RuleForward, Says: "every forward is of an accepted request, to a destination that its webhook declared, and none is missing"},
 	}
 }
 
@@ -58,6 +60,7 @@ type checker struct {
 	// declared spares a search of up to a thousand webhooks for each delivery.
 	declared map[string]declaration
 	past     *pastState
+	fanOut   fanOut
 	now      time.Time
 }
 
@@ -86,6 +89,7 @@ func (c *checker) Apply(batch kv.Batch, events []*domain.Event) error {
 		}
 		c.followClock(e)
 		c.checkAdmission(e)
+		c.checkForward(e)
 		if err := c.checkKey(e); err != nil {
 			return err
 		}
@@ -147,7 +151,7 @@ func (c *checker) declarationOf(target domain.Target) declaration {
 
 // checkAdmission judges a request that was answered.
 func (c *checker) checkAdmission(e *domain.Event) {
-	if d, is := e.Data.(*domain.DeliveryReceived); is && d.Source != domain.FromURL {
+	if d, is := e.Data.(*domain.DeliveryReceived); is && d.Source != domain.FromURL && d.Source != domain.FromForward {
 		c.checkLiveVersion(e, e.Position, d.Target, d.Version)
 		if d.Source != domain.FromOwner || e.Actor == "" {
 			c.violate(RuleURL, e.Position, "%s came to no URL, and no owner asked for it", domain.DeliveryID(e.Position))

@@ -20,7 +20,9 @@ func PackageOf(line []byte) string { return gjson.GetBytes(line, "data.package")
 func Summary(e *domain.Event, pkg string) string {
 	subject := pkg
 	if target, is := domain.TargetOf(e.Data); is {
-		subject += "/" + target.Webhook
+		if subject += "/" + target.Webhook; target.Destination != "" {
+			subject = "the destination " + target.Destination + " of " + subject
+		}
 	}
 	if delivery, is := domain.DeliveryOf(e); is {
 		return deliverySummary(e, domain.DeliveryID(delivery), subject) + effectsSummary(domain.EffectsOf(e.Data))
@@ -84,6 +86,8 @@ func Summary(e *domain.Event, pkg string) string {
 		return "Enabled " + subject
 	case *domain.WebhookDisabled:
 		return "Disabled " + subject
+	case *domain.ListenerConnected:
+		return "Began to listen to " + subject
 	case *domain.IntegrationConnected:
 		return fmt.Sprintf("Connected %s as %s", d.Name, d.Login)
 	case *domain.IntegrationDisconnected:
@@ -129,6 +133,8 @@ func deliverySummary(e *domain.Event, id, webhook string) string {
 			accepted += fmt.Sprintf(", verified by the secret of event %d", d.SecretRevision)
 		}
 		switch {
+		case d.Source == domain.FromForward:
+			return fmt.Sprintf("Queued %s for %s, as a forward of %s", id, webhook, domain.DeliveryID(d.CausedBy))
 		case d.Mismatch:
 			return accepted + ", which reuses the key of " + domain.DeliveryID(d.DuplicateOf) + " with another payload"
 		case d.DuplicateOf != 0:

@@ -17,7 +17,12 @@ type Delivery struct {
 	WebhookName string         `json:"webhook_name"`
 	ReceivedAt  time.Time      `json:"received_at"`
 	Outcome     domain.Outcome `json:"outcome"`
-	// HTTPStatus is the answer to the sender. A sync delivery has none until its run ends.
+	// Destination is set for a forward, and CausedBy is then the request. Forwards are the ids of a request's.
+	Destination string   `json:"destination,omitempty"`
+	CausedBy    string   `json:"caused_by,omitempty"`
+	Forwards    []string `json:"forwards,omitempty"`
+	// HTTPStatus is the answer to the sender. A sync delivery has none until its run ends. For a forward it is the
+	// destination's latest answer.
 	HTTPStatus *int `json:"http_status"`
 	// Error is the name of the rejection's reason or of the run's failure.
 	Error        *string `json:"error"`
@@ -132,6 +137,12 @@ func (d *Delivery) apply(e *domain.Event) {
 	case *domain.DeliveryReceived:
 		d.HTTPStatus, d.PayloadBytes, d.Version = nullable(data.Status), data.Bytes, data.Version
 		d.OverLimit, d.Synthetic = data.OverLimit, data.Source == domain.FromOwner
+		if d.Destination = data.Destination; data.CausedBy != 0 {
+			d.CausedBy = domain.DeliveryID(data.CausedBy)
+		}
+		for i := range uint64(data.Forwards) {
+			d.Forwards = append(d.Forwards, domain.DeliveryID(e.Position+1+i))
+		}
 		if data.DuplicateOf != 0 {
 			d.DuplicateOf = domain.DeliveryID(data.DuplicateOf)
 		}

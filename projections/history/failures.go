@@ -11,9 +11,9 @@ import (
 	"github.com/hookwell/hookwell/eventstore/kv"
 )
 
-// CauseID names the group of a run that failed: those of its webhook with the same failure and cause.
+// CauseID names the group of a run that failed: those of its webhook or destination with the same failure and cause.
 func CauseID(run *domain.RunFinished) string {
-	sum := sha256.Sum256(kv.Key(nil).Text(run.Package, run.Webhook, string(run.Failure), run.Cause))
+	sum := sha256.Sum256(kv.Key(nil).Text(run.Package, run.Webhook+DestinationScope(run.Target), string(run.Failure), run.Cause))
 	return hex.EncodeToString(sum[:6])
 }
 

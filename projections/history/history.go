@@ -2,7 +2,7 @@
 // events, counts, kept bodies, waiting failures, and each account's owner actions. What they point to is read from
 // the log itself.
 //
-// A scope is the id of an account or a package, or a handle.
+// A scope is the id of an account or a package, a handle, or a DestinationScope.
 package history
 
 import (
@@ -35,6 +35,14 @@ func indexKey(scope string, outcome domain.Outcome) kv.Key {
 }
 func timelineKey(delivery uint64) kv.Key { return section('t').Number(delivery) }
 func actionsKey(account string) kv.Key   { return section('a').Text(account) }
+
+// DestinationScope returns the scope of the forwards to a target's destination, or nothing if it has none.
+func DestinationScope(target domain.Target) string {
+	if target.Destination == "" {
+		return ""
+	}
+	return target.Handle + "/" + target.Destination
+}
 
 // move is all that one batch does to a delivery, so that one which is queued and ends within it is indexed once.
 type move struct {
@@ -103,9 +111,9 @@ func (m move) index(batch kv.Batch, counts countChanges) {
 	if m.From == m.To {
 		return
 	}
-	for _, scope := range [...]string{m.account, m.Package, m.Handle} {
+	for _, scope := range [...]string{m.account, m.Package, m.Handle, DestinationScope(m.Target)} {
 		if scope == "" {
-			continue // a webhook that is not minted has no handle
+			continue // a webhook that is not minted has no handle, and only a forward has a destination
 		}
 		if m.From != "" {
 			batch.DeleteOnce(indexKey(scope, m.From).Number(m.Delivery))

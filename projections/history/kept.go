@@ -1,8 +1,10 @@
 package history
 
 import (
+	"cmp"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hookwell/hookwell/domain"
@@ -15,6 +17,7 @@ import (
 //	'k', account, delivery:        until, package, handle    its latest run kept its body until that time
 //	'f', account, until, delivery: package, handle, cause    that run failed, and nothing has happened since
 //
+// For a forward, its DestinationScope stands for the handle.
 // A projection has no clock, so both keep what has expired. Readers pass over it.
 func keptKey(account string) kv.Key     { return section('k').Text(account) }
 func failuresKey(account string) kv.Key { return section('f').Text(account) }
@@ -48,10 +51,10 @@ func (h *History) indexKept(batch kv.Batch, m move) error {
 	if m.run == nil || m.erased || keptUntil(m.run) == 0 {
 		return nil
 	}
-	until := keptUntil(m.run)
-	batch.Set(keptKey(m.account).Number(m.Delivery), kv.Key(nil).Number(until).Text(m.run.Package, m.run.Handle))
+	until, handle := keptUntil(m.run), cmp.Or(DestinationScope(m.run.Target), m.run.Handle)
+	batch.Set(keptKey(m.account).Number(m.Delivery), kv.Key(nil).Number(until).Text(m.run.Package, handle))
 	if m.endsWithRun && m.run.Failure != "" {
-		value := kv.Key(nil).Text(m.run.Package, m.run.Handle, CauseID(m.run))
+		value := kv.Key(nil).Text(m.run.Package, handle, CauseID(m.run))
 		batch.Set(failuresKey(m.account).Number(until, m.Delivery), value)
 	}
 	return nil
@@ -94,6 +97,7 @@ func (q Query) coversRow(row kv.Key) bool {
 		return true
 	}
 	pkg, rest := row.CutText()
-	handle, _ := rest.CutText()
-	return q.covers(pkg, handle)
+	narrowest, _ := rest.CutText()
+	handle, _, _ := strings.Cut(narrowest, "/")
+	return q.covers(pkg, handle, narrowest)
 }

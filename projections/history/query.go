@@ -48,7 +48,7 @@ func (q Query) hasOutcome(outcome domain.Outcome) bool {
 // Selects reports whether a delivery is in the query's scope, outcomes and times.
 func (q Query) Selects(d *Delivery) bool {
 	target, _ := domain.TargetOf(d.First.Data)
-	inScope := q.covers(d.First.Account, target.Package, target.Handle)
+	inScope := q.covers(d.First.Account, target.Package, target.Handle, DestinationScope(target))
 	inTime := !d.ReceivedAt.Before(q.Since) && (q.Until.IsZero() || d.ReceivedAt.Before(q.Until))
 	return inScope && inTime && q.hasOutcome(d.Outcome) && q.Waiting.selects(d) && q.hasSenderID(d)
 }

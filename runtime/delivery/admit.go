@@ -10,6 +10,7 @@ import (
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/domain/manifest"
+	"github.com/hookwell/hookwell/domain/sender"
 	"github.com/hookwell/hookwell/eventstore"
 	"github.com/hookwell/hookwell/projections"
 )
@@ -46,6 +47,10 @@ type Request struct {
 	Payload domain.Payload
 	// Sent is the body as it arrived.
 	Sent []byte
+	// Plain is the request as it was verified, which destinations' conditions are about. HoldsToken says that its body
+	// has the sender's credential.
+	Plain      *sender.Request
+	HoldsToken bool
 	// SenderID is the sender's delivery id. Only without one does CallerKey count.
 	SenderID, CallerKey string
 	// GitHubGUID is the X-GitHub-Delivery header, whatever the webhook takes as its id.
@@ -84,6 +89,10 @@ func (s *Service) Accept(request *Request) (Admission, error) {
 	if !sync {
 		received.Status = request.AckStatus
 	}
+	destinations, copied := request.destinations(), s.listeners.copyOf(request)
+	if len(destinations) > 0 {
+		request.Payload = request.payloadAsSent()
+	}
 	buffer := bytebufferpool.Get()
 	// In the pool, a rare large buffer would be kept alive by small requests.
 	if request.Payload.Size() <= manifest.DefaultBodyBytes {
@@ -101,14 +110,16 @@ func (s *Service) Accept(request *Request) (Admission, error) {
 		if err != nil {
 			return nil, err
 		}
+		position := tx.NextPosition()
 		if !taken {
-			admission, refusal, err = s.acceptNew(tx, state, request, received, body)
-			return refusal, err
-		}
-		if sync {
+			admission, refusal, err = s.acceptNew(tx, state, request, received, destinations, body)
+		} else if refusal = s.repeat(tx, state, request.Route, received, holder); sync {
 			admission.replayed = holder.Finished
 		}
-		return s.repeat(tx, state, request.Route, received, holder), nil
+		if copied != nil && refusal == nil && err == nil {
+			s.listeners.sendCopy(tx, queueOf(request.Mint.Account, received.Target), position, *copied)
+		}
+		return refusal, err
 	})
 	if admission.pending == nil {
 		pending.Wait()
@@ -119,7 +130,8 @@ func (s *Service) Accept(request *Request) (Admission, error) {
 
 // acceptNew logs and queues a delivery whose key is free.
 func (s *Service) acceptNew(
-	tx *eventstore.Tx, state *projections.WriterState, request *Request, received *domain.DeliveryReceived, body sealedBody,
+	tx *eventstore.Tx, state *projections.WriterState, request *Request, received *domain.DeliveryReceived,
+	destinations []string, body sealedBody,
 ) (admission Admission, refusal, err error) {
 	queue := queueOf(request.Mint.Account, received.Target)
 	if err := s.queueRoom(state, queue); err != nil {
@@ -132,6 +144,7 @@ func (s *Service) acceptNew(
 			received.Status = http.StatusAccepted // its sender will not come again, so it is stored as an ack would be
 		}
 	}
+	received.Forwards, received.NoExport = len(destinations), request.Webhook.Export == ""
 	e, wait, refusal := s.appendWithinRate(tx, state, request.Route, received)
 	if refusal != nil {
 		return admission, refusal, nil
@@ -139,6 +152,10 @@ func (s *Service) acceptNew(
 	entry := eventstore.NewEntry(e)
 	if entry.Paced = received.OverLimit; wait > 0 {
 		entry.NotBefore = e.Time.Add(wait)
+	}
+	if len(request.Webhook.Forward) > 0 {
+		s.enqueueWithForwards(tx, e, entry, destinations, body)
+		return admission, nil, nil
 	}
 	return s.enqueue(tx, entry, body, received.Status == 0), nil, nil
 }

@@ -52,6 +52,9 @@ type Service struct {
 	callers   callers
 	faults    faults
 	early     earlyStarts
+	// These are for forwards.
+	destinations destinations
+	listeners    listeners
 	// draining says that the server is stopping, and closed that it takes no more callers.
 	draining, closed atomic.Bool
 	// These wake keepUp.
@@ -102,7 +105,8 @@ func (s *Service) resume() error {
 		release, _ := s.live(queue.Package, queue.Webhook)
 		superseded := release == nil || release.Version != e.Version
 		setByAWrongClock := job.Due > s.Store.Now().Add(2*domain.RetrySpan).UnixMilli()
-		if superseded || setByAWrongClock {
+		heldUpOthers := queue.Destination != "" && !e.Passed // its queue's pause is forgotten, and it must stay first
+		if superseded || setByAWrongClock || heldUpOthers {
 			job.Due = 0 // as it was made before the restart, or would have been
 		}
 		s.backlog.addQueued(e, 1)
@@ -119,6 +123,9 @@ func (s *Service) resume() error {
 // policy follows the live declaration. A webhook that has lost its declaration runs in order, and the deliveries
 // of a package that has been removed end at once.
 func (s *Service) policy(queue dispatch.Queue) dispatch.Policy {
+	if queue.Destination != "" {
+		return s.forwardPolicy(queue)
+	}
 	switch release, webhook := s.live(queue.Package, queue.Webhook); {
 	case release == nil:
 		return dispatch.Policy{}

@@ -19,6 +19,7 @@ func (s *Service) Draining() bool { return s.draining.Load() }
 // abandoned.
 func (s *Service) Drain(ctx context.Context) {
 	s.draining.Store(true)
+	s.listeners.closePulling()
 	ctx, cancel := executor.UntilStalled(ctx, s.Executor, 0)
 	context.AfterFunc(s.alive, cancel)
 	context.AfterFunc(ctx, s.abandon)

@@ -61,11 +61,13 @@ func (s *Service) count(e *eventstore.Entry, awaited bool) (addJob func()) {
 }
 
 func queueOf(account string, target domain.Target) dispatch.Queue {
-	return dispatch.Queue{Account: account, Package: target.Package, Webhook: target.Webhook}
+	return dispatch.Queue{
+		Account: account, Package: target.Package, Webhook: target.Webhook, Destination: target.Destination,
+	}
 }
 
 func jobOf(e *eventstore.Entry) dispatch.Job {
-	job := dispatch.Job{Delivery: e.Delivery, Bytes: uint32(e.Bytes), Paced: e.Paced}
+	job := dispatch.Job{Delivery: e.Delivery, Bytes: uint32(e.Bytes), Paced: e.Paced, Passed: e.Passed}
 	if due := cmp.Or(e.RetryAt, e.NotBefore); !due.IsZero() {
 		job.Due = due.UnixMilli()
 	}

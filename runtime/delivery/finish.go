@@ -85,7 +85,9 @@ func (s *Service) describe(a *attempt, fetches []byte) Finished {
 	vault.CommitKept(data, eventstore.KeptFailure, []byte(a.outcome.Detail))
 	vault.CommitKept(data, eventstore.KeptFetches, fetches)
 	vault.CommitKept(data, eventstore.KeptRecording, a.outcome.Recording)
-	if mayBeAwaited := a.Once || a.webhook != nil && a.webhook.ResponseMode == manifest.Sync; mayBeAwaited {
+	if a.forwarding != nil {
+		data.Status = a.forwarding.status
+	} else if mayBeAwaited := a.Once || a.webhook != nil && a.webhook.ResponseMode == manifest.Sync; mayBeAwaited {
 		data.Status = data.Answer()
 	}
 	if data.Failure != "" {
@@ -97,7 +99,7 @@ func (s *Service) describe(a *attempt, fetches []byte) Finished {
 	if a.writes != nil {
 		vault.CommitWrites(data, a.writes.Hash)
 	}
-	if a.webhook.ResponseFormat == manifest.FormatHTTP {
+	if a.webhook.ResponseFormat == manifest.FormatHTTP && a.forwarding == nil {
 		reply, _ := domain.ParseHTTPReply(a.outcome.Result) // CheckResult has passed it
 		data.Status = reply.Status
 	}
@@ -126,6 +128,9 @@ func (a *attempt) plan(data *domain.RunFinished, live *domain.Release, now time.
 
 // retryAt counts a failure in the entry, and returns when the next attempt is due, or why there is none.
 func (a *attempt) retryAt(now time.Time) (time.Time, domain.NoRetry) {
+	if a.forwarding != nil {
+		return a.forwarding.retryAt, a.forwarding.noRetry
+	}
 	a.Failures, a.FailingSince = a.Failures+1, cmp.Or(a.FailingSince, now)
 	setback := domain.Setback{
 		Attempt: a.Attempt, MaxAttempts: a.webhook.MaxAttempts(), Failures: a.Failures, Since: a.FailingSince,

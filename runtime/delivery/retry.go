@@ -40,8 +40,10 @@ func (s *Service) planRetry(actor string, d subject) (change, error) {
 	}
 	entry := eventstore.NewEntry(d.First)
 	entry.Attempt = run.Attempt + 1
-	if entry.Version = s.liveVersion(entry, payload); entry.Version == 0 {
-		return nil, d.refuse("cannot be retried: its webhook has since been removed, or has another inputMode")
+	if entry.Version = s.liveVersion(entry, payload); entry.Version == 0 && run.Destination != "" {
+		return nil, d.refuse("cannot be retried: its destination has since been removed")
+	} else if entry.Version == 0 {
+		return nil, d.refuse("cannot be retried: its webhook has since been removed, or has no export or another inputMode")
 	}
 	var body sealedBody
 	if !setAside {

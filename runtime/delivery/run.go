@@ -34,25 +34,41 @@ type attempt struct {
 	liveAtStart int
 	// admission is set if the attempt began before its delivery was durable.
 	admission *eventstore.Pending
+	// forwarding is set if the delivery is a forward.
+	forwarding *forwarding
 }
 
 // run implements dispatch.Config.Run.
 func (s *Service) run(ctx context.Context, queue dispatch.Queue, job dispatch.Job) dispatch.Next {
+	attempt := s.runExport
+	if queue.Destination != "" {
+		attempt = s.forward
+	}
+	next, err := attempt(ctx, queue, job)
+	switch {
+	case err == nil:
+		s.noteOutcome(queue)
+		return next
+	case ctx.Err() != nil, errors.Is(err, errListenerLeft):
+		return dispatch.Next{Again: s.Store.Now()} // it was interrupted, which is nobody's fault
+	}
+	s.noteStall(queue, err)
+	return dispatch.Next{Stalled: true}
+}
+
+func (s *Service) runExport(ctx context.Context, queue dispatch.Queue, job dispatch.Job) (dispatch.Next, error) {
 	finished, err := s.attempt(ctx, queue, job)
 	if err != nil {
-		if ctx.Err() != nil {
-			return dispatch.Next{Again: s.Store.Now()} // it was interrupted, which is nobody's fault
-		}
-		s.noteStall(queue, err)
-		return dispatch.Next{Stalled: true}
+		return dispatch.Next{}, err
 	}
-	if s.noteOutcome(queue); finished.Failure != "" {
+	if finished.Failure != "" {
 		s.noteFailure(queue)
 	}
 	if job.Awaited {
+		s.noteOutcome(queue) // or the caller's next request could still be refused for a stall
 		s.callers.tell(finished)
 	}
-	return dispatch.Next{Again: finished.RetryAt}
+	return dispatch.Next{Again: finished.RetryAt}, nil
 }
 
 // attempt runs a delivery and records how that ended. An error is the host's fault: see faults.
@@ -139,10 +155,11 @@ func (s *Service) begin(a *attempt, queue dispatch.Queue) error {
 // liveVersion returns the live version of a delivery's package, or 0 if that cannot take its payload.
 func (s *Service) liveVersion(e *eventstore.Entry, payload domain.Payload) int {
 	release, webhook := s.live(e.Target.Package, e.Target.Webhook)
-	if webhook == nil || payload.Params != (webhook.InputMode == manifest.Params) {
-		return 0
+	runsIt := webhook != nil && webhook.Export != "" && payload.Params == (webhook.InputMode == manifest.Params)
+	if e.Target.Destination == "" && runsIt || webhook.Destination(e.Target.Destination) != nil {
+		return release.Version
 	}
-	return release.Version
+	return 0
 }
 
 func requeued(e *eventstore.Entry) *domain.DeliveryRequeued {

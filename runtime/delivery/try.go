@@ -12,6 +12,10 @@ import (
 // Try runs a webhook's export once for its owner, who needs no URL, and waits for the run. It is a delivery like
 // any other, but that it takes no place in the rate limit and has no idempotency key.
 func (s *Service) Try(ctx context.Context, actor string, pkg *domain.Package, webhook string, payload domain.Payload) (Finished, error) {
+	if declared := pkg.Release.Webhook(webhook); declared != nil && declared.Export == "" {
+		return Finished{}, domain.Invalid("%s only forwards, and has no export to try: use `hookwell send %s %[1]s`",
+			webhook, pkg.Release.KodyID)
+	}
 	body := seal(nil, payload.Body, payload)
 	var admission Admission
 	err := s.Projections.Submit(func(tx *eventstore.Tx, state *projections.WriterState) error {

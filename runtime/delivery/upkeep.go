@@ -5,6 +5,7 @@ import (
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/eventstore"
+	"github.com/hookwell/hookwell/runtime/delivery/dispatch"
 )
 
 const (
@@ -27,11 +28,15 @@ func (s *Service) followPackages(events []*domain.Event) error {
 		case *domain.PackageRemoved:
 			pkg, removed = d.Package, true
 		default:
+			if err := s.followGrants(e); err != nil {
+				return err
+			}
 			continue
 		}
 		if err := s.Projections.CatchUp(s.alive, s.Projections.Catalog); err != nil {
 			return err
 		}
+		s.destinations.forget(func(queue dispatch.Queue) bool { return queue.Package == pkg })
 		s.scheduler.Hasten(pkg)
 	}
 	if removed {

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"slices"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -162,12 +161,7 @@ func (e *Effects) noteAnswer(route [8]byte, answer *http.Response) {
 		return
 	}
 	mark(&e.faults, route)
-	text := answer.Header.Get("Retry-After")
-	if seconds, err := strconv.ParseUint(text, 10, 31); err == nil {
-		e.retryAfter = max(e.retryAfter, time.Duration(seconds)*time.Second)
-	} else if date, err := http.ParseTime(text); err == nil {
-		e.retryAfter = max(e.retryAfter, time.Until(date))
-	}
+	e.retryAfter = max(e.retryAfter, domain.ParseRetryAfter(answer.Header.Get("Retry-After"), time.Now()))
 }
 
 func (e *Effects) noteError(route [8]byte, err error) {

@@ -98,13 +98,8 @@ func (f *filler) fill(text string, place domain.Place, as syntax) string {
 
 // build returns the request as it is sent.
 func (f *filler) build(ctx context.Context, r *Request, fillURL bool) (*http.Request, error) {
-	address := *f.to.url
 	f.room = MaxHeaderBytes - r.headerBytes()
-	if fillURL {
-		address.Path = f.fill(address.Path, domain.InPath, pathSyntax)
-		address.RawQuery = f.form(address.RawQuery, domain.Query, domain.InURL)
-	}
-	address.RawQuery = strings.ReplaceAll(address.RawQuery, " ", "%20")
+	address := f.address(fillURL)
 	header := http.Header{}
 	for _, h := range r.Headers {
 		header.Add(h[0], f.header(h[0], h[1]))
@@ -126,6 +121,17 @@ func (f *filler) build(ctx context.Context, r *Request, fillURL bool) (*http.Req
 	}
 	request.URL, request.Header = forTransport(address), header
 	return request, nil
+}
+
+// address returns the target's URL as it is sent.
+func (f *filler) address(filled bool) url.URL {
+	address := *f.to.url
+	if filled {
+		address.Path = f.fill(address.Path, domain.InPath, pathSyntax)
+		address.RawQuery = f.form(address.RawQuery, domain.Query, domain.InURL)
+	}
+	address.RawQuery = strings.ReplaceAll(address.RawQuery, " ", "%20")
+	return address
 }
 
 // header also looks inside Basic credentials, which a guest has to encode before the secret is in them.

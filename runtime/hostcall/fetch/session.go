@@ -113,10 +113,9 @@ func (s *Session) do(ctx context.Context, request *Request) (Response, error) {
 
 // send makes one hop. Every rule is applied to every hop.
 func (s *Session) send(ctx context.Context, request *Request, to target, redirected bool, allowed *allowance) (*http.Response, error) {
-	way := route{packageName: s.grants.Name(), hosts: s.grants.Hosts()}
-	if !to.in(way.hosts) {
-		return nil, denial(fmt.Sprintf("%s is not an allowed host: hookwell package allow %s %s",
-			to.url.Host, way.packageName, to.url.Host))
+	way, err := s.routeTo(to)
+	if err != nil {
+		return nil, err
 	}
 	// A Location is another server's text, so its placeholders are not filled.
 	fill := filler{session: s, to: to}
@@ -136,8 +135,23 @@ func (s *Session) send(ctx context.Context, request *Request, to target, redirec
 			outgoing.Header.Del(name)
 		}
 	}
-	way.clearSecret = len(fill.carried) > 0 && to.url.Scheme != "https"
-	sent := hop{to.url.Host, to.allowedAs(way.hosts), fill.carried}
+	return s.roundTrip(outgoing, to, way, fill.carried)
+}
+
+// routeTo refuses a target whose host is not allowed.
+func (s *Session) routeTo(to target) (route, error) {
+	way := route{packageName: s.grants.Name(), hosts: s.grants.Hosts()}
+	if !to.in(way.hosts) {
+		return way, denial(fmt.Sprintf("%s is not an allowed host: hookwell package allow %s %s",
+			to.url.Host, way.packageName, to.url.Host))
+	}
+	return way, nil
+}
+
+// roundTrip sends a request that carries some secrets over a connection of its route.
+func (s *Session) roundTrip(outgoing *http.Request, to target, way route, carried []domain.SecretUse) (*http.Response, error) {
+	way.clearSecret = len(carried) > 0 && to.url.Scheme != "https"
+	sent := hop{to.url.Host, to.allowedAs(way.hosts), carried}
 	if s.scrubber.Load().Finds(sent.host) {
 		sent.host = sent.allowedAs
 	}
