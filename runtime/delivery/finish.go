@@ -21,7 +21,7 @@ const causeDigits = 12
 func (s *Service) finish(a *attempt) (Finished, error) {
 	fetches := a.fetches()
 	finished := s.describe(a, fetches)
-	err := s.Projections.Submit(func(tx *eventstore.Tx, state *projections.WriterState) error {
+	pending, err := s.Projections.Stage(func(tx *eventstore.Tx, state *projections.WriterState) error {
 		if a.failIfStorageIsOverQuota(tx) {
 			finished = s.describe(a, fetches)
 		}
@@ -45,7 +45,17 @@ func (s *Service) finish(a *attempt) (Finished, error) {
 		s.moveEntry(tx, a.Entry, data)
 		return nil
 	})
+	s.awaitDurable(a, pending)
 	return finished, err
+}
+
+// awaitDurable lets the runs under way share syncs, but for one that the next of its queue may be waiting for.
+func (s *Service) awaitDurable(a *attempt, pending *eventstore.Pending) {
+	if s.policy(queueOf(a.Account, a.Target)).Concurrency > 0 {
+		pending.Wait()
+	} else {
+		pending.WaitAmong(s.scheduler.Running())
+	}
 }
 
 // fetches returns the attempt's []domain.Fetch as JSON, or nothing if it made none.

@@ -201,7 +201,7 @@ func (s *Service) load(ctx context.Context, a *attempt) (*executor.Run, error) {
 		Account: s.Store.Sharer(a.Account),
 		Package: a.Target.Package, Program: program, Timeout: s.RunTimeout, Record: webhook.RetainDays > 0,
 		Input: InputOf(a.Entry, release.KodyID, domain.DecodePayload(a.payload)), Environment: a.environment.Text(),
-		AwaitDurable: a.admission.Wait,
+		AwaitDurable: func() { s.awaitDurable(a, a.admission) },
 	}, err
 }
 

@@ -117,6 +117,7 @@ func (c *Client) pool(packageID string, r route) *http.Transport {
 		MaxIdleConnsPerHost:    maxIdlePerPool,
 		IdleConnTimeout:        idleTimeout,
 		MaxResponseHeaderBytes: MaxHeaderBytes,
+		WriteBufferSize:        16 << 10, // so that a typical event goes in one write
 	}
 	c.pools.Add(key, pool)
 	return pool
