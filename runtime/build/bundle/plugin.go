@@ -197,7 +197,7 @@ func (p *plugin) load(source Source, name string) (api.OnLoadResult, error) {
 	text, err := source.Read(name)
 	contents := string(text)
 	if loader != api.LoaderText {
-		contents = withoutSourceMap(contents)
+		contents = withPreparation(name, withoutSourceMap(contents))
 	}
 	if p.rewritesAwait && loader == api.LoaderJS {
 		contents = emptyAsyncGenerator.ReplaceAllLiteralString(contents, "((0,eval)(/(async function*(){})/.source))")

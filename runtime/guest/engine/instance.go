@@ -104,6 +104,9 @@ func (in *Instance) Package() string { return in.run.pkg }
 // Spend charges fuel for work that a host function does, so that the deadline is looked at in time.
 func (in *Instance) Spend(fuel int) { in.run.spend(int64(fuel)) }
 
+// FuelUsed returns what the run, or the start, has used so far.
+func (in *Instance) FuelUsed() uint64 { return in.run.fuelUsed() }
+
 // Log adds to the run's log. What is over the limit is dropped.
 func (in *Instance) Log(text []byte) { in.run.log(text) }
 

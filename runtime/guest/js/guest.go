@@ -81,10 +81,11 @@ func (g *guest) Start(script []byte) (engine.Started, error) {
 	g.enter(entryPreload, g.newString(partsMentioned(code)))
 	g.enter(entryLoad, g.eval(code, bundleFile, evalModule))
 	g.loop("the module's top level", func() bool { return false })
+	g.prepare()
 	g.call("qjs_run_gc")
 	g.call("qjs_set_gc_threshold", g.address("qjs_get_allocated_size")+gcHeadroom)
 	g.free(g.malloc(heapHeadroom))
-	if g.in.Func(tune.StartFreshBlocks) != nil {
+	if g.isTuned() {
 		g.call(tune.StartFreshBlocks)
 	}
 	// Math.random is seeded in each run. What the top level made of crypto's bytes cannot be made again.

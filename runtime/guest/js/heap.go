@@ -121,7 +121,7 @@ func (h heap) nameOf(atom uint32) (name value, isString bool) {
 		return 0, false
 	}
 	address := h.word(h.word(uint32(h.runtime)+atoms) + 4*atom)
-	return (1<<32+tagString)<<32 | value(address), h.word(address+4)>>30 == typeString
+	return stringAt(address), h.word(address+4)>>30 == typeString
 }
 
 // characters returns those of a string that is not a rope.
@@ -173,3 +173,16 @@ func (h heap) appendUnits(units []uint16, v value, maxLength, depth int) (_ []ui
 	}
 	return units, true
 }
+
+// strings yields every string that is not a rope, newest first. This build of QuickJS keeps a list of them.
+func (h heap) strings() iter.Seq[value] {
+	const list, link = 628, 16
+	return func(yield func(value) bool) {
+		head := uint32(h.runtime) + list
+		for at := h.word(head); at != head && yield(stringAt(at-link)); {
+			at = h.word(at)
+		}
+	}
+}
+
+func stringAt(address uint32) value { return (1<<32+tagString)<<32 | value(address) }

@@ -36,6 +36,7 @@ func natives() map[string]native {
 		"seed": seed, "random": random, "part": partSource, "parseURL": parseURL, "editURL": editURL,
 		"encode": encode, "encodingName": encodingName, "decode": decode, "wholeCharacters": wholeCharacters,
 		"compress": compress, "decompress": decompress, "crc32": checksum,
+		"headerName": headerName, "headerValue": headerValue, "textsWith": textsWith, "hrefOf": hrefOf,
 		"environ":    func(c *nativeCall) (any, error) { return utf8Text(strings.Join(c.in.Environ(), "\x00")), nil },
 		"json":       func(c *nativeCall) (any, error) { return c.requestJSON(), nil },
 		"body":       func(c *nativeCall) (any, error) { return c.requestBody(), nil },

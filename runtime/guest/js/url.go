@@ -62,29 +62,59 @@ type urlParts struct {
 	Hash     string `json:"hash"`
 }
 
-func partsOf(u *whatwg.Url, invalid error) (any, error) {
+func partsOf(u *whatwg.Url, invalid error) *urlParts {
 	if invalid != nil {
-		return jsonText("null"), nil
+		return nil
 	}
-	text, err := json.Marshal(urlParts{
+	return &urlParts{
 		u.Href(false), u.Protocol(), u.Username(), u.Password(), u.Host(), u.Hostname(), u.Port(), u.Pathname(), u.Search(), u.Hash(),
-	})
+	}
+}
+
+// result gives null for a URL that is invalid.
+func (u *urlParts) result() (any, error) {
+	text, err := json.Marshal(u)
 	return jsonText(text), err
 }
 
-func parseURL(c *nativeCall) (any, error) {
+// url parses the first argument, against the second if there is one. It returns nil for a URL that is invalid.
+func (c *nativeCall) url() (*urlParts, error) {
 	input, base := c.text(0), c.text(1)
 	if err := c.admitURLs(input, base); err != nil {
 		return nil, err
 	}
 	if c.value(1) == undefined {
-		return partsOf(whatwg.Parse(input))
+		if plain, ok := plainURL(input); ok {
+			return &plain, nil
+		}
+		return partsOf(whatwg.Parse(input)), nil
+	}
+	if plain, ok := plainURL(base); ok && strings.HasPrefix(input, "/") && !strings.HasPrefix(input, "//") {
+		if plain, ok = plainURL(plain.Protocol + "//" + plain.Host + input); ok {
+			return &plain, nil
+		}
 	}
 	u, err := whatwg.Parse(base)
 	if err == nil {
 		u, err = u.Parse(input)
 	}
-	return partsOf(u, err)
+	return partsOf(u, err), nil
+}
+
+func parseURL(c *nativeCall) (any, error) {
+	u, err := c.url()
+	if err != nil {
+		return nil, err
+	}
+	return u.result()
+}
+
+func hrefOf(c *nativeCall) (any, error) {
+	u, err := c.url()
+	if u == nil {
+		return undefined, err
+	}
+	return utf8Text(u.Href), nil
 }
 
 func editURL(c *nativeCall) (any, error) {
@@ -96,7 +126,7 @@ func editURL(c *nativeCall) (any, error) {
 	}
 	u, err := whatwg.Parse(href)
 	if err != nil {
-		return partsOf(nil, err)
+		return null, nil //nolint:nilerr // The prelude keeps the URL as it was.
 	}
 	set, ok := map[string]func(string){
 		"protocol": u.SetProtocol, "username": u.SetUsername, "password": u.SetPassword, "host": u.SetHost,
@@ -106,5 +136,5 @@ func editURL(c *nativeCall) (any, error) {
 		return nil, errors.New("a URL has no such part")
 	}
 	set(text)
-	return partsOf(u, nil)
+	return partsOf(u, nil).result()
 }

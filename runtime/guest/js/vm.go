@@ -20,6 +20,7 @@ const (
 	entryReportRejection
 	entryPreload
 	entryLingers
+	entryPrepareNext
 	entryCount
 )
 

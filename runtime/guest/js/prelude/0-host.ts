@@ -56,6 +56,10 @@ declare const host: {
   decode(encoding: string, bytes: Uint8Array, fatal: boolean): string | undefined
   wholeCharacters(encoding: string, bytes: Uint8Array): number
   parseURL(input: string, base?: string): URLParts | null
+  hrefOf(input: string): string | undefined
+  headerName(name: string): string
+  headerValue(value: string): string
+  textsWith(mark: string): string[]
   editURL(href: string, part: string, value: string): URLParts | null
   evaluate(code: string, isModule: boolean): Promise<{ value: unknown }>
 }
@@ -150,12 +154,13 @@ type Pair = [string, string]
 
 /** Reads what Headers and URLSearchParams are built from: a list of pairs, or an object. */
 function pairsOf(init: object): Pair[] {
-  const rows =
-    Symbol.iterator in init ? Array.from(init as Iterable<Iterable<unknown>>, (row) => [...row]) : Object.entries(init)
-  return rows.map((row) => {
+  const pairs: Pair[] = []
+  for (const entry of Symbol.iterator in init ? (init as Iterable<Iterable<unknown>>) : Object.entries(init)) {
+    const row = Array.isArray(entry) ? entry : [...entry]
     if (row.length !== 2) throw new TypeError('Each entry must be a [name, value] pair')
-    return [wellFormed(row[0]), wellFormed(row[1])]
-  })
+    pairs.push([wellFormed(row[0]), wellFormed(row[1])])
+  }
+  return pairs
 }
 
 /** Puts a value in the place of the first pair of that name, and drops the others. */

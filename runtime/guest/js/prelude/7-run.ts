@@ -42,6 +42,7 @@ const runtime = {
   kody,
   packageContext,
   packageStorage: () => storage,
+  prepare: prepareLater,
   makeStep,
   makeWorkflows,
   builtin(name: string, libraries: NodeLibraries): object {
@@ -133,6 +134,7 @@ function load(evaluation: Promise<unknown>): void {
 }
 
 function preload(partNames: string): void {
+  makeBuiltIns()
   for (const name of partNames.split(',')) if (name) part(name as keyof Parts)
 }
 

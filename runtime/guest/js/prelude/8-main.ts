@@ -66,4 +66,6 @@ for (const [owner, names] of [
 }
 
 /** The functions that Go calls, in the order of the constants in vm.go. */
-const entries = [load, run, runRequest, deliver, nextTimer, fireTimer, fail, reportRejection, preload, lingers]
+const entries = [
+  load, run, runRequest, deliver, nextTimer, fireTimer, fail, reportRejection, preload, lingers, prepareNext,
+]

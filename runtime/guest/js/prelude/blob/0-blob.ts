@@ -100,5 +100,6 @@ function fetchData(url: string): Response {
   const binary = text.replace(/%([\da-f]{2})/gi, (_, hex) => String.fromCharCode(parseInt(hex, 16)))
   const bytes = base64 ? Uint8Array.fromBase64(binary) : Uint8Array.from(binary, (byte) => byte.charCodeAt(0))
   const headers = { 'content-type': type.includes('/') ? type : 'text/plain;charset=US-ASCII' }
-  return part('fetch').responseOf(bytes, headers, { statusText: 'OK', type: 'basic', url })
+  const members = { status: 200, statusText: 'OK', url, redirected: false, type: 'basic' }
+  return part('fetch').responseOf(bytes, [...new (part('fetch').Headers)(headers)], members)
 }

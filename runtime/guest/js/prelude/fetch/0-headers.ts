@@ -1,39 +1,50 @@
-function headerName(name: string): string {
-  if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name)) throw new TypeError(`"${name}" is not a valid header name`)
-  return `${name}`.toLowerCase()
-}
+/** Gives Headers pairs that are known to be valid, with their names in lower case. */
+let adoptPairs: (headers: Headers, pairs: Pair[]) => Headers
+/** Returns what iterating over Headers gives, whatever a library has made of their methods. */
+let sortedPairs: (headers: Headers) => Pair[]
 
-function headerValue(value: string): string {
-  const trimmed = wellFormed(value).replace(/^[ \t\r\n]+|[ \t\r\n]+$/g, '')
-  if (/[\0\r\n]/.test(trimmed)) throw new TypeError('A header value cannot hold a line break or NUL')
-  return trimmed
-}
-
+// These methods are in the way of every fetch, so they use loops and not callbacks or generators.
 class Headers extends PairList {
+  /** A pair is never changed, so several Headers may share it. */
   #pairs: Pair[] = []
 
-  constructor(init: object = []) {
+  static {
+    adoptPairs = (headers, pairs) => ((headers.#pairs = pairs), headers)
+    sortedPairs = (headers) => {
+      const combined: Pair[] = []
+      let last: Pair | undefined
+      for (const pair of headers.#pairs.toSorted(byName)) {
+        if (last?.[0] === pair[0] && pair[0] !== 'set-cookie') last[1] += `, ${pair[1]}`
+        else combined.push((last = [pair[0], pair[1]]))
+      }
+      return combined
+    }
+  }
+
+  constructor(init?: object) {
     super()
+    if (init === undefined) return
     if (Object(init) !== init) throw new TypeError('Headers are made from an object or a list of pairs')
-    for (const [name, value] of pairsOf(init)) this.append(name, value)
+    if (#pairs in init && init[Symbol.iterator] === iteratePairs) this.#pairs = sortedPairs(init)
+    else for (const pair of pairsOf(init)) this.append(pair[0], pair[1])
   }
 
   append(name: string, value: string): void {
-    this.#pairs.push([headerName(name), headerValue(value)])
+    this.#pairs.push([host.headerName(`${name}`), host.headerValue(wellFormed(value))])
   }
 
   set(name: string, value: string): void {
-    this.#pairs = withOnly(this.#pairs, headerName(name), headerValue(value))
+    const pair: Pair = [host.headerName(`${name}`), host.headerValue(wellFormed(value))]
+    this.#remove(pair[0])
+    this.#pairs.push(pair)
   }
 
   delete(name: string): void {
-    const lower = headerName(name)
-    this.#pairs = this.#pairs.filter((pair) => pair[0] !== lower)
+    this.#remove(host.headerName(`${name}`))
   }
 
   get(name: string): string | null {
-    const values = this.#all(headerName(name))
-    return values.length ? values.join(', ') : null
+    return this.#find(host.headerName(`${name}`))
   }
 
   has(name: string): boolean {
@@ -41,16 +52,24 @@ class Headers extends PairList {
   }
 
   getSetCookie(): string[] {
-    return this.#all('set-cookie')
+    return this.#pairs.filter((pair) => pair[0] === 'set-cookie').map((pair) => pair[1])
   }
 
-  #all(name: string): string[] {
-    return this.#pairs.filter((pair) => pair[0] === name).map((pair) => pair[1])
-  }
-
-  *[listed](): IterableIterator<Pair> {
-    for (const name of new Set(this.#pairs.map((pair) => pair[0]).sort())) {
-      for (const value of name === 'set-cookie' ? this.#all(name) : [this.get(name)!]) yield [name, value]
+  #find(name: string): string | null {
+    let found: string | null = null
+    for (let pairs = this.#pairs, i = 0; i < pairs.length; i++) {
+      if (pairs[i][0] === name) found = found === null ? pairs[i][1] : `${found}, ${pairs[i][1]}`
     }
+    return found
+  }
+
+  #remove(name: string): void {
+    if (this.#find(name) !== null) this.#pairs = this.#pairs.filter((pair) => pair[0] !== name)
+  }
+
+  [listed](): IterableIterator<Pair> {
+    return sortedPairs(this).values()
   }
 }
+
+const iteratePairs = Headers.prototype[Symbol.iterator]

@@ -31,6 +31,11 @@ async function collect(content: Content): Promise<Uint8Array> {
   return joined(pieces)
 }
 
+function bodyText(content: string | Uint8Array): string {
+  const text = typeof content === 'string' ? content : utf8Text(content)
+  return text[0] === '\ufeff' ? text.slice(1) : text
+}
+
 /** The stream of a bundle that names no stream class, and so has none. It can be read, cancelled and passed on. */
 class OneChunkStream {
   locked = false
@@ -102,10 +107,12 @@ let takeContent: (body: Body) => Content | null
 /** Returns a copy of a body's content, and leaves it to be read. */
 let copyContent: (body: Body) => Content | null
 let setContent: (body: Body, content: Content | null) => void
+let setHeaders: (body: Body, valid: Pair[]) => void
 
 /** What Request and Response share. Content stays whole until something asks for its stream. */
 class Body {
-  #headers: Headers
+  /** The pairs of a fetched Response become Headers only if they are asked for. */
+  #headers: Headers | Pair[]
   #content: Content | null = null
   #used = false
 
@@ -116,6 +123,7 @@ class Body {
       return content
     }
     setContent = (body, content) => void (body.#content = content)
+    setHeaders = (body, valid) => void (body.#headers = valid)
     takeContent = (body) => {
       const content = unread(body)
       body.#used = content !== null
@@ -133,15 +141,19 @@ class Body {
   }
 
   constructor(init: unknown, headers?: object) {
-    this.#headers = new Headers(headers)
+    this.#headers = headers === undefined ? [] : new Headers(headers)
     if (init == null) return
     const [content, type] = extract(init)
     this.#content = content
-    if (type && !this.#headers.has('content-type')) this.#headers.set('content-type', type)
+    if (type && !this.#ownHeaders.has('content-type')) this.#ownHeaders.append('content-type', type)
+  }
+
+  get #ownHeaders(): Headers {
+    return Array.isArray(this.#headers) ? (this.#headers = adoptPairs(new Headers(), this.#headers)) : this.#headers
   }
 
   get headers(): Headers {
-    return this.#headers
+    return this.#ownHeaders
   }
 
   get body(): ByteStream | null {
@@ -157,22 +169,18 @@ class Body {
   }
 
   // These do not call each other, because libraries replace them one by one.
-  async #text(): Promise<string> {
-    const content = takeContent(this) ?? ''
-    const text = typeof content === 'string' ? content : utf8Text(isWhole(content) ? content : await collect(content))
-    return text[0] === '\ufeff' ? text.slice(1) : text
-  }
-
   async #bytes(): Promise<Uint8Array> {
     return collect(takeContent(this) ?? '')
   }
 
-  text(): Promise<string> {
-    return this.#text()
+  async text(): Promise<string> {
+    const content = takeContent(this) ?? ''
+    return bodyText(isWhole(content) ? content : await collect(content))
   }
 
   async json(): Promise<unknown> {
-    return parse(await this.#text())
+    const content = takeContent(this) ?? ''
+    return parse(bodyText(isWhole(content) ? content : await collect(content)))
   }
 
   bytes(): Promise<Uint8Array> {
@@ -184,11 +192,11 @@ class Body {
   }
 
   async blob(): Promise<unknown> {
-    const type = this.#headers.get('content-type')?.replace(/\s*;\s*/g, ';')
+    const type = this.#ownHeaders.get('content-type')?.replace(/\s*;\s*/g, ';')
     return new (part('blob').Blob)([await this.#bytes()], { type })
   }
 
   async formData(): Promise<unknown> {
-    return part('blob').parseForm(await this.#bytes(), this.#headers.get('content-type') ?? '')
+    return part('blob').parseForm(await this.#bytes(), this.#ownHeaders.get('content-type') ?? '')
   }
 }

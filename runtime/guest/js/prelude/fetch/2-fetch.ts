@@ -12,34 +12,46 @@ interface RequestInit extends Partial<typeof browserMembers> {
   signal?: AbortSignal | null
 }
 
-type RequestMembers = typeof browserMembers & { url: string; method: string; redirect: string; signal: AbortSignal }
+type RequestMembers = typeof browserMembers & { url: string; method: string; redirect: string; signal?: AbortSignal }
 
-interface Request extends Readonly<RequestMembers> {}
+const requestDefaults: RequestMembers = { ...browserMembers, url: '', method: 'GET', redirect: 'follow' }
+const requestOptions = ['method', 'redirect', 'signal', ...Object.keys(browserMembers)] as (keyof RequestInit)[]
+
+let membersOf: (request: Request) => RequestMembers
+
+interface Request extends Readonly<Omit<RequestMembers, 'signal'>> {}
 
 class Request extends Body {
+  /** It inherits what was not given. */
   #members: RequestMembers
 
   static {
-    const names = ['url', 'method', 'redirect', 'signal', ...Object.keys(browserMembers)]
-    defineGetters(Request.prototype, names, (request: Request) => request.#members)
+    membersOf = (request) => request.#members
+    defineGetters(Request.prototype, Object.keys(requestDefaults), membersOf)
+    defineProperty(Request.prototype, 'signal', { enumerable: true })
   }
 
   constructor(input: Request | URL | string, init?: RequestInit) {
     const from = input instanceof Request ? input : undefined
     const body = init?.body
     super(body, init?.headers ?? from?.headers)
-    const members: any = from
-      ? { ...from.#members }
-      : { ...browserMembers, url: new URL(`${input}`).href, method: 'GET', redirect: 'follow', signal: null }
-    for (const name in init && members) if (name !== 'url') members[name] = Reflect.get(init!, name) ?? members[name]
+    const members = (this.#members = Object.create(requestDefaults))
+    if (from) Object.assign(members, from.#members)
+    if (!from && !(members.url = host.hrefOf(wellFormed(input)))) throw new TypeError(`Invalid URL: ${input}`)
+    for (let i = 0; init && i < requestOptions.length; i++) {
+      const given = init[requestOptions[i]]
+      if (given != null) members[requestOptions[i]] = given
+    }
     members.method = `${members.method}`.toUpperCase()
-    members.signal ??= new AbortSignal()
-    this.#members = members
     const inherited = body == null && from ? copyContent(from) : null
     if (inherited !== null) setContent(this, inherited)
     if ((body ?? inherited) !== null && (members.method === 'GET' || members.method === 'HEAD')) {
       throw new TypeError(`A ${members.method} request cannot have a body`)
     }
+  }
+
+  get signal(): AbortSignal {
+    return (this.#members.signal ??= new AbortSignal())
   }
 
   clone(): Request {
@@ -56,7 +68,7 @@ interface ResponseInit {
 type ResponseMembers = { status: number; statusText: string; url: string; redirected: boolean; type: string }
 
 /** Makes a Response that the constructor would refuse or could not describe. */
-let responseOf: (content: Content | null, headers: object, members: Partial<ResponseMembers>) => Response
+let responseOf: (content: Content | null, validHeaders: Pair[], members: ResponseMembers) => Response
 
 interface Response extends Readonly<ResponseMembers> {}
 
@@ -66,10 +78,11 @@ class Response extends Body {
   static {
     const names = ['status', 'statusText', 'url', 'redirected', 'type']
     defineGetters(Response.prototype, names, (response: Response) => response.#members)
-    responseOf = (content, headers, members) => {
-      const response = new Response(null, { headers })
+    responseOf = (content, validHeaders, members) => {
+      const response = new Response()
       setContent(response, content)
-      Object.assign(response.#members, members)
+      setHeaders(response, validHeaders)
+      response.#members = members
       return response
     }
   }
@@ -86,7 +99,7 @@ class Response extends Body {
   }
 
   clone(): Response {
-    return responseOf(copyContent(this), this.headers, this.#members)
+    return responseOf(copyContent(this), sortedPairs(this.headers), this.#members)
   }
 
   static json(value: unknown, init?: ResponseInit): Response {
@@ -102,30 +115,38 @@ class Response extends Body {
   }
 
   static error(): Response {
-    return responseOf(null, [], { status: 0, type: 'error' })
+    return responseOf(null, [], { status: 0, statusText: '', url: '', redirected: false, type: 'error' })
   }
+}
+
+function unlessAborted<T>(work: Promise<T>, signal?: AbortSignal): Promise<T> {
+  if (!signal) return work
+  return new Promise((resolve, reject) => {
+    work.then(resolve, reject)
+    if (signal.aborted) reject(signal.reason)
+    else signal.addEventListener('abort', () => reject(signal.reason))
+  })
 }
 
 async function fetch(input: Request | URL | string, init?: RequestInit): Promise<Response> {
   const failure = new TypeError()
   const steps = enclosingSteps()
   const request = new Request(input, init)
-  const { method, url, redirect, signal } = request
-  if (signal.aborted) throw signal.reason
-  if (request.integrity) throw unsupported('The option "integrity" of fetch')
+  const { method, url, redirect, signal, integrity } = membersOf(request)
+  if (signal?.aborted) throw signal.reason
+  if (integrity) throw unsupported('The option "integrity" of fetch')
   if (url.startsWith('data:')) return part('blob').fetchData(url)
-  const aborted = new Promise<never>((_, reject) => signal.addEventListener('abort', () => reject(signal.reason)))
   const content = takeContent(request) ?? ''
-  const sent = isWhole(content) ? content : await Promise.race([collect(content), aborted])
+  const sent = isWhole(content) ? content : await unlessAborted(collect(content), signal)
   // A recording finds its reply by these arguments, so their form must stay as it is.
-  const reply = call(failure, 'fetch', { method, url, redirect, headers: [...request.headers], steps }, sent)
+  const reply = call(failure, 'fetch', { method, url, redirect, headers: sortedPairs(request.headers), steps }, sent)
   openFetches++
   try {
-    const { meta, body } = await Promise.race([reply, aborted])
+    const { meta, body } = await unlessAborted(reply, signal)
     const hasBody = method !== 'HEAD' && ![204, 205, 304].includes(meta.status)
     return responseOf(hasBody ? body : null, meta.headers ?? [], {
-      status: meta.status, statusText: host.statusText(meta.status | 0), type: 'basic',
-      url: meta.url, redirected: !!meta.redirected,
+      status: meta.status, statusText: host.statusText(meta.status | 0), url: meta.url, redirected: !!meta.redirected,
+      type: 'basic',
     })
   } finally {
     openFetches--
