@@ -29,15 +29,36 @@ type AppliedHook struct {
 	// RemoteID is empty until an apply has succeeded. Access is that of the last one that did.
 	RemoteID string `json:"remote_id,omitempty"`
 	Access   Access `json:"access"`
+	// Given is what the last apply that succeeded sent.
+	Given Given `json:"given,omitzero"`
 	// Since is when the first apply of this hook began. What it sent before may have gone to another webhook.
 	Since time.Time `json:"since,omitzero"`
 	// Disabled is when the webhook was disabled, within the RedeliveryHorizon.
 	Disabled []Period `json:"disabled,omitempty"`
 
-	// Unfinished counts the applies that have no answer yet. The latest of them began at Started, with Trying.
+	// Unfinished counts the applies that have no answer yet. The latest of them began at Started, with Trying and Giving.
 	Unfinished int       `json:"unfinished,omitzero"`
 	Started    time.Time `json:"started"`
 	Trying     Access    `json:"trying"`
+	Giving     Given     `json:"giving,omitzero"`
+}
+
+// Given is a URL and a signing secret, as they were at a position in the log.
+type Given struct {
+	Position   uint64 `json:"position"`
+	Generation int    `json:"generation"`
+	Secret     string `json:"secret,omitempty"`
+}
+
+// Outdated names what a hook was given that has changed since, "URL" or "secret", or returns "".
+func (c *Catalog) Outdated(hook *AppliedHook, mint *Mint) string {
+	if hook.Given.Generation != mint.Generation {
+		return "URL"
+	}
+	if secret := c.Secrets.Named(mint.Account, hook.Given.Secret); secret != nil && secret.Revision > hook.Given.Position {
+		return "secret"
+	}
+	return ""
 }
 
 // GitHub takes a repository's name in any letter case.
@@ -78,7 +99,7 @@ type RedeliveryRefused struct {
 func (c *Catalog) applyToAppliedHooks(e *Event) {
 	switch d := e.Data.(type) {
 	case *ApplyStarted:
-		c.startApply(e.Time, d)
+		c.startApply(e, d)
 	case *ApplyFinished:
 		c.finishApply(d)
 	case *WebhookDisabled:
@@ -88,8 +109,8 @@ func (c *Catalog) applyToAppliedHooks(e *Event) {
 	}
 }
 
-func (c *Catalog) startApply(at time.Time, d *ApplyStarted) {
-	mint := c.Mints.ByID(d.Handle)
+func (c *Catalog) startApply(e *Event, d *ApplyStarted) {
+	mint, at := c.Mints.ByID(d.Handle), e.Time
 	if mint == nil {
 		return
 	}
@@ -100,6 +121,7 @@ func (c *Catalog) startApply(at time.Time, d *ApplyStarted) {
 		hook.Disabled = []Period{{From: at}}
 	}
 	hook.Unfinished, hook.Started, hook.Trying = hook.Unfinished+1, at, Access{d.Host, d.TokenSecret}
+	hook.Giving = Given{e.Position, d.Generation, d.HookSecret}
 	put(c, &c.AppliedHooks, &hook)
 }
 
@@ -113,7 +135,7 @@ func (c *Catalog) finishApply(d *ApplyFinished) {
 		if d.RemoteID != h.RemoteID || h.Trying.Host != h.Access.Host {
 			h.Since = h.Started
 		}
-		h.RemoteID, h.Access = d.RemoteID, h.Trying
+		h.RemoteID, h.Access, h.Given = d.RemoteID, h.Trying, h.Giving
 	})
 	if h := c.AppliedHooks.ByID(id); h != nil && h.RemoteID == "" && h.Unfinished == 0 {
 		remove(c, &c.AppliedHooks, id)

@@ -96,8 +96,9 @@ func (c *Catalog) applyToMints(e *Event) {
 	case *WebhookDisabled:
 		update(c, &c.Mints, d.Handle, func(m *Mint) { m.Enabled = false })
 	case *DeliveryReceived:
-		// The first delivery accepted on a new URL retires the previous one.
-		if m := c.Mints.ByID(d.Handle); m != nil && d.Generation == m.Generation && !m.PreviousUntil.IsZero() {
+		// The sender's first delivery on a new URL retires the previous one.
+		m := c.Mints.ByID(d.Handle)
+		if m != nil && !m.PreviousUntil.IsZero() && d.Generation == m.Generation && d.IsFromSender() {
 			update(c, &c.Mints, d.Handle, func(m *Mint) { m.PreviousUntil = time.Time{} })
 		}
 	}

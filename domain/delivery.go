@@ -44,6 +44,8 @@ type DeliveryReceived struct {
 	Source Source `json:"source,omitempty"`
 	// CausedBy is the delivery that it follows from, if the server made it.
 	CausedBy uint64 `json:"caused_by,omitzero"`
+	// Test says that the server itself signed it and sent it to the URL, for the owner.
+	Test bool `json:"test,omitzero"`
 	// Generation is the URL that it came to, if any, and Version the package version that it is queued for.
 	Generation int `json:"generation"`
 	Version    int `json:"version"`

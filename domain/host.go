@@ -107,6 +107,14 @@ func HostMatches(hosts []string, name string, port uint16) bool {
 	return false
 }
 
+// HostsCover reports whether the hosts cover all that another one does. All are as ParseHost returns them.
+func HostsCover(hosts []string, host string) bool {
+	name, port := splitHost(host)
+	// A host with no port gets port 0, which only one that covers every port matches.
+	number, _ := strconv.ParseUint(port, 10, 16)
+	return HostMatches(hosts, name, uint16(number))
+}
+
 // QuoteHost returns a host as a command must spell it, for a shell to leave it alone.
 func QuoteHost(host string) string {
 	if strings.ContainsAny(host, "*[") {

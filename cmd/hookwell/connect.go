@@ -38,7 +38,7 @@ func (c *connection) AfterApply(command *kong.Context) error {
 func (c *connection) client() (*api.Client, error) {
 	if c.URL != "" {
 		if c.Token == "" {
-			return nil, errors.New("a server at a URL needs HOOKWELL_TOKEN: make one there with `hookwell token create`")
+			return nil, errors.New("a server at a URL needs HOOKWELL_TOKEN: make one on its Tokens page, or there with `hookwell token create`")
 		}
 		return &api.Client{URL: c.URL, Token: c.Token}, nil
 	}

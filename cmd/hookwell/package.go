@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/ingress/api"
@@ -97,13 +98,20 @@ type packageHostArgs struct {
 }
 
 func (c *packageHostArgs) run(ctx context.Context, operation api.Operation[control.PackageHost, control.PackageHosts]) error {
-	return ask(ctx, &c.remote, operation, control.PackageHost{Package: c.Package, Host: c.Host}, func(p control.PackageHosts) {
+	// The operator asks, on the user's behalf, since a user may not allow an address.
+	in := control.PackageHost{Package: c.Package, Host: c.Host, User: c.User}
+	c.User = ""
+	return ask(ctx, &c.remote, operation, in, func(p control.PackageHosts) {
 		say("%s may fetch from: %s", p.KodyID, cell(p.AllowedHosts))
 		if len(p.UncoveredSecrets) > 0 {
 			say("\nSecrets are approved for that host, but not for %s. If it should send one:", p.KodyID)
 		}
 		for _, secret := range p.UncoveredSecrets {
-			say("  hookwell secret approve %s %s --package %s", secret.Name, domain.QuoteHost(secret.Host), p.KodyID)
+			approve := fmt.Sprintf("hookwell secret approve %s %s --package %s", secret.Name, domain.QuoteHost(secret.Host), p.KodyID)
+			if in.User != "" {
+				approve += " --user " + in.User
+			}
+			say("  %s", approve)
 		}
 	})
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/ingress/api"
@@ -58,6 +59,8 @@ func stateOf(w control.WebhookInfo) string {
 		return "not minted"
 	case !w.Enabled:
 		return "disabled"
+	case w.IsStranded():
+		return "enabled, apply again"
 	}
 	return "enabled"
 }
@@ -78,6 +81,16 @@ func (c *webhookArgs) printURL(ctx context.Context, w control.WebhookInfo) error
 		}
 		if w.MissingSecret != "" {
 			note("Deliveries are rejected until you run `hookwell secret set %s`.", w.MissingSecret)
+		}
+		for _, applied := range w.AppliedTo {
+			if applied.Outdated == "" {
+				continue
+			}
+			again := fmt.Sprintf("hookwell webhook apply %s %s --repo %s", w.PackageKodyID, w.Name, applied.Repository)
+			if applied.TokenSecret != "" {
+				again += " --token-secret " + applied.TokenSecret
+			}
+			note("%s has an earlier %s until you run `%s`.", applied.Repository, applied.Outdated, again)
 		}
 		if !w.Enabled {
 			note("The URL answers 404 until you run `hookwell webhook enable %s %s`.", w.PackageKodyID, w.Name)

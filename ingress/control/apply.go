@@ -91,6 +91,7 @@ func (c *IntegrationService) Apply(ctx context.Context, caller Caller, in Applic
 	limited, cancel := context.WithTimeout(ctx, applyTimeout)
 	defer cancel()
 	registered, err := c.config.GitHub.Register(limited, token, hook)
+	c.noteAnswer(ctx, caller, token, err)
 	out := Applied{OK: err == nil, URLHost: c.config.Origin.Host(), HTTPStatus: cmp.Or(registered.Status, github.StatusOf(err))}
 	if err == nil {
 		out.RemoteID, out.Warning = &registered.ID, applyWarning(d)

@@ -175,6 +175,7 @@ func (p *catchUpPass) inTurn(ctx context.Context, hook *checkedHook, request fun
 	}
 	access := hookAccess{d, token, p.config.Origin.URL(address)}
 	err = request(access)
+	p.integrations.noteAnswer(ctx, p.caller, token, err)
 	if failed, is := errors.AsType[*gitHubError](err); is {
 		failed.text = explainGitHub(failed.cause, scrub.New([]byte(access.url), []byte(address.Secret), []byte(token)))
 	}

@@ -33,6 +33,8 @@ func hostChange(hosts []string, text string, add bool) (host string, changes boo
 type PackageHost struct {
 	Package string `json:"package"`
 	Host    string `json:"host"`
+	// User is whose package it is, if not the caller's. Only the operator may name another.
+	User string `json:"user,omitempty"`
 }
 
 // PackageHosts describes a package whose hosts have been changed.
@@ -57,21 +59,27 @@ func (c *PackageService) setHost(ctx context.Context, caller Caller, in PackageH
 		return info, err
 	}
 	err = c.change(ctx, caller, func(w change) error {
-		pkg, err := findPackage(w.Catalog, caller, in.Package)
+		owner, err := caller.actingFor(w.Catalog, in.User)
+		if err != nil {
+			return err
+		}
+		pkg, err := findPackage(w.Catalog, owner, in.Package)
 		if err != nil {
 			return err
 		}
 		host, changes, err := hostChange(pkg.AllowedHosts, in.Host, allowed)
-		if err == nil && allowed && namesAnAddress(host) {
-			err = caller.mustOperate("allow an IP address or localhost, since those can reach the server's own network")
+		if err == nil && allowed && NamesAnAddress(host) && !caller.Account.Operator {
+			err = domain.Errorf(domain.CodeForbidden, "only the operator can allow an IP address or localhost, since those "+
+				"can reach the server's own network: ask them to, on the Users page or with `hookwell package allow %s %s --user %s`",
+				pkg.Release.KodyID, domain.QuoteHost(host), caller.Account.Name)
 		}
 		switch {
 		case err != nil:
 			return err
 		case changes && allowed:
-			w.record(&domain.HostAllowed{Package: pkg.ID, Host: host})
+			w.Append(pkg.Account, caller.Actor, &domain.HostAllowed{Package: pkg.ID, Host: host})
 		case changes:
-			w.record(&domain.HostDenied{Package: pkg.ID, Host: host})
+			w.Append(pkg.Account, caller.Actor, &domain.HostDenied{Package: pkg.ID, Host: host})
 		}
 		if info.PackageInfo = c.packageInfo(w.Packages.ByID(pkg.ID)); allowed {
 			info.UncoveredSecrets = uncoveredSecrets(w.Catalog, pkg, host)
@@ -81,7 +89,20 @@ func (c *PackageService) setHost(ctx context.Context, caller Caller, in PackageH
 	return info, err
 }
 
-func namesAnAddress(host string) bool {
+// actingFor returns the caller with a user's account in place of their own, which only the operator may ask for.
+func (c Caller) actingFor(catalog *domain.Catalog, user string) (_ Caller, err error) {
+	if user == "" || userName(user) == c.Account.Name {
+		return c, nil
+	}
+	if err := c.mustOperate("say which hosts another user's package may reach"); err != nil {
+		return Caller{}, err
+	}
+	c.Account, err = findUser(catalog, user)
+	return c, err
+}
+
+// NamesAnAddress reports whether a host is one that only the operator may allow.
+func NamesAnAddress(host string) bool {
 	if name, _, err := net.SplitHostPort(host); err == nil {
 		host = name
 	}

@@ -8,9 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/go-json-experiment/json"
-	"golang.org/x/oauth2"
-
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/eventstore"
 	"github.com/hookwell/hookwell/ingress/github"
@@ -43,19 +40,28 @@ type IntegrationInfo struct {
 	Site    string `json:"site"`
 	APIHost string `json:"api_host"`
 	// Configured says that the operator has set up the OAuth app, without which nobody can connect.
-	Configured  bool       `json:"configured"`
-	Connected   bool       `json:"connected"`
+	Configured bool `json:"configured"`
+	Connected  bool `json:"connected"`
+	// Refused says that there is a grant, whose token GitHub no longer accepts.
+	Refused     bool       `json:"refused,omitzero"`
 	Login       string     `json:"login"`
 	ConnectedAt *time.Time `json:"connected_at"`
 }
 
-func (c *IntegrationService) integrationInfo(catalog *domain.Catalog, caller Caller) IntegrationInfo {
+// integrationInfo asks for the token as Apply does, so that it says "connected" only of what Apply can use.
+func (c *IntegrationService) integrationInfo(caller Caller) (IntegrationInfo, error) {
 	hub := c.config.GitHub
 	info := IntegrationInfo{Name: GitHubIntegration, Site: hub.Web(), APIHost: hub.Host(), Configured: hub.HasApp()}
-	if grant := catalog.Integrations.Named(caller.Account.ID, GitHubIntegration); grant != nil {
-		info.Connected, info.Login, info.ConnectedAt = true, grant.Login, ifSet(grant.ConnectedAt)
+	grant, token, err := c.storedToken(caller)
+	if domain.CodeOf(err) == domain.CodeNotFound {
+		return info, nil
 	}
-	return info
+	if err != nil {
+		return info, err
+	}
+	info.Connected, info.Refused = !token.Refused, token.Refused
+	info.Login, info.ConnectedAt = grant.Login, ifSet(grant.ConnectedAt)
+	return info, nil
 }
 
 // Integrations lists integrations.
@@ -65,9 +71,8 @@ type Integrations struct {
 
 // List describes each integration, connected or not.
 func (c *IntegrationService) List(_ context.Context, caller Caller, _ None) (Integrations, error) {
-	return read(c.core, func(catalog *domain.Catalog) (Integrations, error) {
-		return Integrations{[]IntegrationInfo{c.integrationInfo(catalog, caller)}}, nil
-	})
+	info, err := c.integrationInfo(caller)
+	return Integrations{[]IntegrationInfo{info}}, err
 }
 
 // IntegrationRef names an integration.
@@ -138,27 +143,21 @@ func (c *IntegrationService) Complete(ctx context.Context, caller Caller, in Int
 	if in.Code == "" {
 		return info, domain.Invalid("GitHub did not grant access: connect again to retry")
 	}
-	token, login, err := c.config.GitHub.Exchange(ctx, open.Authorization, in.Code)
+	token, login, err := c.config.GitHub.Exchange(ctx, open.Authorization, in.Code, c.config.Store.Now())
 	if err != nil {
 		return info, domain.Errorf(domain.CodeUnavailable, "%v", err)
 	}
 	err = c.change(ctx, caller, func(w change) error {
-		if err := w.storeToken(token); err != nil {
+		if err := w.storeToken(grantToken{Token: *token}); err != nil {
 			return err
 		}
 		w.record(&domain.IntegrationConnected{Name: GitHubIntegration, API: c.config.GitHub.API(), Login: login})
-		info = c.integrationInfo(w.Catalog, caller)
 		return nil
 	})
-	return info, err
-}
-
-func (w change) storeToken(token *oauth2.Token) error {
-	text, err := json.Marshal(token)
-	if err == nil {
-		w.SetCredential(eventstore.IntegrationToken(w.caller.Account.ID, GitHubIntegration), text)
+	if err != nil {
+		return info, err
 	}
-	return err
+	return c.integrationInfo(caller)
 }
 
 // Disconnect drops the token, and asks the provider to revoke it. Hooks that were applied stay.
@@ -178,7 +177,7 @@ func (c *IntegrationService) Disconnect(ctx context.Context, caller Caller, in I
 		return nil
 	})
 	if err == nil && token != nil {
-		_ = c.config.GitHub.Revoke(ctx, token) // nobody has the token now, even if GitHub cannot be told
+		_ = c.config.GitHub.Revoke(ctx, &token.Token) // nobody has the token now, even if GitHub cannot be told
 	}
 	return None{}, err
 }
@@ -188,44 +187,4 @@ func (w change) disconnectIntegrations(account string) {
 		w.DeleteCredential(eventstore.IntegrationToken(account, grant.Name))
 		w.Append(account, w.caller.Actor, &domain.IntegrationDisconnected{Name: grant.Name})
 	}
-}
-
-func (c *IntegrationService) storedToken(caller Caller) (*domain.Integration, *oauth2.Token, error) {
-	grant, _ := read(c.core, func(catalog *domain.Catalog) (*domain.Integration, error) {
-		return catalog.Integrations.Named(caller.Account.ID, GitHubIntegration), nil
-	})
-	text, found, err := c.config.Store.Vault.Credential(eventstore.IntegrationToken(caller.Account.ID, GitHubIntegration))
-	if err != nil {
-		return nil, nil, err
-	}
-	if !found || grant == nil || grant.API != c.config.GitHub.API() {
-		return nil, nil, domain.NotFound("%s is not connected: the owner connects it at /account/integrations. "+
-			"Or name a secret that holds a token, approved with `hookwell secret approve NAME %s`", c.config.GitHub.Web(), c.config.GitHub.Host())
-	}
-	token := &oauth2.Token{}
-	return grant, token, json.Unmarshal(text, token)
-}
-
-// integrationToken returns the caller's GitHub token, renewed if it has expired.
-func (c *IntegrationService) integrationToken(ctx context.Context, caller Caller) (string, error) {
-	c.refreshing.Lock()
-	defer c.refreshing.Unlock()
-	grant, stored, err := c.storedToken(caller)
-	if err != nil {
-		return "", err
-	}
-	ctx = context.WithoutCancel(ctx) // a new token that is not stored is lost for good
-	token, err := c.config.GitHub.Refresh(ctx, stored)
-	if err != nil {
-		return "", domain.Errorf(domain.CodeUnavailable, "%v: the owner connects GitHub again at /account/integrations", err)
-	}
-	if token.AccessToken == stored.AccessToken {
-		return token.AccessToken, nil
-	}
-	return token.AccessToken, c.change(ctx, caller, func(w change) error {
-		if now := w.Integrations.Named(caller.Account.ID, GitHubIntegration); now == nil || !now.ConnectedAt.Equal(grant.ConnectedAt) {
-			return domain.Errorf(domain.CodeConflict, "the integration has just been changed: try again")
-		}
-		return w.storeToken(token)
-	})
 }

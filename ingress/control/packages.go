@@ -43,7 +43,7 @@ type PackageInfo struct {
 
 func (c *core) packageInfo(pkg *domain.Package) PackageInfo {
 	r := pkg.Release
-	pending := slices.DeleteFunc(listOf(r.RequestedHosts), func(host string) bool { return slices.Contains(pkg.AllowedHosts, host) })
+	pending := slices.DeleteFunc(listOf(r.RequestedHosts), func(host string) bool { return domain.HostsCover(pkg.AllowedHosts, host) })
 	return PackageInfo{
 		pkg.ID, r.KodyID, r.Name, r.Description, r.Version, pkg.PublishedAt, len(r.Webhooks),
 		listOf(pkg.AllowedHosts), pending, c.undelivered(pkg),

@@ -1,102 +1,101 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"slices"
-	"time"
 
 	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/domain/sender"
 	"github.com/hookwell/hookwell/projections/history"
 )
 
-const (
-	// troubleStreak is how many deliveries in a row must go wrong, for a webhook that has worked before.
-	troubleStreak = 3
-	// throttledLately is how long a webhook stands out after it has hit its rate limit.
-	throttledLately = time.Hour
-	// maxSuspects bounds the webhooks that ListTroubles examines, and maxLeads the deliveries that point to them.
-	maxSuspects = 40
-	maxLeads    = 100
-)
+// maxTroublesRead bounds the troubles whose delivery Troubles reads.
+const maxTroublesRead = 10
 
 // Trouble is a webhook whose deliveries are all being rejected or failing, or that is over its rate limit.
 type Trouble struct {
 	WebhookRef
-	// Latest is the newest delivery that shows it. Its outcome is the kind of trouble.
+	// Latest is the delivery that shows it.
 	Latest *history.Delivery
 }
 
-func badOutcomes() []domain.Outcome {
-	return []domain.Outcome{domain.Rejected, domain.RateLimited, domain.Failed}
+// healthOf returns the health of the caller's webhooks, by handle, with all that has happened so far.
+func (c *core) healthOf(ctx context.Context, caller Caller) (map[string]domain.Health, error) {
+	c.config.Deliveries.LogThrottled()
+	projections := c.config.Projections
+	if err := projections.CatchUp(ctx, projections.History, projections.Catalog); err != nil {
+		return nil, err
+	}
+	return projections.History.Health(caller.Account.ID)
 }
 
-// troubleOf returns the delivery that shows a minted webhook to be in trouble, or nil.
-func (c *core) troubleOf(handle string) (*history.Delivery, error) {
-	log := c.config.Projections.History
-	bad, _, err := log.Positions(history.Query{Scope: handle, Outcomes: badOutcomes(), Limit: troubleStreak})
-	if err != nil || len(bad) == 0 {
-		return nil, err
+// troubleOf returns the position of the delivery that shows a webhook to be in trouble now, or 0.
+func (c *core) troubleOf(catalog *domain.Catalog, d declared, all map[string]domain.Health) uint64 {
+	if !d.isLive() {
+		return 0
 	}
-	good, _, err := log.Positions(history.Query{Scope: handle, Outcomes: []domain.Outcome{domain.Delivered, domain.Duplicate}, Limit: 1})
-	if err != nil {
-		return nil, err
+	health := all[d.mint.Handle]
+	rejected := health.Rejections.Trouble()
+	if rejected != 0 && c.isMendedSince(catalog, d, rejected) {
+		rejected = 0
 	}
-	if len(good) == 0 || len(bad) == troubleStreak && bad[troubleStreak-1] > good[0] {
-		return log.Delivery(bad[0])
-	}
-	// A webhook over its limit still accepts some deliveries each minute, so it has no streak.
-	throttled, _, err := log.List(history.Query{Scope: handle, Outcomes: []domain.Outcome{domain.RateLimited}, Limit: 1})
-	if err != nil || len(throttled) == 0 || c.config.Store.Now().Sub(throttled[0].Last.Time) > throttledLately {
-		return nil, err
-	}
-	return throttled[0], nil
+	return cmp.Or(max(rejected, health.Failures.Trouble()), health.ThrottledLately(c.config.Store.Now()))
 }
 
-// Troubles returns the enabled webhooks of an account or a package that are in trouble. Where there are
-// many webhooks, it examines first those whose deliveries went wrong most lately.
-func (c *DeliveryService) Troubles(ctx context.Context, caller Caller, in PackageRef) (troubles []Trouble, err error) {
-	query, err := c.queryOf(ctx, caller, DeliveryFilter{Package: in.Package, Outcomes: badOutcomes(), Limit: maxLeads})
+// isMendedSince reports whether a secret was the cause of a rejection, and has been set since.
+func (c *core) isMendedSince(catalog *domain.Catalog, d declared, rejected uint64) bool {
+	isSetSince := func(name string) bool {
+		secret := catalog.Secrets.Named(d.pkg.Account, name)
+		return secret != nil && secret.Revision > rejected
+	}
+	if !slices.ContainsFunc(secretNames(d), isSetSince) {
+		return false
+	}
+	e, err := c.config.Store.Log.Event(rejected)
+	if err != nil {
+		return false // whoever shows the trouble reads this event too, and reports the error
+	}
+	rejection, is := e.Data.(*domain.DeliveryRejected)
+	return is && IsAboutSecret(rejection.Reason)
+}
+
+// IsAboutSecret reports whether another value of a secret could have averted a rejection with that reason.
+func IsAboutSecret(reason string) bool {
+	return slices.Contains([]string{
+		sender.MissingSecret, sender.InvalidSecret, sender.NoMatchingSignature, sender.WrongVerifyToken,
+	}, reason)
+}
+
+// secretNames returns the stored names of the secrets that verify a minted webhook's requests and handshakes.
+func secretNames(d declared) (names []string) {
+	if v := d.webhook.Verification; v.Verifies() {
+		names = append(names, d.mint.SecretName(v.SecretName), v.VerifyTokenSecretName)
+	}
+	if challenge := d.webhook.Challenge; challenge != nil && challenge.Prove != nil {
+		names = append(names, challenge.Prove.SecretName)
+	}
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
+}
+
+// Troubles returns the enabled webhooks of an account or a package that are in trouble, the latest first. Only the
+// first ten have their Latest.
+func (c *DeliveryService) Troubles(ctx context.Context, caller Caller, in PackageRef) ([]Trouble, error) {
+	ranked, err := c.rankWebhooks(ctx, caller, in.Package)
 	if err != nil {
 		return nil, err
 	}
-	positions, more, err := c.config.Projections.History.Positions(query)
-	if err != nil {
-		return nil, err
-	}
-	var suspects []WebhookRef
-	suspect := func(ref WebhookRef) {
-		if len(suspects) < maxSuspects && !slices.Contains(suspects, ref) {
-			suspects = append(suspects, ref)
-		}
-	}
-	for _, position := range positions {
-		e, err := c.config.Store.Log.Event(position)
-		if err != nil {
-			return nil, err
-		}
-		target, _ := domain.TargetOf(e.Data)
-		suspect(WebhookRef{target.Package, target.Webhook})
-	}
-	if more { // one noisy webhook must not hide the others
-		page, err := c.webhookPage(caller, WebhookQuery{Package: in.Package, PageSize: maxSuspects})
-		if err != nil {
-			return nil, err
-		}
-		for _, w := range page.Webhooks {
-			suspect(WebhookRef{w.PackageID, w.Name})
-		}
-	}
-	for _, ref := range suspects {
-		d, gone := read(c.core, func(catalog *domain.Catalog) (declared, error) { return findMinted(catalog, caller, ref) })
-		if gone != nil || !d.mint.Enabled {
+	ranked = slices.DeleteFunc(ranked, func(w rankedWebhook) bool { return w.trouble == 0 })
+	slices.SortFunc(ranked, func(a, b rankedWebhook) int { return cmp.Compare(b.trouble, a.trouble) })
+	troubles := make([]Trouble, len(ranked))
+	for i, w := range ranked {
+		troubles[i].WebhookRef = WebhookRef{w.pkg.Release.KodyID, w.webhook.Name}
+		if i >= maxTroublesRead {
 			continue
 		}
-		latest, err := c.troubleOf(d.mint.Handle)
-		if err != nil {
+		if troubles[i].Latest, err = c.config.Projections.History.Delivery(w.trouble); err != nil {
 			return nil, err
-		}
-		if latest != nil {
-			troubles = append(troubles, Trouble{WebhookRef{d.pkg.Release.KodyID, d.webhook.Name}, latest})
 		}
 	}
 	return troubles, nil

@@ -2,6 +2,7 @@ package control
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -48,7 +49,24 @@ type WebhookInfo struct {
 	Methods            []string             `json:"methods,omitempty"`
 	Minted             bool                 `json:"minted"`
 	// MissingSecret names the signing secret, if it is not set.
-	MissingSecret string `json:"missing_secret,omitempty"`
+	MissingSecret string        `json:"missing_secret,omitempty"`
+	AppliedTo     []AppliedInfo `json:"applied_to,omitempty"`
+}
+
+// AppliedInfo is a repository that was given a webhook's URL.
+type AppliedInfo struct {
+	Repository string `json:"repository"`
+	// TokenSecret authorised that, unless the integration did.
+	TokenSecret string `json:"token_secret,omitempty"`
+	// Outdated is "URL" or "secret" if that has changed since, so that the webhook must be applied again.
+	Outdated string `json:"outdated,omitempty"`
+}
+
+func (a AppliedInfo) isOutdated() bool { return a.Outdated != "" }
+
+// IsStranded reports whether any repository has a URL or a secret that is no longer the webhook's.
+func (w WebhookInfo) IsStranded() bool {
+	return slices.ContainsFunc(w.AppliedTo, AppliedInfo.isOutdated)
 }
 
 // declared is a webhook in the catalog. mint is nil until it is minted.
@@ -57,6 +75,9 @@ type declared struct {
 	webhook *manifest.Webhook
 	mint    *domain.Mint
 }
+
+// isLive reports whether the webhook has a URL that takes requests.
+func (d declared) isLive() bool { return d.mint != nil && d.mint.Enabled }
 
 func findWebhook(catalog *domain.Catalog, caller Caller, ref WebhookRef) (declared, error) {
 	pkg, err := findPackage(catalog, caller, ref.Package)
@@ -88,14 +109,30 @@ func (c *core) webhookInfo(catalog *domain.Catalog, pkg *domain.Package, w *mani
 	if mint := catalog.Mints.Named(pkg.ID, w.Name); mint != nil {
 		info.Minted, info.Handle, info.Enabled = true, new(mint.Handle), mint.Enabled
 		info.CreatedAt, info.RotatedAt = ifSet(mint.CreatedAt), ifSet(mint.RotatedAt)
-		info.PreviousURLActiveUntil = ifAfter(mint.PreviousUntil, c.config.Store.Now())
-	}
-	if v := w.Verification; v.Verifies() && v.SecretName != "" && catalog.Secrets.Named(pkg.Account, v.SecretName) == nil {
-		if !w.Sender().LearnsSecret() {
-			info.MissingSecret = v.SecretName
+		if mint.Open(mint.Generation-1, c.config.Store.Now()) {
+			info.PreviousURLActiveUntil = ifSet(mint.PreviousUntil)
 		}
+		info.AppliedTo = appliedTo(catalog, mint)
 	}
+	info.MissingSecret = missingSecret(catalog, pkg.Account, w)
 	return info
+}
+
+// missingSecret names a webhook's signing secret, if that is not set.
+func missingSecret(catalog *domain.Catalog, account string, w *manifest.Webhook) string {
+	v := w.Verification
+	isUnset := v.Verifies() && v.SecretName != "" && catalog.Secrets.Named(account, v.SecretName) == nil
+	if isUnset && !w.Sender().LearnsSecret() {
+		return v.SecretName
+	}
+	return ""
+}
+
+func appliedTo(catalog *domain.Catalog, mint *domain.Mint) (infos []AppliedInfo) {
+	for _, hook := range appliedHooks(catalog, mint.Handle) {
+		infos = append(infos, AppliedInfo{hook.Repository, hook.Access.TokenSecret, catalog.Outdated(hook, mint)})
+	}
+	return infos
 }
 
 func (c *core) webhooksOf(catalog *domain.Catalog, pkg *domain.Package) []WebhookInfo {
@@ -104,6 +141,17 @@ func (c *core) webhooksOf(catalog *domain.Catalog, pkg *domain.Package) []Webhoo
 		infos[i] = c.webhookInfo(catalog, pkg, &pkg.Release.Webhooks[i])
 	}
 	return infos
+}
+
+// Find describes one webhook.
+func (c *WebhookService) Find(_ context.Context, caller Caller, in WebhookRef) (WebhookInfo, error) {
+	return read(c.core, func(catalog *domain.Catalog) (WebhookInfo, error) {
+		d, err := findWebhook(catalog, caller, in)
+		if err != nil {
+			return WebhookInfo{}, err
+		}
+		return c.webhookInfo(catalog, d.pkg, d.webhook), nil
+	})
 }
 
 // Webhooks lists webhooks, by package and then as declared.

@@ -8,12 +8,16 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	"golang.org/x/oauth2"
 )
 
 // scope lets a token read and write repositories' hooks, and not their code.
 const scope = "write:repo_hook"
+
+// renewalMargin is how long before its expiry a token is renewed, so that it lasts for the requests that follow.
+const renewalMargin = time.Minute
 
 // HasApp reports whether the operator has configured an OAuth app.
 func (c *Client) HasApp() bool { return c.config.ClientID != "" }
@@ -46,7 +50,9 @@ func (c *Client) Authorize(callback string) (Authorization, string) {
 }
 
 // Exchange trades the callback's code for a token, and finds whose it is.
-func (c *Client) Exchange(ctx context.Context, a Authorization, code string) (token *oauth2.Token, login string, err error) {
+func (c *Client) Exchange(
+	ctx context.Context, a Authorization, code string, now time.Time,
+) (token *oauth2.Token, login string, err error) {
 	token, err = c.app(a.callback).Exchange(context.WithValue(ctx, oauth2.HTTPClient, c.http), code, oauth2.VerifierOption(a.verifier))
 	if err != nil {
 		return nil, "", withoutBody(err)
@@ -57,13 +63,35 @@ func (c *Client) Exchange(ctx context.Context, a Authorization, code string) (to
 	if _, err := c.call(ctx, bearer(token.AccessToken), http.MethodGet, "/user", nil, &user); err != nil {
 		return nil, "", fmt.Errorf("GitHub did not say whose token it gave (status %d)", StatusOf(err))
 	}
-	return token, fmt.Sprintf("%.100s", user.Login), nil
+	return datedFrom(now, token), fmt.Sprintf("%.100s", user.Login), nil
 }
 
+// ErrGrantEnded is in the error of a Refresh that will never work, as after the owner has revoked the app.
+var ErrGrantEnded = errors.New("the grant has ended")
+
 // Refresh returns the token itself while it is good, and otherwise its successor.
-func (c *Client) Refresh(ctx context.Context, token *oauth2.Token) (*oauth2.Token, error) {
-	token, err := c.app("").TokenSource(context.WithValue(ctx, oauth2.HTTPClient, c.http), token).Token()
-	return token, withoutBody(err)
+func (c *Client) Refresh(ctx context.Context, token *oauth2.Token, now time.Time) (*oauth2.Token, error) {
+	if token.Expiry.IsZero() || now.Add(renewalMargin).Before(token.Expiry) {
+		return token, nil
+	}
+	// With no access token, oauth2 renews without asking the machine's clock.
+	expired := &oauth2.Token{RefreshToken: token.RefreshToken}
+	renewed, err := c.app("").TokenSource(context.WithValue(ctx, oauth2.HTTPClient, c.http), expired).Token()
+	if refused, is := errors.AsType[*oauth2.RetrieveError](err); is && refused.ErrorCode == "bad_refresh_token" {
+		return nil, fmt.Errorf("%w: %w", ErrGrantEnded, withoutBody(err))
+	}
+	if err != nil {
+		return nil, withoutBody(err)
+	}
+	return datedFrom(now, renewed), nil
+}
+
+// datedFrom moves a new token's expiry from the machine's clock, which oauth2 reads, to the server's.
+func datedFrom(now time.Time, token *oauth2.Token) *oauth2.Token {
+	if !token.Expiry.IsZero() {
+		token.Expiry = now.Add(time.Until(token.Expiry))
+	}
+	return token
 }
 
 // Revoke ends a token at GitHub.

@@ -97,7 +97,7 @@ func TestRemovingAUserDropsTheirToken(t *testing.T) {
 
 func TestAnExpiredTokenIsRenewedAndTheNewOneKept(t *testing.T) {
 	s := newScene(t)
-	s.hub.Expiring = true
+	s.hub.TokenLifetime = time.Second
 	s.ConnectGitHub(s.hub, "me")
 	s.apply(201)
 	s.apply(200)

@@ -182,6 +182,7 @@ func (r *request) deliverVerified(plain *sender.Request) (_ answer, err error) {
 		SenderID: id, CallerKey: plain.Header["idempotency-key"], GitHubGUID: plain.Header[github.GUIDHeader],
 		SecretRevision: r.signedWith, Plain: plain, HoldsToken: r.sender.TokenInBody(plain) != "",
 	}
+	_, verified.Test = r.c.Context().Conn().(testConn)
 	if r.route.Webhook.InputMode == manifest.Params {
 		var bodyKey string
 		if verified.Payload, bodyKey, err = verified.Payload.AsParams(); err != nil {

@@ -111,11 +111,14 @@ func (s *Server) Close() error {
 	return nil
 }
 
-// Transport sends a request to this server, whatever its URL's host, without using the network.
+// testConn marks the connections of Transport, which no sender can pass for.
+type testConn struct{ net.Conn }
+
+// Transport sends the owner's tests to this server, whatever their URL's host, without using the network.
 func (s *Server) Transport() http.RoundTripper {
 	dial := func(context.Context, string, string) (net.Conn, error) {
 		pipe := fasthttputil.NewPipeConns()
-		go s.app.Server().ServeConn(pipe.Conn1()) //nolint:errcheck // the client's end sees any failure
+		go s.app.Server().ServeConn(testConn{pipe.Conn1()}) //nolint:errcheck // the client's end sees any failure
 		return pipe.Conn2(), nil
 	}
 	return &http.Transport{DialContext: dial, DialTLSContext: dial, DisableKeepAlives: true, DisableCompression: true}

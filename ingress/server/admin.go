@@ -64,16 +64,19 @@ func (s *Server) startAdmin(context.Context) error {
 		return errors.Join(err, listener.Close())
 	}
 	requests := s.newRequests()
+	closed, endForms := context.WithCancel(context.Background())
 	pages, err := web.Handler(web.Config{
 		Control: s.Control, Requests: requests, Origin: s.AdminOrigin, BehindProxy: s.config.BehindProxy, Now: s.Store.Now,
-		Logger: s.config.Logger,
+		Logger: s.config.Logger, Closed: closed,
 	})
 	if err != nil {
+		endForms()
 		return errors.Join(err, listener.Close())
 	}
 	routes := s.adminRoutes(api.ByToken(s.Control), requests)
 	routes.Handle("/", pages)
 	s.serveHTTP(listener, routes)
+	s.onClose(func() error { endForms(); return nil })
 	return nil
 }
 

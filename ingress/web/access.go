@@ -17,7 +17,7 @@ func tokensPage(r *request) error {
 
 func createToken(r *request) error {
 	info, err := r.Control.Tokens.Create(r.ctx, r.caller, control.NewToken{Name: r.field("name"), Kind: domain.TokenKind(r.field("kind"))})
-	return r.finish(err, tokensPath, flash{Subject: cmp.Or(info.Name, info.ID), Credential: info.Token})
+	return r.finish(err, tokensPath, flash{Subject: cmp.Or(info.Name, info.ID), Credential: info.Token, Kind: info.Kind})
 }
 
 func revokeToken(r *request) error {

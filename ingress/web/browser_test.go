@@ -76,7 +76,8 @@ func TestOwnersJourney(t *testing.T) {
 			deliver(t, second, http.StatusOK)
 			deliver(t, first, http.StatusNotFound)
 
-			b.follow("", "Disable")
+			b.click("", "Disable")
+			b.follow(openDialog, "Disable")
 			b.sees("Its URL answers 404")
 			b.inspect("disabled")
 			deliver(t, second, http.StatusNotFound)
@@ -117,7 +118,8 @@ func TestScriptCopiesAndKeepsActivityLive(t *testing.T) {
 	b.inspect("revealed")
 	b.click("", "Copy")
 	testkit.Eventually(t, "the URL is on the clipboard", func() bool { return evaluate[string](b, "navigator.clipboard.readText()") == hook.URL })
-	b.follow("", "Disable")
+	b.click("", "Disable")
+	b.follow(openDialog, "Disable")
 	b.do(chromedp.Click(chromedp.CSS("[aria-label=Dismiss]")), chromedp.WaitNotVisible(chromedp.CSS(".toast")))
 }
 

@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"strings"
 	"time"
+
+	"github.com/hookwell/hookwell/domain"
 )
 
 const (
@@ -26,6 +28,8 @@ type flash struct {
 	Subject, Credential string
 	// Secret goes with a URL, for a webhook that has its own.
 	Secret string
+	// Kind goes with a token.
+	Kind domain.TokenKind
 	// Refusal is set, and nothing else, if the form did not work.
 	Refusal *refusal
 }

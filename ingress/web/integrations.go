@@ -1,6 +1,7 @@
 package web
 
 import (
+	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/ingress/control"
 )
 
@@ -19,7 +20,10 @@ func integrationsPage(r *request) error {
 	if err != nil {
 		return err
 	}
-	return r.show("integrations", map[string]any{"GitHub": github, "Callback": r.Origin.String() + callbackPath})
+	return r.show("integrations", map[string]any{
+		"GitHub": github, "Callback": r.Origin.String() + callbackPath,
+		"TokenSecrets": r.Control.Integrations.TokenSecrets(r.caller, domain.Server),
+	})
 }
 
 func connectGitHub(r *request) error {

@@ -67,6 +67,7 @@ func (r *request) actOnce(route Route, act func()) {
 	var cancel context.CancelFunc
 	r.ctx, cancel = context.WithTimeout(context.WithoutCancel(r.ctx), actTimeout)
 	defer cancel()
+	defer context.AfterFunc(r.Closed, cancel)()
 	act()
 	given := r.answer
 	given.caller = r.caller

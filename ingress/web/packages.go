@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"net/url"
 	"strconv"
 	"strings"
@@ -17,6 +18,9 @@ func settingsPath(account *domain.Account, kodyID string) string {
 
 func (r *request) settings() string { return settingsPath(r.caller.Account, r.PathValue("package")) }
 
+// section returns the address of a part of the settings, with the same cards as the form's page had.
+func (r *request) section(id string) string { return r.back(r.settings()) + "#" + id }
+
 func goToSettings(r *request) error { return r.redirect(r.settings()) }
 
 func packagesPage(r *request) error {
@@ -27,15 +31,21 @@ func packagesPage(r *request) error {
 	return r.show("packages", pageOf(r, list.Packages))
 }
 
-func (r *request) browseWebhooks(size int) (paged[control.WebhookStatus], error) {
-	page, err := r.Control.Webhooks.Browse(r.ctx, r.caller, control.WebhookQuery{
-		Package: r.PathValue("package"), Page: r.pageNumber(), Around: strings.ToLower(strings.TrimSpace(r.FormValue("webhook"))), PageSize: size,
-	})
-	return paged[control.WebhookStatus]{page.Webhooks, pager{page.Page, size, page.Total}}, err
+// webhookList is a page of webhooks, with how many the search has found and how many of those need their owner.
+type webhookList struct {
+	paged[control.WebhookStatus]
+	Found, Troubled int
+}
+
+func (r *request) browseWebhooks(query control.WebhookQuery) (webhookList, error) {
+	query.Page, query.Search, query.Troubled = r.pageNumber(), r.FormValue("search"), r.FormValue("show") == "troubled"
+	page, err := r.Control.Webhooks.Browse(r.ctx, r.caller, query)
+	items := paged[control.WebhookStatus]{page.Webhooks, pager{page.Page, query.PageSize, page.Total}}
+	return webhookList{items, page.Found, page.Troubled}, err
 }
 
 func webhooksPage(r *request) error {
-	webhooks, err := r.browseWebhooks(control.DefaultPageSize)
+	webhooks, err := r.browseWebhooks(control.WebhookQuery{PageSize: control.DefaultPageSize, TroublesFirst: true})
 	if err != nil {
 		return err
 	}
@@ -43,10 +53,14 @@ func webhooksPage(r *request) error {
 }
 
 type settingsView struct {
-	Package     control.PackageDetail
-	Webhooks    paged[control.WebhookStatus]
-	GitHub      control.IntegrationInfo
-	Environment control.Variables
+	Package  control.PackageDetail
+	Webhooks webhookList
+	GitHub   control.IntegrationInfo
+	// TokenSecrets can authorise an apply in place of the integration.
+	TokenSecrets []string
+	Environment  control.Variables
+	// RollbackHarms are by version.
+	RollbackHarms map[int]control.Harms
 }
 
 func settingsPage(r *request) (err error) {
@@ -54,9 +68,19 @@ func settingsPage(r *request) (err error) {
 	if v.Package, err = r.Control.Packages.Show(r.ctx, r.caller, control.PackageRef{Package: r.PathValue("package")}); err != nil {
 		return err
 	}
-	if v.Webhooks, err = r.browseWebhooks(cardsPerPage); err != nil {
+	if v.Webhooks, err = r.browseWebhooks(control.WebhookQuery{
+		Package: v.Package.PackageID, Around: strings.ToLower(strings.TrimSpace(r.FormValue("webhook"))), PageSize: cardsPerPage,
+	}); err != nil {
 		return err
 	}
+	var versions []int
+	for _, version := range v.Package.Versions[1:] {
+		versions = append(versions, version.Version)
+	}
+	if v.RollbackHarms, err = r.Control.Packages.RollbackHarms(r.caller, v.Package.PackageID, versions...); err != nil {
+		return err
+	}
+	v.TokenSecrets = r.Control.Integrations.TokenSecrets(r.caller, v.Package.PackageID)
 	if v.GitHub, err = r.github(); err != nil {
 		return err
 	}
@@ -72,11 +96,15 @@ func rollBack(r *request) error {
 	if err != nil {
 		return domain.Invalid("the version must be a number")
 	}
+	harms, err := r.Control.Packages.RollbackHarms(r.caller, r.PathValue("package"), version)
+	if err = cmp.Or(err, r.consent(harms[version])); err != nil {
+		return r.refuse(err, r.back(r.settings()))
+	}
 	published, err := r.Control.Packages.Rollback(r.ctx, r.caller, control.Rollback{Package: r.PathValue("package"), Version: version})
 	if published.Unchanged {
-		return r.finish(err, r.settings()+"#versions", notice("The live version is already the same as version %d.", version))
+		return r.finish(err, r.section("versions"), notice("The live version is already the same as version %d.", version))
 	}
-	return r.finish(err, r.settings()+"#versions", notice("Published version %d again, as version %d. %s",
+	return r.finish(err, r.section("versions"), notice("Published version %d again, as version %d. %s",
 		version, published.Version, strings.Join(published.Warnings, " ")))
 }
 
@@ -91,12 +119,18 @@ func allowHost(r *request) error {
 		uncovered = " Secrets that are approved for that host, such as " + secrets[0].Name +
 			", do not cover this package until you approve them for it."
 	}
-	return r.finish(err, r.settings()+"#hosts", notice("The package may now fetch from %s.%s", r.field("host"), uncovered))
+	return r.finish(err, r.section("hosts"), notice("The package may now fetch from %s.%s", r.field("host"), uncovered))
+}
+
+func allowHostForUser(r *request) error {
+	in := control.PackageHost{User: r.field("name"), Package: r.field("package"), Host: r.field("host")}
+	_, err := r.Control.Packages.AllowHost(r.ctx, r.caller, in)
+	return r.finish(err, r.back(usersPath), notice("The package %s of %s may now fetch from %s.", in.Package, in.User, in.Host))
 }
 
 func denyHost(r *request) error {
 	_, err := r.Control.Packages.DenyHost(r.ctx, r.caller, r.packageHost())
-	return r.finish(err, r.settings()+"#hosts", notice("Took %s off the list.", r.field("host")))
+	return r.finish(err, r.section("hosts"), notice("Took %s off the list.", r.field("host")))
 }
 
 func removePackage(r *request) error {

@@ -32,7 +32,8 @@ func TestRejectionsAreExplainedAndStandOut(t *testing.T) {
 	v.get("/account/activity").has(hook.Package + "/hook is rejecting every delivery")
 	v.get("/account/webhooks").has("Rejecting")
 
-	servertest.Do(s, api.Send, control.Sample{WebhookRef: hook.WebhookRef, Body: []byte("{}")})
+	now := fmt.Sprint(time.Now().Unix())
+	hook.Post("", "{}", "X-Slack-Request-Timestamp", now, "X-Slack-Signature", "v0="+hexMAC("pasted", "v0:"+now+":{}"))
 	hook.History()
 	hook.Post("", "{}")
 	v.get("/account/activity").lacks("is rejecting")

@@ -57,7 +57,7 @@ func (f *refusal) cameFrom(form *html.Node) bool {
 }
 
 func changesWithThePage(field string) bool {
-	return field == csrfKey || field == onceField || field == fromField
+	return slices.Contains([]string{csrfKey, onceField, fromField, consentField}, field)
 }
 
 func (f *refusal) isTarget(address string) bool {

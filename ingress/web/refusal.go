@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"net/url"
 	"regexp"
@@ -28,8 +29,10 @@ var (
 type refusal struct {
 	Message string
 	Remedy  remedy
-	action  string
-	fields  url.Values
+	// Asks says that the form is only held back until its warning has been read.
+	Asks   bool
+	action string
+	fields url.Values
 }
 
 // remedy is a link to where the cause of a refusal can be put right.
@@ -54,7 +57,7 @@ func (r *request) refuse(err error, page string) error {
 }
 
 func (r *request) keepRefusal(err error, page string) {
-	refused := &refusal{action: r.URL.Path, fields: maps.Clone(r.PostForm)}
+	refused := &refusal{action: r.URL.Path, fields: maps.Clone(r.PostForm), Asks: errors.Is(err, errNoConsent)}
 	for _, name := range r.route.secretFields {
 		refused.fields.Del(name)
 	}
@@ -69,7 +72,7 @@ var advice = regexp.MustCompile("(?:: [a-z ]+| until the owner runs) `hookwell (
 func (r *request) withRemedy(message string) (string, remedy) {
 	match := advice.FindStringSubmatch(message)
 	if match == nil || r.caller.Account == nil {
-		return message, remedy{}
+		return r.withOwnCommands(message), remedy{}
 	}
 	words := append(strings.Fields(match[2]), "", "", "")
 	var link remedy
@@ -85,7 +88,7 @@ func (r *request) withRemedy(message string) (string, remedy) {
 	case verb == "list":
 		// The page from which the form was sent is that list.
 	default:
-		return message, remedy{}
+		return r.withOwnCommands(message), remedy{}
 	}
 	return strings.TrimSuffix(message, match[0]), link
 }

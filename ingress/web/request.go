@@ -36,6 +36,7 @@ type view struct {
 	Flash            flash
 	Data             any
 	url              *url.URL
+	request          *request
 }
 
 // Link returns this page's address with parameters, given as names and values in turn, changed. An empty value
@@ -74,7 +75,7 @@ func (r *request) show(page string, data any) error { return r.render(http.Statu
 func (r *request) render(status int, page string, data any) error {
 	v := view{
 		Account: r.caller.Account, CSRF: r.sessions.GetString(r.ctx, csrfKey), Once: rand.Text(), From: r.URL.RequestURI(),
-		Origin: r.Origin.String(), Flash: r.takeFlash(), Data: data, url: r.URL,
+		Origin: r.Origin.String(), Flash: r.takeFlash(), Data: data, url: r.URL, request: r,
 	}
 	if r.Method == http.MethodPost {
 		v.From = r.from()

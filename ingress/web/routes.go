@@ -116,6 +116,7 @@ func Routes() []Route {
 		post(usersPath, addUser),
 		post(usersPath+"/invite", inviteUser),
 		post(usersPath+"/quota", setQuota),
+		post(usersPath+"/allow-host", allowHostForUser),
 		post(usersPath+"/remove", removeUser),
 		get("/account/workers", workersPage),
 	}

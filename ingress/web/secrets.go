@@ -1,18 +1,47 @@
 package web
 
 import (
+	"net/url"
 	"strconv"
 	"strings"
 
+	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/ingress/control"
 )
+
+type secretsView struct {
+	paged[control.SecretInfo]
+	// Harms say, by name, what relies on each secret that is listed or that the form is to replace.
+	Harms map[string]control.Harms
+	// Replaces says that the secret which the address names is set.
+	Replaces bool
+}
 
 func secretsPage(r *request) error {
 	list, err := r.Control.Secrets.List(r.ctx, r.caller, control.None{})
 	if err != nil {
 		return err
 	}
-	return r.show("secrets", pageOf(r, list.Secrets))
+	v, names := secretsView{paged: pageOf(r, list.Secrets)}, []string{r.FormValue("name")}
+	for _, secret := range v.Items {
+		names = append(names, secret.Name)
+	}
+	v.Harms = r.Control.Secrets.Harms(r.caller, names...)
+	_, v.Replaces = v.Harms[names[0]]
+	return r.show("secrets", v)
+}
+
+// secretList returns the address of the page that the form was on, with an empty form.
+func (r *request) secretList() string {
+	page, err := url.Parse(r.back(secretsPath))
+	if err != nil {
+		return secretsPath
+	}
+	return view{url: page}.Link("name", "")
+}
+
+func (r *request) consentToChangeSecret() error {
+	return r.consent(r.Control.Secrets.Harms(r.caller, r.field("name"))[r.field("name")])
 }
 
 func (r *request) newSecret() control.NewSecret {
@@ -31,17 +60,30 @@ func (r *request) list(name string) []string {
 }
 
 func setSecret(r *request) error {
+	if err := r.consentToChangeSecret(); err != nil {
+		return r.refuse(err, secretFormPath(r.field("name")))
+	}
 	info, err := r.Control.Secrets.Set(r.ctx, r.caller, r.newSecret())
-	return r.finish(err, r.back(secretsPath), notice("Saved %s.", info.Name))
+	return r.finish(err, r.secretList(), notice("Saved %s.", info.Name))
 }
 
 func generateSecret(r *request) error {
+	if r.text("value") != "" {
+		const typed = "Generate would drop the value that you typed: enter it again and choose Save secret, or leave it empty"
+		return r.finish(domain.Invalid(typed), secretsPath, flash{})
+	}
+	if err := r.consentToChangeSecret(); err != nil {
+		return r.refuse(err, secretFormPath(r.field("name")))
+	}
 	info, err := r.Control.Secrets.Generate(r.ctx, r.caller, r.newSecret())
-	return r.finish(err, r.back(secretsPath), flash{Subject: info.Name, Credential: info.Value})
+	return r.finish(err, r.secretList(), flash{Subject: info.Name, Credential: info.Value})
 }
 
 func deleteSecret(r *request) error {
-	_, err := r.Control.Secrets.Delete(r.ctx, r.caller, control.SecretRef{Name: r.field("name")})
+	err := r.consentToChangeSecret()
+	if err == nil {
+		_, err = r.Control.Secrets.Delete(r.ctx, r.caller, control.SecretRef{Name: r.field("name")})
+	}
 	return r.finish(err, r.back(secretsPath), notice("Deleted %s.", r.field("name")))
 }
 

@@ -27,10 +27,10 @@ func (s *site) parseTemplates() (map[string]*template.Template, error) {
 	shared, err := template.New("layout.html").Funcs(template.FuncMap{
 		"asset": func(name string) string { return assets[name] },
 		"args":  args, "prose": prose, "count": count, "plural": plural, "size": size, "diskSize": diskSize, "micros": micros, "indented": indented,
-		"ago": s.ago, "outcome": outcomeName, "outcomes": domain.Outcomes, "why": why, "failure": failureWords,
-		"settings": settingsPath, "card": cardPath, "secretForm": secretFormPath,
-		"cardsPerPage": func() int { return cardsPerPage },
-		"minPassword":  func() int { return control.MinPasswordLength },
+		"ago": s.ago, "outcome": outcomeName, "outcomes": domain.Outcomes, "why": why, "troubleKind": troubleKind, "failure": failureWords,
+		"settings": settingsPath, "card": cardPath, "harmsDigest": harmsDigest, "namesAnAddress": control.NamesAnAddress,
+		"secretForm":  secretFormPath,
+		"minPassword": func() int { return control.MinPasswordLength },
 	}).ParseFS(files, "templates/shared/*.html")
 	if err != nil {
 		return nil, err

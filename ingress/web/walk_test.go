@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/url"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -56,30 +57,56 @@ func newEstate(t *testing.T, mark string) *estate {
 		"/expose": {"name", "signing"}, "/conceal": {"name", "signing"},
 		"/approve": {"name", "signing", "host", "new.example.com"}, "/secrets/revoke": {"name", "signing", "host", "approved.example.com"},
 		"/tokens": {"kind", "agent"}, "/tokens/revoke": {"id", token.ID}, "/connect": nil, "/disconnect": nil,
-		"/quota": {"name", "third-user", "size", "2GiB"},
-		"/users": {"name", "fourth"}, "/invite": {"name", "third-user"}, "/users/remove": {"name", "third-user"},
+		"/allow-host": {"name", "me", "package", "shop", "host", "localhost:9"},
+		"/quota":      {"name", "third-user", "size", "2GiB"},
+		"/users":      {"name", "fourth"}, "/invite": {"name", "third-user"}, "/users/remove": {"name", "third-user"},
 	}
 	return e
 }
 
-// walk requests every route, with the names of the estate's things under a user's path. What ends a thing goes last.
-func (e *estate) walk(v *visitor, user string, check func(web.Route, page)) {
-	e.T.Helper()
+// walkOrder returns the routes, with what ends a thing last.
+func walkOrder() []web.Route {
 	routes := web.Routes()
 	lateness := func(r web.Route) int { return slices.Index([]string{"delete", "remove", "logout"}, path.Base(r.Path)) }
 	slices.SortStableFunc(routes, func(a, b web.Route) int { return lateness(a) - lateness(b) })
-	for _, route := range routes {
-		target := e.params.Replace(strings.Replace(route.Path, "{user}", user, 1))
-		if strings.Contains(target, "{") {
-			e.T.Fatalf("the walk has no value for a part of %s", route.Path)
-		}
+	return routes
+}
+
+// target returns a route's path with the names of the estate's things, under a user's path.
+func (e *estate) target(route web.Route, user string) string {
+	target := e.params.Replace(strings.Replace(route.Path, "{user}", user, 1))
+	if strings.Contains(target, "{") {
+		e.T.Fatalf("the walk has no value for a part of %s", route.Path)
+	}
+	return target
+}
+
+// walk requests every route.
+func (e *estate) walk(v *visitor, user string, check func(web.Route, page)) {
+	e.T.Helper()
+	for _, route := range walkOrder() {
+		target := e.target(route, user)
 		if route.Method == http.MethodPost {
-			check(route, v.post(target, e.formOf(route)...))
+			check(route, v.post(target, e.consented(v, route)...))
 			continue
 		}
 		check(route, v.get(target))
 		check(route, v.get(target+"?package=shop&webhook=orders"))
 	}
+}
+
+var consentField = regexp.MustCompile(`name="accept" value="([^"]+)"`)
+
+// consented returns a route's form as it is sent from a page that has shown its warning.
+func (e *estate) consented(v *visitor, route web.Route) []string {
+	fields := slices.Clone(e.formOf(route))
+	if strings.HasSuffix(route.Path, "/secrets/delete") {
+		warnings := consentField.FindAllStringSubmatch(v.get("/account/secrets?name=signing").Body, -1)
+		if len(warnings) > 0 {
+			fields = append(fields, "accept", warnings[len(warnings)-1][1])
+		}
+	}
+	return fields
 }
 
 func (e *estate) formOf(route web.Route) []string {
@@ -111,7 +138,7 @@ func TestOwnerCanUseEveryRoute(t *testing.T) {
 	var seen strings.Builder
 	e.walk(e.owner, "me", func(route web.Route, p page) {
 		if seen.WriteString(p.Body); !route.Public && !strings.HasSuffix(route.Path, "/callback") {
-			p.is(http.StatusOK).lacks("That did not work")
+			p.is(http.StatusOK).lacks(`id="refusal"`)
 		}
 		if policy := p.Header.Get("Content-Security-Policy"); !strings.HasPrefix(policy, "default-src 'none'") || strings.Contains(policy, "unsafe") ||
 			p.Header.Get("Cache-Control") != "no-store" {

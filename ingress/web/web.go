@@ -5,6 +5,7 @@
 package web
 
 import (
+	"context"
 	"fmt"
 	"html/template"
 	"log/slog"
@@ -39,6 +40,8 @@ type Config struct {
 	BehindProxy bool
 	Now         func() time.Time
 	Logger      *slog.Logger
+	// Closed ends when the server closes. Only that cuts a form's work short.
+	Closed context.Context
 }
 
 type site struct {

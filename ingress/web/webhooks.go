@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/hookwell/hookwell/domain"
@@ -32,7 +33,10 @@ func mintWebhook(r *request) error {
 }
 
 func rotateWebhook(r *request) error {
-	_, err := r.Control.Webhooks.Rotate(r.ctx, r.caller, control.Rotation{WebhookRef: r.webhook(), Now: r.field("now") != ""})
+	harms, err := r.Control.Webhooks.RotationHarms(r.ctx, r.caller, r.webhook())
+	if err = cmp.Or(err, r.consent(harms)); err == nil {
+		_, err = r.Control.Webhooks.Rotate(r.ctx, r.caller, control.Rotation{WebhookRef: r.webhook(), Now: r.field("now") != ""})
+	}
 	return r.reveal(err)
 }
 
@@ -49,7 +53,7 @@ func disableWebhook(r *request) error {
 func applyWebhook(r *request) error {
 	owner, repo, _ := strings.Cut(r.field("repository"), "/")
 	applied, err := r.Control.Integrations.Apply(r.ctx, r.caller, control.Application{Handle: r.field("handle"), Destination: control.Destination{
-		Type: control.GitHubIntegration, Owner: owner, Repo: repo, Events: strings.Fields(strings.ReplaceAll(r.field("events"), ",", " ")),
+		Type: control.GitHubIntegration, Owner: owner, Repo: repo, Events: r.list("events"), SecretName: r.field("token"),
 	}})
 	if err == nil && !applied.OK {
 		err = domain.Errorf(domain.CodeConflict, "%s", *applied.Error)

@@ -92,7 +92,7 @@ func (c *Catalog) Package(id string) (pkg *domain.Package) {
 func (*Catalog) Name() string { return "catalog" }
 
 // Version implements eventstore.Projection.
-func (*Catalog) Version() uint64 { return 2 }
+func (*Catalog) Version() uint64 { return 3 }
 
 // Table implements eventstore.Projection.
 func (*Catalog) Table() kv.Table { return kv.CatalogTable }

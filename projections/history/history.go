@@ -104,6 +104,9 @@ func (h *History) Apply(batch kv.Batch, events []*domain.Event) error {
 			return err
 		}
 	}
+	if err := h.storeHealth(batch, events); err != nil {
+		return err
+	}
 	return h.storeCounts(batch, counts)
 }
 

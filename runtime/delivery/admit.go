@@ -59,6 +59,8 @@ type Request struct {
 	SecretRevision uint64
 	// AckStatus is the answer in ack mode.
 	AckStatus int
+	// Test says that the owner had the server send it.
+	Test bool
 }
 
 // Admission is a delivery that is durable or, if it is Awaited, will be when Wait returns.
@@ -79,7 +81,7 @@ func (a Admission) Awaited() bool { return a.caller != nil || a.replayed != 0 }
 func (s *Service) Accept(request *Request) (Admission, error) {
 	handle := request.Mint.Handle
 	received := &domain.DeliveryReceived{
-		Target: request.Mint.Target, Generation: request.Generation, Version: request.Release.Version,
+		Target: request.Mint.Target, Generation: request.Generation, Version: request.Release.Version, Test: request.Test,
 		Bytes: len(request.Sent), SecretRevision: request.SecretRevision, Idempotency: s.idempotencyOf(request),
 	}
 	if request.GitHubGUID != "" && request.GitHubGUID != request.SenderID {

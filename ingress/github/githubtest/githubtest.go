@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 )
 
 // The mock's OAuth app, the user who agrees to it, and a personal token that manages every repository.
@@ -47,13 +48,13 @@ type GitHub struct {
 
 	t  testing.TB
 	mu sync.Mutex
-	// Expiring makes OAuth tokens expire at once and come with a refresh token. Set it before the flow.
-	Expiring  bool
-	hooks     []Hook
-	tokens    map[string]bool
-	codes     map[string]grant
-	refreshes map[string]bool
-	requests  []string
+	// TokenLifetime makes OAuth tokens expire, and come with a refresh token. Set it before the flow.
+	TokenLifetime time.Duration
+	hooks         []Hook
+	tokens        map[string]bool
+	codes         map[string]grant
+	refreshes     map[string]bool
+	requests      []string
 	deliveries
 	intercept func(http.ResponseWriter, *http.Request) bool
 }

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strconv"
 
 	"github.com/hookwell/hookwell/domain/testkit"
 )
@@ -64,8 +65,8 @@ func (g *GitHub) issue(w http.ResponseWriter, r *http.Request) {
 	default:
 		answer = url.Values{"access_token": {"gho_" + rand.Text()}, "token_type": {"bearer"}}
 		g.tokens[answer.Get("access_token")] = true
-		if g.Expiring {
-			answer.Set("expires_in", "1")
+		if g.TokenLifetime > 0 {
+			answer.Set("expires_in", strconv.Itoa(int(g.TokenLifetime.Seconds())))
 			answer.Set("refresh_token", "ghr_"+rand.Text())
 			g.refreshes[answer.Get("refresh_token")] = true
 		}
