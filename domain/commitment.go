@@ -61,6 +61,10 @@ func CommitmentOf(e *Event, part Part) Commitment {
 // ErrAltered is in the error for whatever the vault gives back that is not what the log stands for.
 var ErrAltered = Errorf(CodeConflict, "is not what the log records: the data directory has been altered")
 
+// NotChecked is said of a body that the log can neither vouch for nor refute.
+const NotChecked = "its body is not checked against the log: data format 1 records only the bytes that arrived, " +
+	"and these were inflated, masked or reduced to params, or have been altered"
+
 // RequestHashes are the hashes of a request. They are made before the writer, which turns them into the commitment and
 // the tag of a DeliveryReceived.
 type RequestHashes struct {
@@ -79,11 +83,4 @@ func HashRequest(sent []byte, payload Payload, encoded []byte) RequestHashes {
 	rest := sha256.Sum256(encoded[:len(encoded)-len(payload.Body)]) // the encoding ends with the body
 	hashes.Payload = Commit(rest, body)
 	return hashes
-}
-
-// IsPayload reports whether DecodePayload can read an encoding, as it can all that Append wrote.
-func IsPayload(encoded []byte) (is bool) {
-	defer func() { is = recover() == nil }()
-	DecodePayload(encoded[:len(encoded):len(encoded)])
-	return true
 }

@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"hash"
+	"iter"
+	"maps"
 	"slices"
+	"strings"
 )
 
 // Effects says where a run's requests went, and with which secrets. A run that made none and had none has the zero value.
@@ -25,6 +28,8 @@ type SecretUse struct {
 	Hosts []string `json:"hosts,omitempty"`
 	// Exposed says that it was in the run's environment, so the code could send it to any of the run's hosts.
 	Exposed bool `json:"exposed,omitzero"`
+	// Signed says that the server signed a forward with it, which does not send the value.
+	Signed bool `json:"signed,omitzero"`
 }
 
 // MaxNamedHosts bounds the hosts that a run's event names. Under a wildcard the code chooses the names, and the log is
@@ -50,8 +55,9 @@ func (e *Effects) AddRequest(host, allowedAs string, carried []SecretUse) {
 
 // MaskHost counts a host's requests under another name, since its own may not be in the log.
 func (e *Effects) MaskHost(host, mask string) {
-	e.Hosts[mask] += e.Hosts[host]
+	count := e.Hosts[host]
 	delete(e.Hosts, host)
+	e.Hosts[mask] += count
 	for i, secret := range e.Secrets {
 		if at := slices.Index(secret.Hosts, host); at >= 0 {
 			secret.Hosts[at] = mask
@@ -63,6 +69,9 @@ func (e *Effects) MaskHost(host, mask string) {
 
 // AddExposed records that a secret was in the run's environment.
 func (e *Effects) AddExposed(name string, revision uint64) { e.use(name, revision).Exposed = true }
+
+// AddSigned records that a forward was signed with a secret.
+func (e *Effects) AddSigned(name string, revision uint64) { e.use(name, revision).Signed = true }
 
 func (e *Effects) use(name string, revision uint64) *SecretUse {
 	wanted := SecretUse{Name: name, Revision: revision}
@@ -76,12 +85,18 @@ func (e *Effects) use(name string, revision uint64) *SecretUse {
 }
 
 // MayHaveReached reports whether the run reached a host, as ParseHost returns it, or a wildcard that covers it.
-func (e *Effects) MayHaveReached(host string) bool {
-	name, port := splitHost(host)
-	for reached := range e.Hosts {
-		reachedName, reachedPort := splitHost(reached)
-		samePort := port == "" || port == reachedPort || reachedPort == "" && (port == "443" || port == "80")
-		if samePort && (nameCovers(name, reachedName) || nameCovers(reachedName, name)) {
+func (e *Effects) MayHaveReached(host string) bool { return mayInclude(maps.Keys(e.Hosts), host) }
+
+// MayHaveReached reports the same of the requests that carried the secret.
+func (s SecretUse) MayHaveReached(host string) bool { return mayInclude(slices.Values(s.Hosts), host) }
+
+func mayInclude(reached iter.Seq[string], host string) bool {
+	_, port := splitHost(host)
+	for other := range reached {
+		name, otherPort := splitHost(other)
+		// Without a port, a name stands for its scheme's default, and a wildcard for any.
+		defaultOnly := otherPort == "" && !strings.HasPrefix(name, "*.")
+		if HostsOverlap(other, host) && (!defaultOnly || port == "" || port == "443" || port == "80") {
 			return true
 		}
 	}

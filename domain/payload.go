@@ -185,19 +185,31 @@ func (p Payload) Append(out []byte) []byte {
 
 // DecodePayload undoes Append. The encoding comes from the vault, which has authenticated it.
 func DecodePayload(encoded []byte) Payload {
-	request := payloadHeaderSize + binary.BigEndian.Uint32(encoded[1:])
-	text := request + binary.BigEndian.Uint32(encoded[5:])
-	p := Payload{
-		Request: encoded[payloadHeaderSize:request], JSON: encoded[request:text], Body: encoded[text:],
-		Params: encoded[0]&payloadParams != 0,
-	}
-	cutPart := func() (part []byte) {
-		end := 4 + binary.BigEndian.Uint32(p.Body)
-		part, p.Body = p.Body[4:end], p.Body[end:]
+	p, _ := ParsePayload(encoded)
+	return p
+}
+
+// ParsePayload is DecodePayload for what may not have come from Append, and says whether its lengths add up.
+func ParsePayload(encoded []byte) (p Payload, whole bool) {
+	p.Body, whole = encoded, true
+	cut := func(size uint32) (part []byte) {
+		if whole = whole && uint64(size) <= uint64(len(p.Body)); whole {
+			part, p.Body = p.Body[:size], p.Body[size:]
+		}
 		return part
 	}
-	if encoded[0]&payloadHasSent != 0 {
-		p.Sent = &SentBody{Encoding: string(cutPart()), Bytes: cutPart()}
+	length := func() uint32 {
+		if number := cut(4); whole {
+			return binary.BigEndian.Uint32(number)
+		}
+		return 0
 	}
-	return p
+	flags, request, text := cut(1), length(), length()
+	if p.Request, p.JSON = cut(request), cut(text); !whole {
+		return Payload{}, false
+	}
+	if p.Params = flags[0]&payloadParams != 0; flags[0]&payloadHasSent != 0 {
+		p.Sent = &SentBody{Encoding: string(cut(length())), Bytes: cut(length())}
+	}
+	return p, whole
 }

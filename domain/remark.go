@@ -39,6 +39,11 @@ type DeliveryErased struct {
 	Delivery uint64 `json:"delivery"`
 }
 
+// StoresAnything reports whether a delivery with this outcome may have more than its events, and so can be erased.
+func (o Outcome) StoresAnything() bool {
+	return o != Duplicate && o != Rejected && o != RateLimited && o != Handshake && o != Skipped
+}
+
 // RunInterrupted records the effects of a run that was stopped before it had an outcome.
 type RunInterrupted struct {
 	fact

@@ -94,20 +94,26 @@ func (v *Vault) readKept(key kv.Key) (plain []byte, found bool, err error) {
 func (v *Vault) readKeptOnce(key kv.Key) (plain []byte, found bool, err error) {
 	_, err = v.rows.View(key, func(value []byte) error {
 		row := splitRow(key, value)
-		chunkValue, exists, err := v.rows.Get(row.chunk)
-		if !exists {
-			return err
-		}
-		c := decodeChunk(row.chunk, chunkValue)
-		keys, exists, err := v.getErasable(packageKeyRow(c.pkg))
-		if !exists || err != nil {
-			return err
-		}
-		chunkKey, err := packageKeys(keys).open(c)
-		if err == nil {
+		chunkKey, exists, err := v.chunkKey(row.chunk)
+		if exists && err == nil {
 			plain, found, err = v.openRow(key, row, chunkKey)
 		}
 		return err
 	})
 	return plain, found, err
+}
+
+// chunkKey returns the key of the chunk with that row, unless the chunk or its package is gone.
+func (v *Vault) chunkKey(row kv.Key) (key []byte, exists bool, err error) {
+	value, exists, err := v.rows.Get(row)
+	if !exists {
+		return nil, false, err
+	}
+	c := decodeChunk(row, value)
+	keys, exists, err := v.getErasable(packageKeyRow(c.pkg))
+	if !exists || err != nil {
+		return nil, false, err
+	}
+	key, err = packageKeys(keys).open(c)
+	return key, true, err
 }

@@ -35,6 +35,12 @@ func (v *Vault) IsAsSent(received *domain.Event, body []byte) bool {
 	return opens
 }
 
+// Unchecked reports whether the log cannot say if a body that the vault gave back is genuine. That is so only for a
+// delivery of format 1 whose body is not kept as it arrived. Whoever shows or uses such a body says so.
+func (v *Vault) Unchecked(received *domain.Event, body []byte) bool {
+	return received.Data.(*domain.DeliveryReceived).Digest != "" && !v.IsAsSent(received, body)
+}
+
 // checkKept holds the content of a kept row against the log.
 func (v *Vault) checkKept(run *domain.Event, kind KeptKind, plain []byte) error {
 	d := run.Data.(*domain.RunFinished)
@@ -68,7 +74,7 @@ func (v *Vault) CheckPayload(delivery uint64, encoded []byte) error {
 	if err != nil {
 		return err
 	}
-	if !domain.IsPayload(encoded) || !v.isPayload(received, encoded) {
+	if !v.isPayload(received, encoded) {
 		return altered(KeptPayload.String(), delivery)
 	}
 	return nil
@@ -76,15 +82,15 @@ func (v *Vault) CheckPayload(delivery uint64, encoded []byte) error {
 
 func (v *Vault) isPayload(received *domain.Event, encoded []byte) bool {
 	d, is := received.Data.(*domain.DeliveryReceived)
-	if !is {
+	payload, whole := domain.ParsePayload(encoded)
+	if !is || !whole {
 		return false
 	}
-	payload := domain.DecodePayload(encoded)
 	if d.Digest == "" {
 		hashes := domain.HashRequest(payload.Body, payload, encoded)
 		return d.PayloadTag == v.tag(payloadPlace(received.Position), hashes.Payload)
 	}
-	// Format 1 stands only for the body as it arrived, so one that may have been made from that cannot be checked.
+	// Format 1 stands only for the body as it arrived, so one that may have been made from that is Unchecked.
 	inflated, masked := len(payload.Body) != d.Bytes, bytes.Contains(payload.Body, []byte(scrub.Mask))
 	return payload.Params || masked || inflated || v.IsAsSent(received, payload.Body)
 }

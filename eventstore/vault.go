@@ -41,6 +41,10 @@ func openVault(o Options, rows kv.Rows, emptyLog bool) (*Vault, error) {
 	if err != nil {
 		return nil, err
 	}
+	return newVault(o, rows, ring, master), nil
+}
+
+func newVault(o Options, rows kv.Rows, ring keyRing, master sealer) *Vault {
 	v := &Vault{options: o, rows: rows, master: master, root: ring.Root}
 	v.use(ring)
 	v.permanent = newSealer(v.DeriveKey("sealed rows"))
@@ -48,7 +52,7 @@ func openVault(o Options, rows kv.Rows, emptyLog bool) (*Vault, error) {
 	v.digests.New = func() any { return hmac.New(sha256.New, digestKey) }
 	saltKey := v.DeriveKey("salts")
 	v.salters.New = func() any { return newSalter(saltKey) }
-	return v, nil
+	return v
 }
 
 func (v *Vault) use(ring keyRing) {

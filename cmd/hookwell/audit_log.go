@@ -25,6 +25,8 @@ type auditLogCmd struct {
 	Package     string   `help:"Only this package's." env:"-"`
 	Type        []string `help:"Only these types of event, such as URLRevealed." env:"-"`
 	Actor       string   `help:"Only what this actor did: a token's id, local or web." env:"-"`
+	Secret      string   `help:"Only the runs that used this secret, the deliveries that it verified, and changes to it. NAME@REVISION narrows it to one value." env:"-" placeholder:"NAME"`
+	Host        string   `help:"Only the runs that reached this host, and changes to its grants." env:"-"`
 	Actions     bool     `help:"Only owners' actions, and not what senders and runs did." env:"-"`
 	AllAccounts bool     `help:"Every account's events, for the operator." env:"-"`
 	Limit       *int     `help:"How many to list, or 0 for all. The default is 50 in a table, and all in JSON and CSV."`
@@ -42,6 +44,7 @@ func (c *auditLogCmd) Run(ctx context.Context) error {
 	}
 	filter := control.EventFilter{
 		Package: c.Package, Types: c.Type, Actor: c.Actor, Since: c.Since.Time, Until: c.Until.Time, Actions: c.Actions, AllAccounts: c.AllAccounts,
+		Secret: c.Secret, Host: c.Host,
 	}
 	var printer eventPrinter
 	switch {

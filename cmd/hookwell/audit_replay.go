@@ -19,6 +19,7 @@ type auditReplayCmd struct {
 	File string `arg:"" optional:"" help:"An export, or - for standard input. The default is the live log, whether or not the server is running."`
 	At   moment `help:"Also show the state at this time: RFC 3339, a date, or how long ago, such as 2h." env:"-" placeholder:"TIME"`
 	trustFlags
+	masterKeyFlag
 	remote
 }
 
@@ -104,6 +105,9 @@ func (c *auditReplayCmd) replayStopped(ctx context.Context, bar progress) (repor
 	if err != nil {
 		return report, err
 	}
+	if err := c.unlockVault(store); err != nil {
+		return report, errors.Join(err, store.Close())
+	}
 	err = c.withScratch(func(replay audit.Replay) (err error) {
 		replay.Progress = func(done, total uint64) error {
 			bar.show(done, total)
@@ -113,6 +117,19 @@ func (c *auditReplayCmd) replayStopped(ctx context.Context, bar progress) (repor
 		return err
 	})
 	return report, errors.Join(err, store.Close())
+}
+
+// unlockVault lets the replay check the vault too, if there is a master key to be had.
+func (c *auditReplayCmd) unlockVault(store *eventstore.Bare) error {
+	key, err := c.masterKey()
+	if err != nil {
+		return err
+	}
+	if _, err := os.Stat(eventstore.MasterKeyPath(c.Data)); err != nil && key == nil {
+		note("Without --master-key-file, the stored bodies and results are not checked against the log.")
+		return nil
+	}
+	return store.UnlockVault(key)
 }
 
 func showReport(r audit.Report) {
@@ -133,6 +150,9 @@ func showReport(r audit.Report) {
 		}
 		return []any{rule.Name, "kept", rule.Says}
 	})
+	if r.UncheckedBodies > 0 {
+		say("\nNot checked: %d bodies of data format 1, which are not kept as they arrived.", r.UncheckedBodies)
+	}
 	if len(r.Violations) > 0 {
 		say("")
 		table(r.Violations, "EVENT\tRULE\tFAULT", "", func(v audit.Violation) []any { return []any{v.Position, v.Rule, v.Message} })

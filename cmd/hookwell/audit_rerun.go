@@ -101,6 +101,9 @@ func judgeReruns(counts map[rerun.Verdict]int) error {
 }
 
 func (c *auditRerunCmd) show(r rerun.Result) {
+	if r.Warning != "" {
+		say("%s: %s.", r.Delivery, r.Warning)
+	}
 	switch {
 	case r.Verdict != rerun.Same:
 		say("%s: %s", r.Delivery, r.Verdict)

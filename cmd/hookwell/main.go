@@ -35,6 +35,7 @@ type cli struct {
 	Delivery   deliveryCmd   `cmd:"" group:"Manage" help:"Show a delivery with its runs' results and logs." example:"hookwell delivery dlv_42"`
 	Retry      retryCmd      `cmd:"" group:"Manage" help:"Run failed or waiting deliveries now, on the package's current version." example:"hookwell retry dlv_42\nhookwell retry --package my-package --since 2h"`
 	Dismiss    dismissCmd    `cmd:"" group:"Manage" help:"Cancel deliveries that wait, and drop the bodies of those that failed." example:"hookwell dismiss dlv_42\nhookwell dismiss --package my-package --until 24h"`
+	Erase      eraseCmd      `cmd:"" group:"Manage" help:"Destroy the bodies, results, logs and recordings of deliveries. Their events stay." example:"hookwell erase dlv_42\nhookwell erase --sender-id evt_123\nhookwell erase --package my-package --until 2027-01-01 --dry-run"`
 	User       userCmd       `cmd:"" group:"Manage" help:"Manage users, as the operator."`
 	Workers    workersCmd    `cmd:"" group:"Manage" help:"List the workers, as the operator." example:"hookwell workers"`
 	Token      tokenCmd      `cmd:"" group:"Manage" help:"Manage tokens for the API and MCP."`

@@ -79,7 +79,7 @@ func Operations() []Route {
 		ApplyWebhook, CatchUpWebhook, ListIntegrations, DisconnectIntegration,
 
 		ListDeliveries, ShowDelivery, RetryDelivery, RetryDeliveries, DismissDelivery, DismissDeliveries, WatchDeliveries,
-		DeliveryRequest,
+		DeliveryRequest, EraseDelivery, EraseDeliveries,
 
 		ListEvents, StreamEvents, AuditKey, Checkpoint, ExportLog, DeliveryReceipt, ReplayLog, Rerun, Recordings,
 

@@ -18,6 +18,8 @@ type KeptRequest struct {
 	// AsSent says that Body has the very bytes that arrived. It has not if it was inflated, had a credential masked or
 	// was reduced to its params.
 	AsSent bool `json:"as_sent"`
+	// Warning is set if the log cannot vouch for Body.
+	Warning string `json:"warning,omitempty"`
 }
 
 // Request gives the owner a delivery's kept request, checked against the log, once the read is in the log too.
@@ -36,7 +38,17 @@ func (c *DeliveryService) Request(ctx context.Context, caller Caller, in Deliver
 	if err != nil {
 		return KeptRequest{}, err
 	}
-	return KeptRequest{payload.Request, payload.Body, payload.Params, c.config.Store.Vault.IsAsSent(d.First, payload.Body)}, nil
+	return KeptRequest{
+		Request: payload.Request, Body: payload.Body, Params: payload.Params,
+		AsSent: c.config.Store.Vault.IsAsSent(d.First, payload.Body), Warning: c.warningOf(d.First, payload),
+	}, nil
+}
+
+func (c *core) warningOf(received *domain.Event, payload domain.Payload) string {
+	if c.config.Store.Vault.Unchecked(received, payload.Body) {
+		return domain.NotChecked
+	}
+	return ""
 }
 
 func (c *core) recordRead(ctx context.Context, caller Caller, received *domain.Event) error {

@@ -35,6 +35,9 @@ type EventFilter struct {
 	Actor   string    `json:"actor,omitempty"`
 	Since   time.Time `json:"since,omitzero"`
 	Until   time.Time `json:"until,omitzero"`
+	// Secret is a name, or NAME@REVISION. It and Host select the runs that used them, and what owners did to them.
+	Secret string `json:"secret,omitempty"`
+	Host   string `json:"host,omitempty"`
 	// Actions leaves out what senders and runs did. It reads an index, so it is quick on any log.
 	Actions bool `json:"actions,omitzero"`
 	// AllAccounts is for the operator.
@@ -106,6 +109,7 @@ type eventSearch struct {
 	from, before uint64
 	// account and pkg are ids, and empty for any.
 	account, pkg string
+	effects      *effectFilter
 }
 
 func (c *AuditService) searchEvents(ctx context.Context, caller Caller, in EventFilter) (s *eventSearch, err error) {
@@ -117,6 +121,9 @@ func (c *AuditService) searchEvents(ctx context.Context, caller Caller, in Event
 		s.account = ""
 	}
 	if s.filter.Types, err = eventTypesNamed(in.Types); err != nil {
+		return nil, err
+	}
+	if s.effects, err = newEffectFilter(c.config.Store.Log, in); err != nil {
 		return nil, err
 	}
 	if err := errors.Join(s.bound(), c.freshHistory(ctx)); err != nil {
@@ -256,15 +263,20 @@ func (s *eventSearch) match(line []byte) (*domain.Event, error) {
 	if !holds(s.account) || !holds(s.pkg) || len(f.Types) > 0 && !slices.ContainsFunc(f.Types, holds) {
 		return nil, nil
 	}
+	if s.effects.rulesOut(line) {
+		return nil, nil
+	}
 	e, err := domain.ParseEvent(bytes.Clone(line))
 	if err != nil {
 		return nil, err
 	}
-	_, aboutDelivery := domain.TransitionOf(e)
 	if s.account != "" && e.Account != s.account || s.pkg != "" && audit.PackageOf(line) != s.pkg ||
 		len(f.Types) > 0 && !slices.Contains(f.Types, e.Type()) || f.Actor != "" && !strings.EqualFold(e.Actor, f.Actor) ||
-		f.Actions && aboutDelivery && e.Actor == "" {
+		f.Actions && !domain.IsAction(e) {
 		return nil, nil
+	}
+	if selected, err := s.effects.selects(e); !selected {
+		return nil, err
 	}
 	return e, nil
 }
@@ -286,8 +298,8 @@ func (s *eventSearch) describe(e *domain.Event) EventInfo {
 	if target, is := domain.TargetOf(e.Data); is {
 		info.Webhook = target.Webhook
 	}
-	if transition, is := domain.TransitionOf(e); is {
-		info.Delivery = domain.DeliveryID(transition.Delivery)
+	if delivery, is := domain.DeliveryOf(e); is {
+		info.Delivery = domain.DeliveryID(delivery)
 	}
 	info.Summary = audit.Summary(e, info.Package)
 	return info

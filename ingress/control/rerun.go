@@ -201,6 +201,7 @@ func (c *AuditService) recordedRunOf(d *history.Delivery) (recordedRun, error) {
 		Delivery: d.ID, Package: pkg.ID, KodyID: version.KodyID, Webhook: webhook.Name, ResponseFormat: webhook.ResponseFormat,
 		Version: finished.Version, Attempt: finished.Attempt, Timeout: int64(c.config.Deliveries.RunTimeout),
 		Input: delivery.InputOf(entry, version.KodyID, payload), Environment: env, Recording: recording,
-		Then: rerun.Ending{Failure: finished.Failure, Detail: run.Detail, Result: run.Result, ResultDigest: digestOf(finished)},
+		Warning: c.warningOf(d.First, payload),
+		Then:    rerun.Ending{Failure: finished.Failure, Detail: run.Detail, Result: run.Result, ResultDigest: digestOf(finished)},
 	}}, nil
 }

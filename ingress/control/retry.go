@@ -41,6 +41,12 @@ type Skipped struct {
 	Reasons      []string `json:"skipped"`
 }
 
+func (s *Skipped) note(refusal error) {
+	if s.SkippedCount++; s.SkippedCount <= maxSkippedShown {
+		s.Reasons = append(s.Reasons, refusal.Error())
+	}
+}
+
 // Retried says what a bulk retry did.
 type Retried struct {
 	Retried int `json:"retried"`
@@ -85,8 +91,8 @@ func (c *DeliveryService) actOnAll(
 	err = act(ctx, caller.Actor, positions, func(refusal error) {
 		if refusal == nil {
 			done++
-		} else if skipped.SkippedCount++; skipped.SkippedCount <= maxSkippedShown {
-			skipped.Reasons = append(skipped.Reasons, refusal.Error())
+		} else {
+			skipped.note(refusal)
 		}
 	})
 	if err != nil {

@@ -74,6 +74,7 @@ func Routes() []Route {
 		get(homePath+"/{delivery}", deliveryPage),
 		post(homePath+"/{delivery}/retry", retryDelivery),
 		post(homePath+"/{delivery}/dismiss", dismissDelivery),
+		post(homePath+"/{delivery}/erase", eraseDelivery),
 		get("/account/changes", awaitChange),
 		get("/account/audit", auditPage),
 

@@ -49,7 +49,7 @@ func newEstate(t *testing.T, mark string) *estate {
 	e.forms = map[string][]string{
 		"/login": {"name", "me", "password", token.Token}, "/setup/{token}": {"password", password, "again", password},
 		"/logout": nil, "/password": {"current", password, "password", password + "!", "again", password + "!"},
-		"/retry": nil, "/dismiss": nil, "/rollback": {"version", "1"}, "{package}/remove": {"force", "1"},
+		"/retry": nil, "/dismiss": nil, "/erase": nil, "/rollback": {"version", "1"}, "{package}/remove": {"force", "1"},
 		"/allow": {"host", "new.example.com"}, "/deny": {"host", "allowed.example.com"},
 		"/mint": nil, "/reveal": nil, "/rotate": nil, "/enable": nil, "/disable": nil, "/apply": {"handle", e.hook.Handle, "repository", "acme/api"},
 		"/secrets": {"name", "another", "value", "text"}, "/generate": {"name", "another"}, "/secrets/delete": {"name", "signing"},
@@ -67,7 +67,9 @@ func newEstate(t *testing.T, mark string) *estate {
 // walkOrder returns the routes, with what ends a thing last.
 func walkOrder() []web.Route {
 	routes := web.Routes()
-	lateness := func(r web.Route) int { return slices.Index([]string{"delete", "remove", "logout"}, path.Base(r.Path)) }
+	lateness := func(r web.Route) int {
+		return slices.Index([]string{"erase", "delete", "remove", "logout"}, path.Base(r.Path))
+	}
 	slices.SortStableFunc(routes, func(a, b web.Route) int { return lateness(a) - lateness(b) })
 	return routes
 }

@@ -53,7 +53,7 @@ func (r Replay) Live(ctx context.Context, store *eventstore.Store) (Report, erro
 		return store.Log.Lines(hashed+1, last, func(_ uint64, line []byte) error { return visit(line) })
 	}, last)
 	if err == nil {
-		err = b.checker.checkQueue(live)
+		err = errors.Join(b.checker.checkQueue(live), b.checkVault(ctx, store))
 	}
 	return b.finish(), err
 }

@@ -40,6 +40,10 @@ type Report struct {
 	Queued      uint64       `json:"queued"`
 	Projections []Comparison `json:"projections"`
 	Rules       []Rule       `json:"rules"`
+	// VaultChecked says that what is stored of deliveries was held against the log, which takes the master key.
+	VaultChecked bool `json:"vault_checked"`
+	// UncheckedBodies counts those of format 1 that the log can neither vouch for nor refute.
+	UncheckedBodies uint64 `json:"unchecked_bodies,omitzero"`
 	// Violations and ClockSteps have the first hundred of each.
 	Violations     []Violation `json:"violations"`
 	ClockSteps     []ClockStep `json:"clock_steps"`

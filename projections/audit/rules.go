@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -93,7 +94,7 @@ func (c *checker) Apply(batch kv.Batch, events []*domain.Event) error {
 		if err := c.checkKey(e); err != nil {
 			return err
 		}
-		if err := c.checkProgress(e); err != nil {
+		if err := errors.Join(c.checkProgress(e), c.checkRemark(e)); err != nil {
 			return err
 		}
 		c.catalog.Apply(e)

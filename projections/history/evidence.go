@@ -15,9 +15,11 @@ import (
 //
 //	'r', delivery, position:          an event of it that is no transition, but for the reads of its body
 //	'e', delivery: time               it has been erased
+//	'd', delivery, later delivery:    it caused that one, which is no forward
 //	'p', package, version: position   the event that published the version
 func remarksKey(delivery uint64) kv.Key { return section('r').Number(delivery) }
 func erasedKey(delivery uint64) kv.Key  { return section('e').Number(delivery) }
+func causedKey(delivery uint64) kv.Key  { return section('d').Number(delivery) }
 func publishedKey(pkg string, version int) kv.Key {
 	return section('p').Text(pkg).Number(uint64(version))
 }
@@ -26,6 +28,10 @@ func indexEvidence(batch kv.Batch, e *domain.Event) {
 	switch d := e.Data.(type) {
 	case *domain.PackagePublished:
 		batch.Set(publishedKey(d.Package, d.Version), kv.Key(nil).Number(e.Position))
+	case *domain.DeliveryReceived:
+		if d.CausedBy != 0 && d.Source != domain.FromForward {
+			batch.Set(causedKey(d.CausedBy).Number(e.Position), nil)
+		}
 	case *domain.RunInterrupted:
 		batch.Set(remarksKey(d.Delivery).Number(e.Position), nil)
 	case *domain.DeliveryErased:

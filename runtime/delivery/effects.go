@@ -9,6 +9,11 @@ import (
 func (a *attempt) record() domain.Effects {
 	effects := a.effects.Record()
 	a.environment.AddTo(&effects)
+	if a.forwarding != nil {
+		for _, secret := range a.forwarding.signedWith {
+			effects.AddSigned(secret.Name, secret.Revision)
+		}
+	}
 	return effects
 }
 

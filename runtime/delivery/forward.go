@@ -24,6 +24,7 @@ type forwarding struct {
 	retryAfter time.Duration
 	retryAt    time.Time
 	noRetry    domain.NoRetry
+	signedWith []domain.SecretUse
 }
 
 // forwardPolicy sends one delivery at a time unless the manifest says more, and always to a destination that is down.
@@ -174,6 +175,7 @@ func (s *Service) sign(a *attempt, request *domain.Relayed, secretName string) e
 		if usable := found && err == nil && standardWebhooks.Sign(&signed, value, id, now) == nil; usable {
 			signatures = append(signatures, signed.Header[signatureHeader])
 			maps.Copy(request.Headers, signed.Header)
+			a.forwarding.signedWith = append(a.forwarding.signedWith, domain.SecretUse{Name: secretName, Revision: revision})
 		} else if i == 0 {
 			return cmp.Or(err, fmt.Errorf(
 				"the secret %s is not a key in base64, such as whsec_…: hookwell secret generate %[1]s", secretName))

@@ -32,12 +32,28 @@ func (s *Service) Payload(d *history.Delivery) (domain.Payload, error) {
 		return refuse("cannot be read just now, as its run ends: try again")
 	case d.DuplicateOf != "":
 		return refuse("was not kept, since it repeats " + d.DuplicateOf)
+	case d.Outcome == domain.Forwarded:
+		return s.payloadOfForwards(d)
 	case !ran:
 		return refuse("is not kept, since the delivery is " + string(d.Outcome))
 	case run.KeptUntil.IsZero() && !run.BodyUntil.IsZero():
 		return refuse(`has expired: "keepFailedDays" says for how long that of a failure is kept`)
 	}
 	return KeptPayload(s.Store, d.Last)
+}
+
+// payloadOfForwards finds a request that has no export with any of its forwards that still has it.
+func (s *Service) payloadOfForwards(d *history.Delivery) (payload domain.Payload, err error) {
+	for i := range uint64(d.First.Data.(*domain.DeliveryReceived).Forwards) {
+		var forward *history.Delivery
+		if forward, err = s.Projections.History.Delivery(d.First.Position + 1 + i); err == nil {
+			payload, err = s.Payload(forward)
+		}
+		if absent := domain.CodeOf(err) == domain.CodeConflict && !errors.Is(err, domain.ErrAltered); !absent {
+			break
+		}
+	}
+	return payload, err
 }
 
 // entryOf returns a delivery's entry, in the queue or set aside, or nil.

@@ -36,6 +36,8 @@ type Recorded struct {
 	Environment environment.Environment `json:"environment,omitzero"`
 	Recording   []byte                  `json:"recording"`
 	Then        Ending                  `json:"then"`
+	// Warning is set if the log cannot vouch for the body.
+	Warning string `json:"warning,omitempty"`
 }
 
 // Ending is how a run ended. An old run's Result and Detail may have expired.
@@ -64,6 +66,7 @@ type Result struct {
 	Verdict  Verdict `json:"verdict"`
 	// Differences explains any verdict but Same, in plain words.
 	Differences []string `json:"differences"`
+	Warning     string   `json:"warning,omitempty"`
 	Version     int      `json:"version,omitzero"`
 	Attempt     int      `json:"attempt,omitzero"`
 	Then        Ending   `json:"then,omitzero"`
@@ -92,7 +95,7 @@ func (r Recorded) Run(ctx context.Context, exec executor.Runner, program domain.
 
 // Judge compares the outcome of Run with the old run. sameResult says whether the results count as the same.
 func (r Recorded) Judge(outcome executor.Outcome, sameResult bool) Result {
-	result := Result{Delivery: r.Delivery, Verdict: Different, Version: r.Version, Attempt: r.Attempt, Then: r.Then}
+	result := Result{Delivery: r.Delivery, Verdict: Different, Version: r.Version, Attempt: r.Attempt, Then: r.Then, Warning: r.Warning}
 	result.Now = Ending{Failure: outcome.Failure, Detail: outcome.Detail, Result: outcome.Result, Logs: string(outcome.Logs)}
 	switch {
 	case outcome.Failure == domain.FailureDiverged:

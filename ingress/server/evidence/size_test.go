@@ -1,0 +1,69 @@
+package evidence_test
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"testing"
+
+	"github.com/cockroachdb/pebble/v2"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/domain/testkit"
+	"github.com/hookwell/hookwell/eventstore/kv"
+	"github.com/hookwell/hookwell/ingress/api"
+	"github.com/hookwell/hookwell/ingress/control"
+	"github.com/hookwell/hookwell/ingress/server/servertest"
+)
+
+// logBytes returns what the events of a stopped server take on the disk, once they are in tables.
+func logBytes(s *servertest.Server) uint64 {
+	db, err := pebble.Open(filepath.Join(s.Config.Store.Dir, "log"), &pebble.Options{Logger: quiet{s.T}})
+	testkit.OK(s.T, err)
+	from, to := kv.LogTable.Key(), kv.LogTable.Key().End()
+	testkit.OK(s.T, errors.Join(db.Flush(), db.Compact(s.T.Context(), from, to, false)))
+	size, err := db.EstimateDiskUsage(from, to)
+	testkit.OK(s.T, errors.Join(err, db.Close()))
+	return size
+}
+
+type quiet struct{ testing.TB }
+
+func (quiet) Infof(string, ...any) {}
+
+func TestADeliveryTakesAtMost600BytesOfLog(t *testing.T) {
+	const deliveries = 500
+	for name, body := range map[string]string{
+		"with a result":                   `{"result": %q, "unused": %q}`,
+		"with a log, a write and a fetch": `{"result": %q, "log": "x", "store": {%[1]q: 1}, "calls": [{"url": %q, "secret": "TOKEN"}]}`,
+	} {
+		s := servertest.Start(t)
+		hook := openErrand(s, acked+signed)
+		host := allowed(s, sayNothing)
+		setSecret(s, "signing", "the-signing-secret")
+		setSecret(s, "TOKEN", "the-service-token")
+		servertest.Do(s, api.ApproveSecretHost, control.SecretHost{Name: "TOKEN", Host: host})
+		var senders errgroup.Group
+		senders.SetLimit(4)
+		for range deliveries {
+			senders.Go(func() error {
+				body := fmt.Sprintf(body, rand.Text(), "http://"+host)
+				hook.Post("", body, fromGitHub("the-signing-secret", rand.Text(), body)...)
+				return nil
+			})
+		}
+		testkit.OK(t, senders.Wait())
+		for _, d := range hook.History() {
+			if d.Outcome != domain.Delivered {
+				t.Fatalf("%+v", d)
+			}
+		}
+		s.Stop()
+		each := logBytes(s) / deliveries
+		if t.Logf("%s: %d bytes", name, each); each > 600 || each < 100 {
+			t.Errorf("a signed delivery with an id, %s, takes %d bytes", name, each)
+		}
+	}
+}
