@@ -19,6 +19,7 @@ type auditCmd struct {
 	Key        auditKeyCmd        `cmd:"" help:"Print the key that verifies the log's signatures." example:"hookwell audit key > hookwell.pub"`
 	Checkpoint auditCheckpointCmd `cmd:"" help:"Print the log's signed head, for an auditor to keep." example:"hookwell audit checkpoint > january.checkpoint"`
 	Export     auditExportCmd     `cmd:"" help:"Write the whole log as signed JSON Lines, as the operator." example:"hookwell audit export log.jsonl"`
+	Follow     auditFollowCmd     `cmd:"" help:"Keep a verified copy of the log, print new events as JSON lines, and fail at a fork." example:"hookwell audit follow ./audit-copy --url https://admin.example.com >> events.jsonl"`
 	Receipt    auditReceiptCmd    `cmd:"" help:"Print a proof of one delivery, which shows no other." example:"hookwell audit receipt dlv_42 > dlv_42.json\nhookwell audit receipt dlv_42 --body event.json > dlv_42.json"`
 	Verify     auditVerifyCmd     `cmd:"" help:"Check an export or a receipt. It needs no server." example:"hookwell audit verify log.jsonl --key hookwell.pub --checkpoint january.checkpoint\nhookwell audit verify dlv_42.json --key hookwell.pub --body event.json"`
 	Replay     auditReplayCmd     `cmd:"" help:"Rebuild every projection from the log or an export, and check the rules." example:"hookwell audit replay\nhookwell audit replay log.jsonl --key hookwell.pub --at 2027-01-31T09:00:00Z"`

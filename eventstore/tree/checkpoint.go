@@ -18,15 +18,22 @@ type Checkpoint struct {
 }
 
 // Key checks one log's signatures. The zero Key checks none, and reads a note as it stands.
-type Key struct{ verifier note.Verifier }
+type Key struct {
+	verifier note.Verifier
+	text     string
+}
+
+// String returns what ParseKey reads, or "" for the zero Key.
+func (k Key) String() string { return k.text }
 
 // ParseKey reads a verifier key.
 func ParseKey(text string) (Key, error) {
-	verifier, err := note.NewVerifier(strings.Trim(text, "\ufeff \t\r\n"))
+	text = strings.Trim(text, "\ufeff \t\r\n")
+	verifier, err := note.NewVerifier(text)
 	if err != nil {
 		return Key{}, fmt.Errorf("%.40q is not a verifier key: give the whole line that `hookwell audit key` prints", text)
 	}
-	return Key{verifier}, nil
+	return Key{verifier, text}, nil
 }
 
 // Open returns the text of a note that the key has signed.

@@ -46,6 +46,9 @@ type verifier struct {
 	block []blockLine
 	// from and size are 0, and the frontier is empty, until the first seal.
 	from, size uint64
+	// partFrom is where the export being read starts, since one may be followed by another that goes on from it.
+	// It is 0 until that export's first seal, and size is that export's.
+	partFrom   uint64
 	frontier   tree.Frontier
 	checkpoint *tree.Checkpoint
 	// rewritten is reported last, since a file that has merely been damaged proves nothing against its operator.
@@ -68,9 +71,13 @@ func (v *verifier) read(export io.Reader, visit func(line []byte) error) (Verifi
 	lines.Buffer(make([]byte, bufferSize), maxLineBytes)
 	lines.Split(wholeLines)
 	for v.line = 1; lines.Scan(); v.line++ {
-		switch line := lines.Bytes(); {
+		line := lines.Bytes()
+		if v.checkpoint != nil && positionOf(line) == v.size+1 {
+			v.checkpoint, v.partFrom = nil, 0
+		}
+		switch {
 		case v.checkpoint != nil:
-			return Verified{}, &LineError{v.line, "nothing may follow the checkpoint, not even an empty line"}
+			return Verified{}, &LineError{v.line, "nothing may follow the checkpoint but an export that goes on from it, not even an empty line"}
 		case bytes.HasPrefix(line, sealStart):
 			if err := v.closeBlock(line); err != nil {
 				return Verified{}, err
@@ -142,13 +149,16 @@ func (v *verifier) closeBlock(line []byte) error {
 	}
 	if v.from == 0 {
 		var whole bool
-		v.from, v.size = s.from, s.size
+		v.from = s.from
 		if v.frontier, whole = tree.ParseFrontier(s.from-1, s.before); !whole {
 			return v.unsealed("the seal is out of its place")
 		}
 		v.compareEarlier()
 	}
-	if s.from != v.from || s.size != v.size {
+	if v.partFrom == 0 {
+		v.partFrom, v.size = v.frontier.Size+1, s.size
+	}
+	if s.from != v.partFrom || s.size != v.size {
 		return v.unsealed("the seal is of another export")
 	}
 	if s.first != v.frontier.Size+1 {
