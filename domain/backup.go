@@ -12,3 +12,13 @@ type LossAccepted struct {
 	// Unreadable counts the secrets, URLs and queue entries that were dropped because their keys were gone.
 	Unreadable int `json:"unreadable,omitzero"`
 }
+
+// BackupRestored is the first event of a data directory that was made from a backup. What the log had after the
+// event before it is lost.
+type BackupRestored struct{ fact }
+
+// LogExported records that the actor was given every account's events from a position on.
+type LogExported struct {
+	fact
+	From uint64 `json:"from"`
+}

@@ -17,9 +17,10 @@ const (
 // DeliveryID names a delivery by the position of its first event.
 func DeliveryID(position uint64) string { return "dlv_" + strconv.FormatUint(position, 10) }
 
-// ParseDeliveryID undoes DeliveryID.
+// ParseDeliveryID returns the position that an id names. Event.Names says whether the event there is that delivery's.
 func ParseDeliveryID(id string) (uint64, error) {
 	digits, ok := strings.CutPrefix(strings.ToLower(id), "dlv_")
+	digits, _, _ = strings.Cut(digits, "_")
 	position, err := strconv.ParseUint(digits, 10, 64)
 	if !ok || err != nil {
 		return 0, Invalid("%.40q is not a delivery id, such as dlv_42", id)

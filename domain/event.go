@@ -20,6 +20,10 @@ type Event struct {
 	Account string
 	// Actor is who asked for an owner action. What the server does on its own has none.
 	Actor string
+	// By is the person behind the Actor. Format 1 has none.
+	By *Person
+	// Epoch is empty until the log has been restored, or has lost its end.
+	Epoch string
 	Data  EventData
 	// Line is the event as it is stored, hashed and exported: one line of JSON, without the line feed.
 	Line []byte
@@ -43,6 +47,8 @@ type eventLine struct {
 	Version  int       `json:"version"`
 	Account  string    `json:"account,omitempty"`
 	Actor    string    `json:"actor,omitempty"`
+	By       *Person   `json:"by,omitzero"`
+	Epoch    string    `json:"epoch,omitempty"`
 	Data     EventData `json:"data"`
 }
 
@@ -60,16 +66,16 @@ var lineJSON = json.JoinOptions(StoredJSON, json.WithMarshalers(json.MarshalToFu
 // TimeLayout is RFC 3339 to the millisecond, with a fixed width in UTC.
 const TimeLayout = "2006-01-02T15:04:05.000Z07:00"
 
-// NewEvent returns the event with its Line.
-func NewEvent(position uint64, at time.Time, account, actor string, data EventData) (*Event, error) {
-	e := &Event{Position: position, Time: at.UTC().Truncate(time.Millisecond), Account: account, Actor: actor, Data: data}
-	t, declared := typesByData[reflect.TypeOf(data)]
+// Encode sets the event's Line from its other fields, once it has rounded the Time.
+func (e *Event) Encode() (err error) {
+	t, declared := typesByData[reflect.TypeOf(e.Data)]
 	if !declared {
-		return nil, fmt.Errorf("%T is not in the schema", data)
+		return fmt.Errorf("%T is not in the schema", e.Data)
 	}
-	var err error
-	e.Line, err = json.Marshal(&eventLine{position, e.Time, t.name, t.version, account, actor, data}, lineJSON)
-	return e, err
+	e.Time = e.Time.UTC().Truncate(time.Millisecond)
+	line := &eventLine{e.Position, e.Time, t.name, t.version, e.Account, e.Actor, e.By, e.Epoch, e.Data}
+	e.Line, err = json.Marshal(line, lineJSON)
+	return err
 }
 
 // ParseEvent reads a Line, which it keeps.
@@ -88,7 +94,7 @@ func ParseEvent(line []byte) (*Event, error) {
 		case parsed.Type != t.name || parsed.Version == 0 || parsed.Data == nil:
 			return nil, errors.New("the event lacks its type, its version or its data")
 		}
-		return &Event{parsed.Position, parsed.Time, parsed.Account, parsed.Actor, parsed.Data, line}, nil
+		return &Event{parsed.Position, parsed.Time, parsed.Account, parsed.Actor, parsed.By, parsed.Epoch, parsed.Data, line}, nil
 	}
 	return nil, fmt.Errorf("the type %.40q, or this version of it, is unknown: it may be from a newer Hookwell", name)
 }

@@ -11,8 +11,8 @@ import (
 
 func TestAnEventsLineIsItsFormat(t *testing.T) {
 	at := time.Date(2027, 1, 2, 4, 4, 5, 678_900_000, time.FixedZone("", 3600))
-	e, err := NewEvent(7, at, "acc_1", "local", &URLRevealed{Target: Target{Package: "pkg_1", Webhook: "github", Handle: "whh_1"}})
-	testkit.OK(t, err)
+	e := &Event{Position: 7, Time: at, Account: "acc_1", Actor: "local", Data: &URLRevealed{Target: Target{Package: "pkg_1", Webhook: "github", Handle: "whh_1"}}}
+	testkit.OK(t, e.Encode())
 	const want = `{"position":7,"time":"2027-01-02T03:04:05.678Z","type":"URLRevealed","version":1,"account":"acc_1","actor":"local","data":{"package":"pkg_1","webhook":"github","handle":"whh_1"}}`
 	if string(e.Line) != want {
 		t.Fatalf("got %s", e.Line)
@@ -26,8 +26,8 @@ func TestAnEventsLineIsItsFormat(t *testing.T) {
 
 func FuzzParseEvent(f *testing.F) {
 	for _, declared := range schema {
-		e, err := NewEvent(1, time.Unix(0, 0), "acc", "a\n\"type\":\"", declared.newData())
-		testkit.OK(f, err)
+		e := &Event{Position: 1, Time: time.Unix(0, 0), Account: "acc", Actor: "a\n\"type\":\"", Data: declared.newData()}
+		testkit.OK(f, e.Encode())
 		if parsed, err := ParseEvent(e.Line); err != nil || parsed.Type() != e.Type() || bytes.ContainsRune(e.Line, '\n') {
 			f.Fatalf("%s does not come back: %v", e.Line, err)
 		}
@@ -40,7 +40,7 @@ func FuzzParseEvent(f *testing.F) {
 		}
 		(&Catalog{}).Apply(e)
 		TransitionOf(e)
-		if again, err := NewEvent(e.Position, e.Time, e.Account, e.Actor, e.Data); err == nil {
+		if again := *e; again.Encode() == nil {
 			_, err = ParseEvent(again.Line)
 			testkit.OK(t, err)
 		}

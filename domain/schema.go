@@ -24,7 +24,13 @@ var schema = []eventType{
 	{"TokenCreated", 1, &TokenCreated{}},
 	{"TokenRevoked", 1, &TokenRevoked{}},
 	{"BackupRequested", 1, &BackupRequested{}},
+	{"BackupRestored", 1, &BackupRestored{}},
 	{"LossAccepted", 1, &LossAccepted{}},
+	{"LogExported", 1, &LogExported{}},
+	{"SetupLinkIssued", 1, &SetupLinkIssued{}},
+	{"SignedIn", 1, &SignedIn{}},
+	{"SignedOut", 1, &SignedOut{}},
+	{"SignInsFailed", 1, &SignInsFailed{}},
 
 	{"SecretSet", 1, &SecretSet{}},
 	{"SecretDeleted", 1, &SecretDeleted{}},

@@ -33,6 +33,8 @@ type SecretSet struct {
 	Name          string    `json:"name"`
 	PreviousUntil time.Time `json:"previous_until,omitzero"`
 	ByAgent       bool      `json:"by_agent,omitzero"`
+	// Generated says that the server made the value up.
+	Generated bool `json:"generated,omitzero"`
 }
 
 // SecretDeleted removes a secret and its approvals.

@@ -39,8 +39,9 @@ func checkNotRestoring(o Options) error {
 	return nil
 }
 
-// Restore makes o.Dir, which must be empty or absent, from a backup, and returns the last event. o.MasterKey is
-// required, and is saved in the directory if keepKey is set. After an error the directory is as it was.
+// Restore makes o.Dir, which must be empty or absent, from a backup, records that in its log, and returns the
+// backup's last event. o.MasterKey is required, and is saved in the directory if keepKey is set. After an error the
+// directory is as it was.
 func Restore(from io.Reader, o Options, keepKey bool) (last *domain.Event, err error) {
 	o.fillDefaults()
 	before, err := o.FS.List(o.Dir)
@@ -152,6 +153,12 @@ func (r *backupReader) restore(keepKey bool) (*domain.Event, error) {
 		return nil, err
 	}
 	last, err := store.Log.Event(store.Log.Durable())
+	if operator := store.operator(); err == nil {
+		err = store.Submit(func(tx *Tx) error {
+			tx.Append(operator, "", &domain.BackupRestored{})
+			return nil
+		})
+	}
 	if err = errors.Join(err, store.Close()); err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"sort"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hookwell/hookwell/domain"
@@ -20,6 +21,7 @@ type Log struct {
 	logger  *slog.Logger
 	durable Mark
 	tail    tail
+	epochs  atomic.Pointer[domain.Epochs]
 
 	mu sync.RWMutex
 	// stepsBack are few: one for each time that the clock was put right.
@@ -34,7 +36,9 @@ func openLog(rows kv.Rows, logger *slog.Logger) (*Log, error) {
 	if l.durable.Advance(last); err == nil {
 		l.stepsBack, err = readStepsBack(rows)
 	}
-	return l, err
+	epochs, epochsErr := readEpochs(rows)
+	l.epochs.Store(&epochs)
+	return l, errors.Join(err, epochsErr)
 }
 
 // LastPosition returns where the log ends in one view of the rows. For a moment that may be past the durable mark.

@@ -107,10 +107,7 @@ func (s *Store) recordLoss(loss *domain.LossAccepted) error {
 		s.options.Logger.Warn("secrets, URLs or queued deliveries have been lost with their keys: "+
 			"set the secrets again, and rotate the URLs that can no longer be revealed", "count", loss.Unreadable)
 	}
-	operator := ""
-	if first, err := s.Log.Event(1); err == nil {
-		operator = first.Account // The first event creates that account.
-	}
+	operator := s.operator()
 	return s.Submit(func(tx *Tx) error {
 		for _, key := range unreadable {
 			tx.Rows().Delete(key)

@@ -63,7 +63,8 @@ type Store struct {
 	writer   writer
 	position positionNote
 	clock    clock
-	// usage belongs to the writer, once that has started.
+	// usage and identify belong to the writer, once that has started.
+	identify  Identifier
 	usage     *usage
 	reclaimer reclaimer
 

@@ -46,7 +46,7 @@ func (tx *Tx) Append(account, actor string, data domain.EventData) *domain.Event
 	if received, is := data.(*domain.DeliveryReceived); is && received.Hashes != nil {
 		tx.store.Vault.commitRequest(tx.position+1, received)
 	}
-	e, err := domain.NewEvent(tx.position+1, tx.now, account, actor, data)
+	e, err := tx.newEvent(account, actor, data)
 	if err != nil {
 		panic(fmt.Sprintf("cannot encode %T: %v", data, err))
 	}

@@ -112,7 +112,7 @@ func (s *Set) startWriterState() (err error) {
 	if s.state.Rates, err = s.RateState.Load(s.store.Now()); err != nil {
 		return err
 	}
-	return errors.Join(s.state.loadCatalog(s.store, s.Views), s.store.Observe(s.state.apply))
+	return errors.Join(s.state.loadCatalog(s.store, s.Views), s.store.Observe(s.state.apply), s.store.Identify(s.state.identify))
 }
 
 func (s *Set) route(name string, after uint64, handle func([]*domain.Event) error) *eventstore.Subscriber {

@@ -60,6 +60,11 @@ func (w *WriterState) loadCatalog(store *eventstore.Store, views Views) error {
 	return err
 }
 
+// identify is not the catalog's own method, since a rebuild replaces the catalog.
+func (w *WriterState) identify(account, asker string) (string, *domain.Person) {
+	return w.Catalog.Identify(account, asker)
+}
+
 func (w *WriterState) apply(e *domain.Event) {
 	w.Catalog.Apply(e)
 	if key, spends := domain.RateSpend(e.Data); spends {

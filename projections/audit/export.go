@@ -21,8 +21,8 @@ func Export(w io.Writer, signer *tree.Signer, from uint64) error {
 		return err
 	}
 	from, size := max(from, 1), uint64(checkpoint.N)
-	if from > size+1 {
-		return domain.Invalid("the export cannot start at event %d: the log has %d", from, size)
+	if err := CheckStart(from, size); err != nil {
+		return err
 	}
 	frontier, err := signer.FrontierAt(from - 1)
 	if err != nil {
@@ -52,6 +52,14 @@ func Export(w io.Writer, signer *tree.Signer, from uint64) error {
 			return err
 		}
 	}
+}
+
+// CheckStart refuses an export that would start beyond the end of a log of that size.
+func CheckStart(from, size uint64) error {
+	if from > size+1 {
+		return domain.Invalid("the export cannot start at event %d: the log has %d", from, size)
+	}
+	return nil
 }
 
 func writeSeal(out *bufio.Writer, signer *tree.Signer, s seal, line sealLine) (err error) {

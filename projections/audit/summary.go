@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 	"github.com/tidwall/gjson"
 
 	"github.com/hookwell/hookwell/domain"
@@ -36,6 +37,25 @@ func Summary(e *domain.Event, pkg string) string {
 		return "Asked for a backup"
 	case *domain.LossAccepted:
 		return fmt.Sprintf("Went on from event %d of a damaged log, which had %d", e.Position-1, d.LastKnown)
+	case *domain.BackupRestored:
+		return fmt.Sprintf("Restored a backup of %d events, and lost any that had followed them", e.Position-1)
+	case *domain.LogExported:
+		return fmt.Sprintf("Exported the log from event %d", d.From)
+	case *domain.SetupLinkIssued:
+		if d.SignIn {
+			return "Made a sign-in link for " + d.Name
+		}
+		return "Made a set-up link for " + d.Name
+	case *domain.SignedIn:
+		return strings.TrimSuffix("Signed in from "+d.Address, " from ")
+	case *domain.SignedOut:
+		return "Signed out"
+	case *domain.SignInsFailed:
+		failed := "Refused " + english.Plural(d.Count, "sign-in", "")
+		if d.NoSuchUser {
+			failed += " for no known user"
+		}
+		return failed + listed(" from ", d.Addresses)
 	case *domain.PasswordSet:
 		return "Set the password"
 	case *domain.QuotaSet:
@@ -48,6 +68,9 @@ func Summary(e *domain.Event, pkg string) string {
 	case *domain.TokenRevoked:
 		return "Revoked the token " + d.Token
 	case *domain.SecretSet:
+		if d.Generated {
+			return "Generated the secret " + d.Name + overlap("value", d.PreviousUntil)
+		}
 		return "Set the secret " + d.Name + overlap("value", d.PreviousUntil)
 	case *domain.SecretDeleted:
 		return "Deleted the secret " + d.Name

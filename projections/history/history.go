@@ -65,6 +65,9 @@ func (h *History) Apply(batch kv.Batch, events []*domain.Event) error {
 		transition, aboutDelivery := domain.TransitionOf(e)
 		if domain.IsAction(e) {
 			batch.Set(actionsKey(e.Account).Number(e.Position), nil)
+			if e.By != nil && e.By.Account != e.Account {
+				batch.Set(actionsKey(e.By.Account).Number(e.Position), nil)
+			}
 		}
 		indexEvidence(batch, e)
 		indexSenderIDs(batch, e)
