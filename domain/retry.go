@@ -37,6 +37,18 @@ const (
 	NoRetrySpanOver     NoRetry = "span_over"      // it has been failing for RetrySpan
 )
 
+// Words explains the reason to the owner. Events of format 1 have none.
+func (n NoRetry) Words() string {
+	return map[NoRetry]string{
+		NoRetryAnswered:     "its caller was told of the failure, and decides whether to send it again",
+		NoRetryAttemptsUsed: "it has had all the attempts that retry.maxAttempts allows",
+		NoRetryLastingFault: "it met no fault that tends to pass, such as a 503, so it would most likely fail again",
+		NoRetryNotSafe: "it met a fault that may pass, but it made a request with no Idempotency-Key, " +
+			"which could act twice if it were sent again",
+		NoRetrySpanOver: "it has been failing for 3 days",
+	}[n]
+}
+
 // NoRetry returns why there is no next attempt, or nothing if there is one.
 func (s Setback) NoRetry(now time.Time) NoRetry {
 	switch {

@@ -41,6 +41,9 @@ var schema = []eventType{
 	{"SecretConcealed", 1, &SecretConcealed{}},
 	{"VariableSet", 1, &VariableSet{}},
 	{"VariableDeleted", 1, &VariableDeleted{}},
+	{"StorageSet", 1, &StorageSet{}},
+	{"StorageDeleted", 1, &StorageDeleted{}},
+	{"BodiesSearched", 1, &BodiesSearched{}},
 
 	{"PackagePublished", 1, &PackagePublished{}},
 	{"PackageRemoved", 1, &PackageRemoved{}},

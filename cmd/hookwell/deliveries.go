@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -13,12 +15,16 @@ import (
 )
 
 type deliveriesCmd struct {
-	Package string           `arg:"" optional:"" help:"The package. The default is all."`
-	Webhook string           `arg:"" optional:"" name:"name" help:"The webhook's name. The default is all."`
-	Limit   int              `help:"How many to list." default:"25"`
-	Outcome []domain.Outcome `help:"Only these outcomes: queued, delivered, failed, dismissed, duplicate, rejected, rate_limited, handshake."`
+	Package  string           `arg:"" optional:"" help:"The package. The default is all."`
+	Webhook  string           `arg:"" optional:"" name:"name" help:"The webhook's name. The default is all."`
+	Limit    int              `help:"How many to list." default:"25"`
+	Outcome  []domain.Outcome `help:"Only these outcomes: queued, delivered, failed, dismissed, duplicate, rejected, rate_limited, handshake."`
+	SenderID string           `help:"Only those with this id from their sender, or this idempotency key." placeholder:"ID" env:"-"`
+	causeFlag
 	periodFlags
-	Follow bool `short:"f" help:"Go on printing deliveries as they come, oldest first, with their logs."`
+	Search string `xor:"mode" help:"Find a delivery's id, a sender's id, or a text in the bodies that are kept." placeholder:"TEXT" env:"-"`
+	Before string `help:"Only those older than this delivery, to go on where a list or a search stopped." placeholder:"ID" env:"-"`
+	Follow bool   `short:"f" xor:"mode" help:"Go on printing deliveries as they come, oldest first, with their logs."`
 	remote
 }
 
@@ -30,16 +36,34 @@ func (c *deliveriesCmd) Run(ctx context.Context) error {
 	if c.Limit < 1 {
 		return fmt.Errorf("--limit is %d, and must be 1 or more", c.Limit)
 	}
-	filter := control.DeliveryFilter{Package: c.Package, Webhook: c.Webhook, Outcomes: c.Outcome, Since: c.Since.Time, Until: c.Until.Time}
+	filter := control.DeliveryFilter{
+		Package: c.Package, Webhook: c.Webhook, Outcomes: c.Outcome, SenderID: c.SenderID, Cause: c.Cause,
+		Since: c.Since.Time, Until: c.Until.Time, Cursor: c.Before, Limit: min(c.Limit, control.MaxPageSize),
+	}
+	if c.Search != "" {
+		return ask(ctx, &c.remote, api.SearchDeliveries, control.SearchQuery{DeliveryFilter: filter, Text: c.Search}, showFound)
+	}
 	if c.Follow {
-		filter.Limit = min(c.Limit, control.MaxPageSize)
 		return follow(ctx, client, filter, c.JSON)
 	}
 	page, err := listDeliveries(ctx, client, filter, c.Limit)
 	if err != nil {
 		return err
 	}
-	return c.print(page, func() { showDeliveries(page.Deliveries) })
+	hint := "No deliveries yet: try one with `hookwell send PKG NAME`."
+	if c.SenderID+c.Cause+c.Before != "" || len(c.Outcome) > 0 || c.periodFlags != (periodFlags{}) {
+		hint = "No delivery matches."
+	}
+	return c.print(page, func() { showDeliveries(page.Deliveries, hint) })
+}
+
+func showFound(found control.Found) {
+	showDeliveries(found.Deliveries.Deliveries, "Nothing found.")
+	if found.NextCursor == nil {
+		note("Kept bodies searched: %d. None is left to search.", found.Bodies)
+		return
+	}
+	note("Kept bodies searched: %d, back to %s. For older ones, add --before %s", found.Bodies, cell(found.BackTo), *found.NextCursor)
 }
 
 // listDeliveries joins pages until it has limit deliveries.
@@ -73,8 +97,8 @@ func follow(ctx context.Context, client *api.Client, filter control.DeliveryFilt
 	return err
 }
 
-func showDeliveries(deliveries []*history.Delivery) {
-	table(deliveries, "DELIVERY\tRECEIVED\tWEBHOOK\tOUTCOME\tSTATUS\tBYTES\tNOTE", "No deliveries yet: try one with `hookwell send PKG NAME`.",
+func showDeliveries(deliveries []*history.Delivery, hint string) {
+	table(deliveries, "DELIVERY\tRECEIVED\tWEBHOOK\tOUTCOME\tSTATUS\tBYTES\tNOTE", hint,
 		func(d *history.Delivery) []any {
 			return []any{d.ID, d.ReceivedAt, d.WebhookName, d.Outcome, d.HTTPStatus, d.PayloadBytes, noteOf(d)}
 		})
@@ -95,11 +119,11 @@ func reasonOf(d *history.Delivery) string {
 	case d.Detail != "":
 		return *d.Error + ": " + d.Detail
 	case !d.RetryAt.IsZero():
-		return fmt.Sprintf("%s; attempt %d is due at %s", *d.Error, d.Attempt+1, cell(d.RetryAt))
+		return fmt.Sprintf("%s; attempt %d is due at %s", failureOf(d), d.Attempt+1, cell(d.RetryAt))
 	case !d.BodyKeptUntil.IsZero():
-		return fmt.Sprintf("%s; its body is kept until %s", *d.Error, cell(d.BodyKeptUntil))
+		return fmt.Sprintf("%s; its body is kept until %s", failureOf(d), cell(d.BodyKeptUntil))
 	case d.Error != nil:
-		return *d.Error
+		return failureOf(d)
 	case d.BodyDiffers:
 		return "repeats the id of " + d.DuplicateOf + ", but the body differs"
 	case d.DuplicateOf != "":
@@ -110,13 +134,40 @@ func reasonOf(d *history.Delivery) string {
 	return ""
 }
 
+// failureOf names the failure of a delivery's latest run, with the start of its message.
+func failureOf(d *history.Delivery) string {
+	switch {
+	case d.Error == nil:
+		return ""
+	case d.Message == "":
+		return *d.Error
+	}
+	return fmt.Sprintf("%s (%.100s)", *d.Error, d.Message)
+}
+
 type deliveryCmd struct {
-	ID string `arg:"" help:"The delivery's id."`
+	ID     string `arg:"" help:"The delivery's id."`
+	Body   bool   `xor:"part" help:"Print its body byte for byte, if that is kept. The log records it." env:"-"`
+	Result bool   `xor:"part" help:"Print its latest result byte for byte." env:"-"`
 	remote
 }
 
 func (c *deliveryCmd) Run(ctx context.Context) error {
-	return ask(ctx, &c.remote, api.ShowDelivery, control.DeliveryRef{ID: c.ID}, showDelivery)
+	ref := control.DeliveryRef{ID: c.ID}
+	switch {
+	case c.Body:
+		return askForBytes(ctx, &c.remote, api.DeliveryRequest, ref, func(kept control.KeptRequest) []byte {
+			if kept.Warning != "" {
+				note("%s", kept.Warning)
+			} else if !kept.AsSent {
+				note("This is the body as the export gets it: inflated, reduced to its params, or with a credential masked.")
+			}
+			return kept.Body
+		})
+	case c.Result:
+		return askForBytes(ctx, &c.remote, api.DeliveryResult, ref, func(kept control.KeptResult) []byte { return kept.Result })
+	}
+	return ask(ctx, &c.remote, api.ShowDelivery, ref, showDelivery)
 }
 
 func showDelivery(detail control.DeliveryDetail) {
@@ -131,7 +182,14 @@ func showDelivery(detail control.DeliveryDetail) {
 	}
 	for _, run := range detail.Runs {
 		say("  attempt %d, version %d: %s, %d fuel", run.Attempt, run.Version, time.Duration(run.Micros)*time.Microsecond, run.Fuel)
+		for _, made := range run.Fetches {
+			answer := cmp.Or(made.Error, strconv.Itoa(made.Status))
+			say("    fetch | %s", oneLine(fmt.Sprintf("%s %s: %s, %s", made.Method, made.Host, answer, time.Duration(made.Micros)*time.Microsecond)))
+		}
 		showRun(run)
+	}
+	if n := len(detail.Runs); d.Outcome == domain.Failed && n > 0 && detail.Runs[n-1].NoRetry != "" {
+		say("  It will not go again by itself: %s.", detail.Runs[n-1].NoRetry.Words())
 	}
 }
 

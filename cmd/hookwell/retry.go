@@ -15,19 +15,22 @@ type selection struct {
 	Package string           `help:"Only this package's." env:"-"`
 	Webhook string           `help:"Only this webhook's." env:"-"`
 	Outcome []domain.Outcome `help:"Only these outcomes. The default is those that failed, and those that wait for another attempt." env:"-"`
+	causeFlag
 	periodFlags
 	All bool `help:"Those of the whole account." env:"-"`
 	remote
 }
 
 func (s *selection) filter() control.DeliveryFilter {
-	return control.DeliveryFilter{Package: s.Package, Webhook: s.Webhook, Outcomes: s.Outcome, Since: s.Since.Time, Until: s.Until.Time}
+	return control.DeliveryFilter{
+		Package: s.Package, Webhook: s.Webhook, Outcomes: s.Outcome, Cause: s.Cause, Since: s.Since.Time, Until: s.Until.Time,
+	}
 }
 
 func (s *selection) check() error {
-	filtered := s.Package != "" || s.Webhook != "" || len(s.Outcome) > 0 || !s.Since.IsZero() || !s.Until.IsZero()
+	filtered := s.Package != "" || s.Webhook != "" || s.Cause != "" || len(s.Outcome) > 0 || !s.Since.IsZero() || !s.Until.IsZero()
 	if bulk := s.All || filtered; bulk == (s.ID != "") {
-		return errors.New("give either a delivery's id, or --package, --outcome, --since, --until or --all")
+		return errors.New("give either a delivery's id, or --package, --outcome, --cause, --since, --until or --all")
 	}
 	return nil
 }

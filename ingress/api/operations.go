@@ -28,6 +28,11 @@ var (
 	ListVariables  = operation("var.list", packages, (*control.PackageService).ListVariables)
 	DeleteVariable = operation("var.delete", packages, (*control.PackageService).DeleteVariable)
 
+	ListStorage   = operation("storage.list", packages, (*control.PackageService).ListStorage)
+	GetStorage    = operation("storage.get", packages, (*control.PackageService).GetStorage)
+	SetStorage    = operation("storage.set", packages, (*control.PackageService).SetStorage)
+	DeleteStorage = operation("storage.delete", packages, (*control.PackageService).DeleteStorage)
+
 	ListWebhooks   = operation("webhook.list", webhooks, (*control.WebhookService).List)
 	MintWebhook    = operation("webhook.mint", webhooks, (*control.WebhookService).Mint)
 	RevealWebhook  = operation("webhook.reveal", webhooks, (*control.WebhookService).Reveal)
@@ -42,6 +47,9 @@ var (
 	DisconnectIntegration = operation("integration.disconnect", integrations, (*control.IntegrationService).Disconnect)
 
 	ListDeliveries    = operation("delivery.list", deliveries, (*control.DeliveryService).List)
+	SearchDeliveries  = operation("delivery.search", deliveries, (*control.DeliveryService).Search)
+	ListFailures      = operation("delivery.failures", deliveries, (*control.DeliveryService).Failures)
+	DeliveryResult    = operation("delivery.result", deliveries, (*control.DeliveryService).Result)
 	ShowDelivery      = operation("delivery.show", deliveries, (*control.DeliveryService).Show)
 	DeliveryRequest   = operation("delivery.request", deliveries, (*control.DeliveryService).Request)
 	RetryDelivery     = operation("delivery.retry", deliveries, (*control.DeliveryService).Retry)
@@ -73,11 +81,13 @@ func Operations() []Route {
 
 		SetSecret, GenerateSecret, ListSecrets, DeleteSecret, ApproveSecretHost, RevokeSecretHost,
 		ExposeSecret, ConcealSecret, SetVariable, ListVariables, DeleteVariable,
+		ListStorage, GetStorage, SetStorage, DeleteStorage,
 
 		ListWebhooks, MintWebhook, RevealWebhook, RotateWebhook, EnableWebhook, DisableWebhook, Send,
 
 		ApplyWebhook, CatchUpWebhook, ListIntegrations, DisconnectIntegration,
 
+		SearchDeliveries, ListFailures, DeliveryResult,
 		ListDeliveries, ShowDelivery, RetryDelivery, RetryDeliveries, DismissDelivery, DismissDeliveries, WatchDeliveries,
 		DeliveryRequest, EraseDelivery, EraseDeliveries,
 

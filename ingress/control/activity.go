@@ -63,3 +63,23 @@ func (c *AuditService) ListActions(ctx context.Context, caller Caller, in Action
 	}
 	return page, err
 }
+
+// DeliverySource is a package with the names by which a filter can select its deliveries.
+type DeliverySource struct {
+	PackageID, KodyID string
+	Webhooks          []string
+}
+
+// Sources lists the account's packages, each with its webhooks that have been minted.
+func (c *DeliveryService) Sources(caller Caller) (sources []DeliverySource) {
+	c.config.Projections.Catalog.Read(func(catalog *domain.Catalog) {
+		for _, pkg := range catalog.Packages.Of(caller.Account.ID) {
+			source := DeliverySource{PackageID: pkg.ID, KodyID: pkg.Release.KodyID}
+			for _, mint := range catalog.Mints.Of(pkg.ID) {
+				source.Webhooks = append(source.Webhooks, mint.Webhook)
+			}
+			sources = append(sources, source)
+		}
+	})
+	return sources
+}

@@ -116,8 +116,8 @@ type DeliveryDetail struct {
 	Timeline []*domain.Event   `json:"-"`
 	// Stalled says that it is queued, and that a fault of the server's keeps it from running.
 	Stalled bool `json:"stalled,omitzero"`
-	// CanBeRetried is for the pages.
-	CanBeRetried bool `json:"-"`
+	// Cause names its group of failures, while it waits as one.
+	Cause string `json:"cause,omitempty"`
 }
 
 // Show describes one delivery.
@@ -126,7 +126,8 @@ func (c *DeliveryService) Show(ctx context.Context, caller Caller, in DeliveryRe
 	if err != nil {
 		return DeliveryDetail{}, err
 	}
-	detail := DeliveryDetail{Delivery: delivery, Runs: []Run{}, CanBeRetried: delivery.CanBeRetried(c.config.Store.Now())}
+	detail := DeliveryDetail{Delivery: delivery, Runs: []Run{}, Cause: delivery.WaitingCause(c.config.Store.Now())}
+	c.addMessages(caller, delivery)
 	if target, _ := domain.TargetOf(delivery.First.Data); delivery.Outcome == domain.Queued {
 		detail.Stalled = c.config.Deliveries.IsStalled(caller.Account.ID, target)
 	}
@@ -143,6 +144,14 @@ func (c *DeliveryService) Show(ctx context.Context, caller Caller, in DeliveryRe
 		}
 	}
 	return detail, nil
+}
+
+// CheckRetry returns the refusal that Retry would give for a delivery that Show has given, or nil.
+func (c *DeliveryService) CheckRetry(ctx context.Context, d *history.Delivery) error {
+	if err := c.config.Projections.CatchUp(ctx, c.config.Projections.Ledger); err != nil {
+		return err
+	}
+	return c.config.Deliveries.CheckRetry(d)
 }
 
 func (c *core) runOf(e *domain.Event, finished *domain.RunFinished) (Run, error) {

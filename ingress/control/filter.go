@@ -65,7 +65,7 @@ func (c *core) queryOf(ctx context.Context, caller Caller, in DeliveryFilter) (q
 		Limit: cmp.Or(in.Limit, DefaultPageSize),
 	}
 	if in.Waiting || in.Cause != "" {
-		query.Waiting = history.Waiting{At: c.config.Store.Now(), Cause: in.Cause}
+		query.Waiting = history.Waiting{At: c.config.Store.Now(), Cause: in.Cause, Removed: c.isRemoved}
 	}
 	if in.Cursor != "" {
 		if query.Before, err = domain.ParseDeliveryID(in.Cursor); err != nil {
@@ -83,6 +83,8 @@ func (c *core) queryOf(ctx context.Context, caller Caller, in DeliveryFilter) (q
 	query.SenderDigests, err = c.config.Deliveries.DigestsOfID(caller.Account.ID, in.SenderID)
 	return query, err
 }
+
+func (c *core) isRemoved(pkg string) bool { return c.config.Projections.Catalog.Package(pkg) == nil }
 
 // scopesOf returns at least one scope, and none that is within another.
 func scopesOf(catalog *domain.Catalog, caller Caller, in DeliveryFilter) ([]string, error) {

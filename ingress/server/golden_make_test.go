@@ -97,6 +97,7 @@ func makeGolden(t *testing.T, dir string) {
 	g.publish(t, s)
 	g.apply(s)
 	g.deliver(s)
+	g.inspect(s)
 
 	var held gate
 	held.install(&s.Config)

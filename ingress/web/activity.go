@@ -1,9 +1,8 @@
 package web
 
 import (
-	"context"
-	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hookwell/hookwell/domain"
@@ -14,151 +13,123 @@ import (
 const maxTroublesShown = 3
 
 type activityView struct {
-	control.Deliveries
-	Filter       control.DeliveryFilter
-	Filtered     bool
-	Packages     []control.PackageInfo
+	control.Found
+	Filter control.DeliveryFilter
+	// Search is the text that is searched for. HasTimes says that the span was given by its ends, and not as a period.
+	Search             string
+	Filtered, HasTimes bool
+	Period             period
+	Periods            []period
+	Zone               string
+	// Hooks are those of Choices that the filter lists.
+	Choices      []hookChoice
+	Hooks        []string
 	KodyIDs      map[string]string
 	Troubles     []control.Trouble
 	MoreTroubles int
-	Periods      []period
-	Period       period
-	Chart        chart
+	Failures     control.Failures
+	// Chart is nil for a search and for a cause, whose rows it cannot count.
+	Chart *chart
 }
 
-func (r *request) deliveryFilter() (filter control.DeliveryFilter, err error) {
-	filter = control.DeliveryFilter{Package: r.FormValue("package"), Cursor: r.FormValue("cursor")}
-	if filter.Package != "" {
-		filter.Webhook = r.FormValue("webhook")
+func kodyIDs(sources []control.DeliverySource) map[string]string {
+	ids := make(map[string]string, len(sources))
+	for _, source := range sources {
+		ids[source.PackageID] = source.KodyID
 	}
-	if outcome := r.FormValue("outcome"); outcome != "" {
-		filter.Outcomes = []domain.Outcome{domain.Outcome(outcome)}
-	}
-	for name, into := range map[string]*time.Time{"since": &filter.Since, "until": &filter.Until} {
-		if text := r.FormValue(name); text != "" && into.UnmarshalText([]byte(text)) != nil {
-			return filter, domain.Invalid("%s must be a time such as 2027-01-31T09:00:00Z", name)
-		}
-	}
-	return filter, nil
-}
-
-func (r *request) kodyIDs() ([]control.PackageInfo, map[string]string, error) {
-	list, err := r.Control.Packages.List(r.ctx, r.caller, control.None{})
-	ids := make(map[string]string, len(list.Packages))
-	for _, pkg := range list.Packages {
-		ids[pkg.PackageID] = pkg.KodyID
-	}
-	return list.Packages, ids, err
+	return ids
 }
 
 func activityPage(r *request) (err error) {
-	v := activityView{Periods: periods()}
-	v.Period = v.Periods[max(0, slices.IndexFunc(v.Periods, func(p period) bool { return p.Name == r.FormValue("period") }))]
+	now := r.Now().In(r.zone())
+	v := activityView{Periods: periods, Zone: now.Location().String(), Search: strings.TrimSpace(r.FormValue("q"))}
 	if v.Filter, err = r.deliveryFilter(); err != nil {
 		return err
 	}
-	v.Filtered = v.Filter.Package != "" || v.Filter.Outcomes != nil || !v.Filter.Since.IsZero() || !v.Filter.Until.IsZero()
-	if v.Packages, v.KodyIDs, err = r.kodyIDs(); err != nil {
+	sources := r.Control.Deliveries.Sources(r.caller)
+	v.Hooks, v.HasTimes = hookValues(v.Filter.Webhooks), !v.Filter.Since.IsZero() || !v.Filter.Until.IsZero()
+	v.KodyIDs, v.Choices = kodyIDs(sources), hookChoices(sources, v.Hooks)
+	isCounted := v.Search == "" && v.Filter.Cause == "" && !v.Filter.Waiting
+	v.Filtered = v.Hooks != nil || v.Filter.Outcomes != nil || v.HasTimes || !isCounted
+	if err := r.addTroubles(&v); err != nil {
 		return err
 	}
-	v.Deliveries, err = r.Control.Deliveries.List(r.ctx, r.caller, v.Filter)
-	// A webhook that the package lacks is a filter that matches nothing. A missing package is refused below.
-	if err != nil && domain.CodeOf(err) != domain.CodeNotFound {
-		return err
+	if v.Period = allTime; isCounted && !v.HasTimes {
+		if v.Period, err = r.periodOf(v.Filter, now); err != nil {
+			return err
+		}
+		v.Filter.Since = v.Period.since(now)
 	}
-	if v.Troubles, err = r.Control.Deliveries.Troubles(r.ctx, r.caller, control.PackageRef{Package: v.Filter.Package}); err != nil {
-		return err
+	if isCounted {
+		if v.Chart, err = r.chartOf(v.Filter, v.Period, now); err != nil {
+			return err
+		}
 	}
-	if v.MoreTroubles = max(len(v.Troubles)-maxTroublesShown, 0); v.MoreTroubles > 0 {
-		v.Troubles = v.Troubles[:maxTroublesShown]
+	if v.Search != "" {
+		search := control.SearchQuery{DeliveryFilter: v.Filter, Text: v.Search}
+		v.Found, err = r.Control.Deliveries.Search(r.ctx, r.caller, search)
+	} else {
+		v.Deliveries, err = r.Control.Deliveries.List(r.ctx, r.caller, v.Filter)
 	}
-	starts := make([]time.Time, v.Period.buckets)
-	for i := range starts {
-		starts[i] = r.Now().UTC().Truncate(v.Period.step).Add(time.Duration(i+1-len(starts)) * v.Period.step)
-	}
-	counts, err := r.Control.Deliveries.Tally(r.ctx, r.caller, control.DeliveryFilter{Package: v.Filter.Package, Since: starts[0]}, starts[1:])
 	if err != nil {
 		return err
 	}
-	buckets := make([]bucket, len(starts))
-	for i := range buckets {
-		buckets[i] = bucket{starts[i], counts[i]}
-	}
-	v.Chart = newChart(v.Period, buckets)
 	return r.show("activity", v)
 }
 
-// maxRunsShown bounds a delivery's page, since each run may have a large result and long logs.
-const maxRunsShown = 10
-
-type deliveryView struct {
-	control.DeliveryDetail
-	KodyID      string
-	Steps       []step
-	EarlierRuns int
+// periodOf returns the period that the address names or else the shortest that has a delivery, so that a quiet
+// webhook's page is not empty.
+func (r *request) periodOf(filter control.DeliveryFilter, now time.Time) (period, error) {
+	if i := slices.IndexFunc(periods, func(p period) bool { return p.Name == r.FormValue("period") }); i >= 0 {
+		return periods[i], nil
+	}
+	filter.Limit = 1
+	newest, err := r.Control.Deliveries.List(r.ctx, r.caller, filter)
+	if len(newest.Deliveries) == 0 {
+		return periodBackTo(now, now), err
+	}
+	return periodBackTo(newest.Deliveries[0].ReceivedAt, now), nil
 }
 
-// step is one event of a delivery's timeline.
-type step struct {
-	Time        time.Time
-	Outcome     domain.Outcome
-	Title, Note string
-}
-
-func deliveryPage(r *request) (err error) {
-	var v deliveryView
-	if v.DeliveryDetail, err = r.Control.Deliveries.Show(r.ctx, r.caller, control.DeliveryRef{ID: r.PathValue("delivery")}); err != nil {
+// addTroubles adds what needs the owner, among the filter's webhooks and at any time.
+func (r *request) addTroubles(v *activityView) (err error) {
+	chosen := control.DeliveryFilter{Webhooks: v.Filter.Webhooks, Limit: 1}
+	if v.Failures, err = r.Control.Deliveries.Failures(r.ctx, r.caller, chosen); err != nil {
 		return err
 	}
-	_, ids, err := r.kodyIDs()
-	if err != nil {
+	var only control.PackageRef
+	if len(chosen.Webhooks) == 1 {
+		only.Package = chosen.Webhooks[0].Package
+	}
+	if v.Troubles, err = r.Control.Deliveries.Troubles(r.ctx, r.caller, only); err != nil {
 		return err
 	}
-	v.KodyID, v.EarlierRuns = ids[v.Delivery.PackageID], max(len(v.Runs)-maxRunsShown, 0)
-	v.Runs = v.Runs[v.EarlierRuns:]
-	slices.Reverse(v.Runs)
-	for _, e := range v.Timeline {
-		v.Steps = append(v.Steps, stepOf(e))
+	v.Troubles = slices.DeleteFunc(v.Troubles, func(t control.Trouble) bool {
+		return v.Hooks != nil && !slices.Contains(v.Hooks, t.Package) && !slices.Contains(v.Hooks, hookValue(t.WebhookRef))
+	})
+	if v.MoreTroubles = max(len(v.Troubles)-maxTroublesShown, 0); v.MoreTroubles > 0 {
+		v.Troubles = v.Troubles[:maxTroublesShown]
 	}
-	return r.show("delivery", v)
+	return nil
 }
 
-func stepOf(e *domain.Event) step {
-	moved, _ := domain.TransitionOf(e)
-	s := step{Time: e.Time, Outcome: moved.To, Title: outcomeName(moved.To)}
-	switch d := e.Data.(type) {
-	case *domain.DeliveryReceived:
-		s.Title, s.Note = "Accepted", fmt.Sprintf("Logged as event %d", e.Position)
-	case *domain.DeliveryRejected:
-		s.Note = fmt.Sprintf("Answered %d", d.Status)
-	case *domain.DeliveriesThrottled:
-		s.Note = plural(d.Added, "request")
-	case *domain.DeliveryRequeued:
-		if s.Title = fmt.Sprintf("Queued for attempt %d", d.Attempt); d.Manual {
-			s.Note = "Retried by the owner"
-		}
-	case *domain.RunFinished:
-		s.Title, s.Note = fmt.Sprintf("Attempt %d succeeded", d.Attempt), "Ran for "+micros(d.Micros)
-		if d.Failure != "" {
-			s.Title, s.Outcome = fmt.Sprintf("Attempt %d failed", d.Attempt), domain.Failed
-		}
+// LocalTime writes an end of the span for its field, if the address gave it.
+func (v activityView) LocalTime(t time.Time) string {
+	if !v.HasTimes || t.IsZero() {
+		return ""
 	}
-	return s
+	return t.Format(localTimeLayout)
 }
 
-func retryDelivery(r *request) error {
-	return r.actOnDelivery(r.Control.Deliveries.Retry, "Queued %s again, for the package's current version.")
+// Shows reports whether the list is narrowed to an outcome.
+func (v activityView) Shows(outcome domain.Outcome) bool {
+	return slices.Contains(v.Filter.Outcomes, outcome)
 }
 
-func dismissDelivery(r *request) error {
-	return r.actOnDelivery(r.Control.Deliveries.Dismiss, "Dismissed %s.")
-}
-
-func (r *request) actOnDelivery(act func(context.Context, control.Caller, control.DeliveryRef) (control.None, error), done string) error {
-	id := r.PathValue("delivery")
-	if _, err := domain.ParseDeliveryID(id); err != nil {
-		return err
+// Older returns the cursor of the next page, or nothing.
+func (v activityView) Older() string {
+	if v.NextCursor == nil {
+		return ""
 	}
-	_, err := act(r.ctx, r.caller, control.DeliveryRef{ID: id})
-	return r.finish(err, homePath+"/"+id, notice(done, id))
+	return *v.NextCursor
 }

@@ -24,7 +24,7 @@ func commandFor(account *domain.Account, origin, command string) string {
 func (v view) Command(words string) string { return commandFor(v.Account, v.Origin, "hookwell "+words) }
 
 // commandInMessage leaves out the commands that only the operator can run.
-var commandInMessage = regexp.MustCompile("`hookwell (?:package|webhook|secret|var|token|publish|deliver)[^`]*")
+var commandInMessage = regexp.MustCompile("`hookwell (?:package|webhook|secret|var|token|publish|deliver|storage|failures)[^`]*")
 
 func (r *request) withOwnCommands(message string) string {
 	return commandInMessage.ReplaceAllStringFunc(message, func(command string) string {

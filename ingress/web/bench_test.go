@@ -32,6 +32,9 @@ func BenchmarkPages(b *testing.B) {
 	for _, p := range [][2]string{
 		{"activity", "/account/activity"},
 		{"activity-30-days", "/account/activity?period=30d"},
+		{"activity-all-time", "/account/activity?period=all"},
+		{"activity-six-webhooks", "/account/activity?period=30d&hook=package-1/github&hook=package-1/ping&hook=package-2/orders" +
+			"&hook=package-3/ping&hook=package-4/github&hook=package-5"},
 		{"activity-filtered", "/account/activity?package=package-1&webhook=github&outcome=failed"},
 		{"activity-no-match", "/account/activity?outcome=queued"},
 		{"activity-by-time", fmt.Sprintf("/account/activity?since=%s&until=%s", middle.Add(-time.Hour).Format(time.RFC3339), middle.Format(time.RFC3339))},
@@ -64,6 +67,7 @@ func BenchmarkPages(b *testing.B) {
 	timeList(b, s, "events", api.ListEvents, control.EventFilter{})
 	timeList(b, s, "events-no-match", api.ListEvents, control.EventFilter{Types: []string{"HostDenied"}})
 	timeList(b, s, "actions-no-match", api.ListEvents, control.EventFilter{Types: []string{"HostDenied"}, Actions: true})
+	timeInspection(b, s, v)
 }
 
 func timeList[In, Out any](b *testing.B, s *servertest.Server, name string, operation api.Operation[In, Out], in In) {

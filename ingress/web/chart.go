@@ -2,10 +2,12 @@ package web
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/ingress/control"
 	"github.com/hookwell/hookwell/projections/history"
 )
 
@@ -15,36 +17,16 @@ const (
 	// leastHeight keeps one failure visible among a million deliveries.
 	leastHeight = 1.2
 	gridSteps   = 4
+	maxTicks    = 5
 )
 
-// period is a stretch of time that the chart can show.
-type period struct {
-	Name, Label string
-	step        time.Duration
-	buckets     int
-	// A bar in every perTick is labelled, in the layout tick.
-	perTick int
-	tick    string
-}
-
-func periods() []period {
-	return []period{
-		{"24h", "24 hours", time.Hour, 24, 4, "15:04"},
-		{"7d", "7 days", 4 * time.Hour, 42, 6, "Mon"},
-		{"30d", "30 days", 24 * time.Hour, 30, 6, "Jan 2"},
-	}
-}
-
-type bucket struct {
-	Start  time.Time
-	Counts history.Counts
-}
-
+// chart counts what the list under it has. Each of its numbers is a link to the same filter, narrowed to those rows.
 type chart struct {
-	Totals []total
-	Sum    int
-	Grid   []gridLine
-	Bars   []bar
+	// Totals and All are of every outcome. The bars and their Sum are only of the filter's.
+	Totals   []total
+	All, Sum int
+	Grid     []gridLine
+	Bars     []bar
 }
 
 type total struct {
@@ -52,19 +34,15 @@ type total struct {
 	Count   int
 }
 
-type gridLine struct {
-	Y     string
-	Label string
-}
+type gridLine struct{ Y, Label string }
 
 type bar struct {
-	X, Width, Middle string
-	Since, Until     string
-	Title            string
-	// Tick labels the axis under some bars. Hourly says that it is a time of day.
-	Tick     string
-	Hourly   bool
-	Segments []segment
+	// The slot is the bar with the room around it, all of which can be pressed.
+	SlotX, SlotWidth, X, Width, Middle string
+	// Since and Until are the filter's own for the first and the last bar, and so may be empty.
+	Since, Until string
+	Title, Tick  string
+	Segments     []segment
 }
 
 type segment struct {
@@ -72,59 +50,115 @@ type segment struct {
 	Y, Height string
 }
 
-func charted() []domain.Outcome {
-	return []domain.Outcome{domain.Delivered, domain.Duplicate, domain.Failed, domain.Rejected, domain.RateLimited}
+// usualOutcomes have a total even when it is zero.
+var usualOutcomes = []domain.Outcome{domain.Delivered, domain.Failed, domain.Rejected}
+
+// stacked returns every outcome, in the order of a bar from its foot.
+func stacked() []domain.Outcome {
+	rest := slices.DeleteFunc(domain.Outcomes(), func(o domain.Outcome) bool { return slices.Contains(usualOutcomes, o) })
+	return slices.Concat(usualOutcomes, rest)
 }
 
 func percent(value float64) string { return fmt.Sprintf("%.2f%%", value) }
 
-func newChart(p period, buckets []bucket) (c chart) {
-	for _, outcome := range charted() {
-		c.Totals = append(c.Totals, total{Outcome: outcome})
+func (r *request) chartOf(filter control.DeliveryFilter, p period, now time.Time) (*chart, error) {
+	began, err := r.Control.Deliveries.LogBegan()
+	if err != nil {
+		return nil, err
 	}
-	var tallest int
-	for _, bucket := range buckets {
-		var sum int
-		for i, t := range c.Totals {
-			c.Totals[i].Count += bucket.Counts[t.Outcome]
-			sum += bucket.Counts[t.Outcome]
+	from, to, length := filter.Since, now.Add(time.Millisecond), p.length
+	if !filter.Until.IsZero() && filter.Until.Before(to) {
+		to = filter.Until
+	}
+	if p.bars == 0 {
+		if from.Before(began) {
+			from = began.In(now.Location())
 		}
-		c.Sum, tallest = c.Sum+sum, max(tallest, sum)
+		length = barLengthFor(to.Sub(from))
 	}
-	step := gridStep(tallest)
-	for i := range int(gridSteps + 1) {
+	starts := []time.Time{from}
+	for next := length.add(length.start(from), 1); next.Before(to) && len(starts) <= maxBars; next = length.add(next, 1) {
+		starts = append(starts, next)
+	}
+	counts, err := r.Control.Deliveries.Tally(r.ctx, r.caller, filter, starts[1:])
+	if err != nil {
+		return nil, err
+	}
+	c := newChart(counts, filter.Outcomes)
+	c.label(starts, length, filter)
+	return c, nil
+}
+
+func newChart(periods []history.Counts, chosen []domain.Outcome) *chart {
+	c, shown, heights := &chart{}, stacked(), make([]int, len(periods))
+	if len(chosen) > 0 {
+		shown = chosen
+	}
+	for _, outcome := range stacked() {
+		sum := 0
+		for i, counts := range periods {
+			if sum += counts[outcome]; slices.Contains(shown, outcome) {
+				heights[i], c.Sum = heights[i]+counts[outcome], c.Sum+counts[outcome]
+			}
+		}
+		if c.All += sum; sum > 0 || slices.Contains(usualOutcomes, outcome) || slices.Contains(chosen, outcome) {
+			c.Totals = append(c.Totals, total{outcome, sum})
+		}
+	}
+	step := gridStep(slices.Max(heights))
+	for i := range gridSteps + 1 {
 		c.Grid = append(c.Grid, gridLine{percent(100 - float64(i)*100/gridSteps), brief(i * step)})
 	}
-	slot := 100 / float64(len(buckets))
-	for i, bucket := range buckets {
-		b := newBar(bucket, p.step, step*gridSteps)
-		b.X, b.Width, b.Middle = percent(slot*(float64(i)+(1-barShare)/2)), percent(slot*barShare), percent(slot*(float64(i)+0.5))
-		if i%p.perTick == p.perTick/2 {
-			b.Tick, b.Hourly = bucket.Start.Format(p.tick), p.step == time.Hour
-		}
+	slot := 100 / float64(len(periods))
+	for i, counts := range periods {
+		b, left := newBar(counts, shown, step*gridSteps), slot*float64(i)
+		b.SlotX, b.SlotWidth, b.Middle = percent(left), percent(slot), percent(left+slot/2)
+		b.X, b.Width = percent(left+slot*(1-barShare)/2), percent(slot*barShare)
 		c.Bars = append(c.Bars, b)
 	}
 	return c
 }
 
-func newBar(bucket bucket, length time.Duration, top int) bar {
-	b := bar{Since: bucket.Start.Format(time.RFC3339), Until: bucket.Start.Add(length).Format(time.RFC3339)}
-	lines, y := []string{"From " + bucket.Start.Format("Jan 2, 15:04 UTC")}, 100.0
-	for _, outcome := range charted() {
-		if n := bucket.Counts[outcome]; n > 0 {
+func newBar(counts history.Counts, shown []domain.Outcome, top int) (b bar) {
+	var parts []string
+	y := 100.0
+	for _, outcome := range shown {
+		if n := counts[outcome]; n > 0 {
 			height := max(100*float64(n)/float64(top), leastHeight)
 			y -= height
 			b.Segments = append(b.Segments, segment{outcome, percent(y), percent(height)})
-			lines = append(lines, outcomeName(outcome)+": "+count(n))
+			parts = append(parts, count(n)+" "+strings.ToLower(outcomeName(outcome)))
 		}
 	}
-	b.Title = strings.Join(lines, "\n")
+	b.Title = strings.Join(parts, ", ")
 	return b
+}
+
+// label gives the bars their times. The last ends with the filter's span, so it also has what comes from now on.
+func (c *chart) label(starts []time.Time, length barLength, filter control.DeliveryFilter) {
+	edges := slices.Concat([]time.Time{filter.Since}, starts[1:], []time.Time{filter.Until})
+	perTick := (len(starts) + maxTicks - 1) / maxTicks
+	for i, start := range starts {
+		b := &c.Bars[i]
+		b.Since, b.Until = timeParam(edges[i]), timeParam(edges[i+1])
+		b.Title = "From " + start.Format("Jan 2, 2006, 15:04:05 MST") + ": " + b.Title
+		if i%perTick == perTick/2 {
+			b.Tick = start.Format(length.tick)
+		}
+	}
+}
+
+// timeParam writes a time for an address, and nothing for the zero time.
+func timeParam(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.UTC().Format(time.RFC3339Nano)
 }
 
 // gridStep returns the smallest round number of which gridSteps reach the tallest bar.
 func gridStep(tallest int) int {
-	for power := int(1); ; power *= 10 {
+	for power := 1; ; power *= 10 {
 		for _, tenths := range []int{10, 15, 20, 25, 30, 40, 50} {
 			if step := tenths * power / 10; step*gridSteps >= tallest {
 				return step

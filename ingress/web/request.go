@@ -94,7 +94,7 @@ func (r *request) render(status int, page string, data any) error {
 		r.answer.status, r.answer.page, r.answer.data, r.answer.header = status, page, data, r.w.Header().Clone()
 	}
 	r.w.WriteHeader(status)
-	_, _ = html.WriteTo(r.w) // fails only when the client has gone
+	_, _ = r.w.Write(showHidden(html.Bytes())) // fails only when the client has gone
 	return nil
 }
 

@@ -15,7 +15,7 @@ import (
 	"github.com/hookwell/hookwell/ingress/control"
 )
 
-//go:embed static/app.css static/app.js static/logo.svg templates
+//go:embed static/*.css static/app.js static/logo.svg templates
 var files embed.FS
 
 // parseTemplates returns, by name, each file of templates joined with those in templates/shared.
@@ -26,7 +26,7 @@ func (s *site) parseTemplates() (map[string]*template.Template, error) {
 	}
 	shared, err := template.New("layout.html").Funcs(template.FuncMap{
 		"asset": func(name string) string { return assets[name] },
-		"args":  args, "prose": prose, "count": count, "plural": plural, "size": size, "diskSize": diskSize, "micros": micros, "indented": indented,
+		"args":  args, "prose": prose, "count": count, "plural": plural, "size": size, "diskSize": diskSize, "micros": micros, "hooksLabel": hooksLabel,
 		"ago": s.ago, "outcome": outcomeName, "outcomes": domain.Outcomes, "why": why, "troubleKind": troubleKind, "failure": failureWords,
 		"settings": settingsPath, "card": cardPath, "harmsDigest": harmsDigest, "namesAnAddress": control.NamesAnAddress,
 		"secretForm":  secretFormPath,

@@ -54,6 +54,7 @@ func newEstate(t *testing.T, mark string) *estate {
 		"/mint": nil, "/reveal": nil, "/rotate": nil, "/enable": nil, "/disable": nil, "/apply": {"handle", e.hook.Handle, "repository", "acme/api"},
 		"/secrets": {"name", "another", "value", "text"}, "/generate": {"name", "another"}, "/secrets/delete": {"name", "signing"},
 		"/variables": {"name", "MODE", "value", "text"}, "/variables/delete": {"name", "MODE"},
+		"/storage/set": {"key", "a", "value", "1"}, "/storage/delete": {"key", "a"}, "/send": {"body", "{}"},
 		"/expose": {"name", "signing"}, "/conceal": {"name", "signing"},
 		"/approve": {"name", "signing", "host", "new.example.com"}, "/secrets/revoke": {"name", "signing", "host", "approved.example.com"},
 		"/tokens": {"kind", "agent"}, "/tokens/revoke": {"id", token.ID}, "/connect": nil, "/disconnect": nil,

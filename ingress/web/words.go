@@ -7,16 +7,12 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/projections/history"
 )
-
-// maxIndented bounds the JSON that is indented, since deep nesting multiplies its size.
-const maxIndented = 4 << 10
 
 // span is a piece of a message: plain text, or what stood between backticks.
 type span struct {
@@ -52,14 +48,6 @@ func micros(elapsed int64) string {
 	return fmt.Sprintf("%.2f s", float64(elapsed)/1e6)
 }
 
-func indented(value jsontext.Value) string {
-	if len(value) <= maxIndented {
-		value = value.Clone()
-		_ = value.Indent(jsontext.WithIndent("  ")) // what is not JSON stays as it is
-	}
-	return string(value)
-}
-
 func (s *site) ago(t time.Time) string {
 	switch elapsed := s.Now().Sub(t); {
 	case elapsed < time.Minute:
@@ -90,6 +78,8 @@ func why(d *history.Delivery) string {
 		return "it came over the rate limit, and runs at the limit's pace"
 	case d.Outcome == domain.Handshake:
 		return "the server answered the sender's challenge, without a run"
+	case d.Outcome == domain.Skipped:
+		return "the webhook has no export, and no destination's \"when\" matches it"
 	case d.BodyDiffers:
 		return "it repeats the id of " + d.DuplicateOf + ", so the export did not run again, but the body differs"
 	case d.Outcome == domain.Duplicate:
@@ -104,20 +94,25 @@ func why(d *history.Delivery) string {
 
 func failureWords(failure domain.Failure) string {
 	return cmp.Or(map[domain.Failure]string{
-		domain.FailureException:      "the export threw or returned an error",
-		domain.FailureExit:           "the export exited with a code other than 0",
-		domain.FailureTrap:           "the export crashed",
-		domain.FailureTimeout:        "the run passed its deadline",
-		domain.FailureOutOfMemory:    "the export wanted more memory than a run may have",
-		domain.FailureStackOverflow:  "the export's calls nested too deeply",
-		domain.FailureNeverSettled:   "the export waited for something that could not happen",
-		domain.FailureResultTooLarge: "the export's result was over the limit",
-		domain.FailureInvalidResult:  "the export's result was not JSON of the declared format",
-		domain.FailureBadHostCall:    "the export made a malformed host call",
-		domain.FailureInvalidModule:  "the export's module could not be started",
-		domain.FailureSandboxCrashed: "the run took the sandbox down",
-		domain.FailurePackageRemoved: "the package was removed while the delivery was queued",
-		domain.FailureOverQuota:      "its writes to storage would pass the account's disk quota",
-		domain.FailureUnreadable:     "what was stored of the delivery is damaged",
+		domain.FailureException:          "the export threw or returned an error",
+		domain.FailureExit:               "the export exited with a code other than 0",
+		domain.FailureTrap:               "the export crashed",
+		domain.FailureTimeout:            "the run passed its deadline",
+		domain.FailureOutOfMemory:        "the export wanted more memory than a run may have",
+		domain.FailureStackOverflow:      "the export's calls nested too deeply",
+		domain.FailureNeverSettled:       "the export waited for something that could not happen",
+		domain.FailureResultTooLarge:     "the export's result was over the limit",
+		domain.FailureInvalidResult:      "the export's result was not JSON of the declared format",
+		domain.FailureBadHostCall:        "the export made a malformed host call",
+		domain.FailureInvalidModule:      "the export's module could not be started",
+		domain.FailureSandboxCrashed:     "the run took the sandbox down",
+		domain.FailurePackageRemoved:     "the package was removed while the delivery was queued",
+		domain.FailureOverQuota:          "its writes to storage would pass the account's disk quota",
+		domain.FailureUnreachable:        "no answer came from the destination",
+		domain.FailureBadStatus:          "the destination answered, and not with a 2xx",
+		domain.FailureCommand:            "the listener's command exited with a code other than 0",
+		domain.FailureNotAllowed:         "the destination's host is not allowed, or a secret cannot be used for it",
+		domain.FailureDestinationRemoved: "the package no longer declares the destination",
+		domain.FailureUnreadable:         "what was stored of the delivery is damaged",
 	}[failure], string(failure))
 }

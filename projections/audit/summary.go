@@ -86,6 +86,12 @@ func Summary(e *domain.Event, pkg string) string {
 		return fmt.Sprintf("Concealed the secret %s from %s", d.Name, subject)
 	case *domain.VariableSet:
 		return fmt.Sprintf("Set the variable %s of %s", d.Name, subject)
+	case *domain.StorageSet:
+		return fmt.Sprintf("Set a key in the storage of %s, to %d bytes", subject, d.Bytes)
+	case *domain.StorageDeleted:
+		return "Deleted a key from the storage of " + subject
+	case *domain.BodiesSearched:
+		return fmt.Sprintf("Searched kept bodies for a text, and found it in %d of %d", d.Matches, d.Bodies)
 	case *domain.VariableDeleted:
 		return fmt.Sprintf("Deleted the variable %s of %s", d.Name, subject)
 	case *domain.PackagePublished:

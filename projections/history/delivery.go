@@ -121,15 +121,6 @@ func (d *Delivery) CanBeDismissed() bool {
 	return d.Outcome == domain.Queued || d.Outcome == domain.Failed && ran
 }
 
-// CanBeRetried reports whether the delivery is waiting for its time, or has an outcome and a body that is still kept.
-func (d *Delivery) CanBeRetried(now time.Time) bool {
-	run, ran := d.Last.Data.(*domain.RunFinished)
-	if !ran {
-		return d.Outcome == domain.Queued && d.OverLimit && d.Last == d.First
-	}
-	return d.ErasedAt.IsZero() && (!run.RetryAt.IsZero() || now.Before(run.BodyUntil) || now.Before(run.KeptUntil))
-}
-
 func (d *Delivery) apply(e *domain.Event) {
 	transition, _ := domain.TransitionOf(e)
 	d.Outcome, d.Last = transition.To, e

@@ -22,15 +22,30 @@ func CauseID(run *domain.RunFinished) string {
 type Waiting struct {
 	At    time.Time
 	Cause string
+	// Removed, unless nil, reports whether a package has been removed, and its failures with it.
+	Removed func(pkg string) bool
+}
+
+// has reports whether a package's failures with a cause are selected.
+func (w Waiting) has(pkg, cause string) bool {
+	return cmp.Or(w.Cause, cause) == cause && (w.Removed == nil || !w.Removed(pkg))
 }
 
 func (w Waiting) selects(d *Delivery) bool {
 	if w.At.IsZero() {
 		return true
 	}
+	cause := d.WaitingCause(w.At)
+	return cause != "" && w.has(d.PackageID, cause)
+}
+
+// WaitingCause returns the CauseID of a failure that waits at a time, and nothing for any other delivery.
+func (d *Delivery) WaitingCause(at time.Time) string {
 	run, ran := d.Last.Data.(*domain.RunFinished)
-	waits := ran && run.Failure != "" && d.ErasedAt.IsZero() && keptUntil(run) > uint64(w.At.UnixMilli())
-	return waits && (w.Cause == "" || w.Cause == CauseID(run))
+	if !ran || run.Failure == "" || !d.ErasedAt.IsZero() || keptUntil(run) <= uint64(at.UnixMilli()) {
+		return ""
+	}
+	return CauseID(run)
 }
 
 // FailureGroup is the waiting failures that have one cause.
@@ -61,7 +76,7 @@ func (h *History) eachWaiting(q Query, visit func(group *FailureGroup, delivery,
 		if !known {
 			pkg, rest := kv.Key(row).CutText()
 			_, rest = rest.CutText()
-			if cause, _ := rest.CutText(); q.coversRow(row) && cmp.Or(q.Waiting.Cause, cause) == cause {
+			if cause, _ := rest.CutText(); q.coversRow(row) && q.Waiting.has(pkg, cause) {
 				group = cmp.Or(byCause[cause], &FailureGroup{Cause: cause, Package: pkg})
 				byCause[cause] = group
 			}

@@ -54,8 +54,8 @@ func (s *Service) planRetry(actor string, d subject) (change, error) {
 		if err = cmp.Or(err, s.Store.Disk.Room(), s.queueRoom(state, queueOf(entry.Account, entry.Target))); err != nil {
 			return err
 		}
-		if taken && holder.Delivery != entry.Delivery {
-			return d.refuse("cannot be retried: the sender has since delivered it again, as %s", domain.DeliveryID(holder.Delivery))
+		if err := d.checkHolder(holder); taken && err != nil {
+			return err
 		}
 		tx.Append(entry.Account, actor, requeuedByOwner(entry, d.Outcome))
 		if setAside {

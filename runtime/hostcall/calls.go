@@ -60,19 +60,24 @@ func (c *Calls) Run(
 		h.tx.Abort()
 		return outcome, nil, err
 	}
+	return outcome, c.seal(run.Package, h.tx, changes), nil
+}
+
+// seal encrypts a transaction's changes for their batch.
+func (c *Calls) seal(packageID string, tx *storage.Tx, changes []storage.Change) *Writes {
 	slices.SortFunc(changes, func(a, b storage.Change) int { return strings.Compare(a.Key, b.Key) })
-	writes := &Writes{tx: h.tx, changes: changes, sealed: make([]eventstore.StorageWrite, len(changes))}
+	writes := &Writes{tx: tx, changes: changes, sealed: make([]eventstore.StorageWrite, len(changes))}
 	hash := sha256.New()
 	for i, change := range changes {
 		domain.SpellWrite(hash, change.Key, change.Value, change.Delete)
 		if change.Delete {
-			writes.sealed[i] = c.stored.Delete(run.Package, change.Key, change.Replaced)
+			writes.sealed[i] = c.stored.Delete(packageID, change.Key, change.Replaced)
 		} else {
-			writes.sealed[i] = c.stored.Set(run.Package, change.Key, change.Value, change.Replaced)
+			writes.sealed[i] = c.stored.Set(packageID, change.Key, change.Value, change.Replaced)
 		}
 	}
 	hash.Sum(writes.Hash[:0])
-	return outcome, writes, nil
+	return writes
 }
 
 // Drop deletes a removed package's storage. Its runs that are under way will write nothing.
