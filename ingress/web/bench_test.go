@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"strconv"
+	"syscall"
 	"testing"
 	"time"
 
@@ -80,11 +81,20 @@ func timeList[In, Out any](b *testing.B, s *servertest.Server, name string, oper
 func timeEach(b *testing.B, name string, request func(*testing.B)) {
 	b.Run(name, func(b *testing.B) {
 		var slowest time.Duration
+		cpuBefore := processorTime(b)
 		for b.Loop() {
 			start := time.Now()
 			request(b)
 			slowest = max(slowest, time.Since(start))
 		}
 		b.ReportMetric(slowest.Seconds()*1000, "slowest-ms")
+		b.ReportMetric((processorTime(b)-cpuBefore).Seconds()*1000/float64(b.N), "cpu-ms/op")
 	})
+}
+
+// processorTime is that of the server and the client together. Unlike the clock, it means something on a busy machine.
+func processorTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	testkit.OK(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
