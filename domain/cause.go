@@ -9,6 +9,8 @@ import (
 const maxHeadlineBytes = 300
 
 var (
+	// rustPanic is the line that Rust puts before a panic's message.
+	rustPanic = regexp.MustCompile(`^panicked at (\S{1,200}:\d+:\d+):\n`)
 	// stackFrame finds the file, line and column in a line of a JavaScript stack trace.
 	stackFrame = regexp.MustCompile(`(?m)^ +at (?:.{1,200} \()?(\S{1,200}:\d+:\d+)\)?$`)
 	// particular matches what differs from one delivery to the next: quoted text, and ids, numbers and addresses.
@@ -19,7 +21,7 @@ var (
 
 // Headline returns the start of the first line of a failure's detail.
 func Headline(detail string) string {
-	line, _, _ := strings.Cut(strings.TrimSpace(detail), "\n")
+	line, _, _ := strings.Cut(strings.TrimSpace(detail[len(rustPanic.FindString(detail)):]), "\n")
 	if len(line) > maxHeadlineBytes {
 		return strings.ToValidUTF8(line[:maxHeadlineBytes], "") + "…"
 	}
@@ -29,6 +31,9 @@ func Headline(detail string) string {
 // ThrownAt returns the file, line and column that a failure's detail names first, or nothing. It prefers the
 // package's own code to that of its dependencies.
 func ThrownAt(detail string) string {
+	if panicked := rustPanic.FindStringSubmatch(detail); panicked != nil {
+		return panicked[1]
+	}
 	frames := stackFrame.FindAllStringSubmatch(detail, 20)
 	for _, frame := range frames {
 		if !strings.Contains(frame[1], "node_modules/") {

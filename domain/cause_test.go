@@ -14,6 +14,9 @@ func TestFailuresShareACauseWhateverTheirParticulars(t *testing.T) {
 		{"Error: order 404 can't ship, it's late", "Error: order 500 can't ship, it's late"},
 		{"Error: the shop answered 404 for /orders/1", "Error: the shop answered 404 for /orders/22"},
 		{"Error: the shop answered 500 for /orders/1"},
+		{"panicked at src/lib.rs:9:5:\nno order 1", "panicked at src/lib.rs:9:5:\nno order 2"},
+		{"panicked at src/lib.rs:9:5:\nno buyer"},
+		{"panicked at src/lib.rs:20:5:\nno buyer"},
 		{"the guest exited with code 2"},
 		{"the guest exited with code 3"},
 	}

@@ -54,7 +54,7 @@ func TestTheOwnerReadsAPayloadPublishesAFixAndRetriesFiftyFailures(t *testing.T)
 	const body = `{"number":%d,"id":9007199254740993,"buyer":{"email":"ann%[1]d@example.com"}}`
 	for number := range 50 {
 		_, err := servertest.Send(http.MethodPost, address+"?shop=north", strings.NewReader(fmt.Sprintf(body, number)),
-			"Content-Type", "application/json", "X-Topic", "orders/create")
+			"Content-Type", "application/json", "User-Agent", "till/4.2")
 		testkit.OK(t, err)
 	}
 	b.sees("51 failures are waiting")
@@ -64,7 +64,7 @@ func TestTheOwnerReadsAPayloadPublishesAFixAndRetriesFiftyFailures(t *testing.T)
 	b.follow("", "50 failures")
 	b.follow("//tbody", "shop/orders")
 	for _, text := range []string{
-		`"id": 9007199254740993`, `"email": "ann49@example.com"`, "orders/create", "north", "Version 1", "will not go again by itself",
+		`"id": 9007199254740993`, `"email": "ann49@example.com"`, "till/4.2", "north", "Version 1", "will not go again by itself",
 	} {
 		b.sees(text)
 	}
@@ -138,15 +138,15 @@ func TestRetryIsOfferedOnlyWhereItCanWork(t *testing.T) {
 	s := servertest.Start(t)
 	v := signedIn(s, "me")
 	for want, spoil := range map[string]func(servertest.Hook){
-		"sender has since delivered it again": func(hook servertest.Hook) { hook.Post("", "{}", "Idempotency-Key", "one") },
+		"sender has since delivered it again": func(hook servertest.Hook) { hook.Post("", "{}", "X-Delivery", "one") },
 		"webhook has since been removed":      func(hook servertest.Hook) { s.Publish(servertest.Probe(t, hook.Package, `"name": "other"`)) },
 		"package has been removed": func(hook servertest.Hook) {
 			servertest.Do(s, api.RemovePackage, control.PackageRemoval{Package: hook.Package, Force: true})
 			v.get("/account/failures").lacks(hook.Package+"/", "of /")
 		},
 	} {
-		hook := s.NewHook("")
-		hook.Post("?do=fail", "{}", "Idempotency-Key", "one")
+		hook := s.NewHook(`"replay": {"deliveryIdHeader": "X-Delivery"}`)
+		hook.Post("?do=fail", "{}", "X-Delivery", "one")
 		failed := deliveryPage(hook)
 		v.get(failed).has("/retry")
 		spoil(hook)

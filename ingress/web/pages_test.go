@@ -51,11 +51,11 @@ func TestOneNoisyWebhookHidesNoOtherTrouble(t *testing.T) {
 		noisy.Post("", "not JSON")
 	}
 	v.get("/account/activity").has(limited.Package+"/hook is being rate-limited", noisy.Package+"/hook is rejecting",
-		"Rejected</span><strong>120<", "Rate limited</span><strong>2<", "Delivered</span><strong>1<")
+		"Rejected</span><strong>120<", "Rate limited</span><strong>1<", "2 requests over", "Delivered</span><strong>1<")
 	v.get("/account/activity?package=" + limited.Package).lacks(noisy.Package + "/").has("Rejected</span><strong>0<")
 	s.Advance(25 * time.Hour)
 	v.signIn("me", password)
-	v.get("/account/activity").has("Nothing in the last 24 hours").lacks("is being rate-limited")
+	v.get("/account/activity?period=24h").has("Nothing in this time").lacks("is being rate-limited")
 	v.get("/account/activity?period=7d").has("Rejected</span><strong>120<")
 
 	if rows := v.countAcrossPages("/account/activity?outcome=rejected", `<tr class="linked">`, control.DefaultPageSize); rows != 120 {

@@ -87,6 +87,7 @@ func showcase(t *testing.T, perHour int) (*servertest.Server, map[string]string)
 	return s, map[string]string{
 		"activity": "/account/activity", "activity-filtered": "/account/activity?package=billing&outcome=rejected&period=7d",
 		"delivery-failed": "/account/activity/" + failed.ID, "delivery-delivered": "/account/activity/" + release.History()[0].ID,
+		"activity-search": "/account/activity?q=staging", "failures": "/account/failures",
 		"delivery-rejected": "/account/activity/" + stripe.History()[0].ID,
 		"webhooks":          "/account/webhooks", "packages": "/account/packages", "settings": "/@me/deploy-bot/settings",
 		"secrets": "/account/secrets", "tokens": "/account/tokens", "integrations": "/account/integrations", "audit": "/account/audit",
