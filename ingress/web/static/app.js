@@ -47,12 +47,16 @@ async function fetchLive(address) {
   return response.text();
 }
 
+// A device may have both a mouse and a touch screen, so what counts is which was used last.
+let wasTouched = false;
+document.addEventListener("pointerover", (event) => (wasTouched = event.pointerType === "touch"));
+
 /** @param {Element} region */
 function isInUse(region) {
   const selection = getSelection();
   const hasSelection = selection && !selection.isCollapsed && selection.containsNode(region, true);
   // A touch screen keeps the last place touched hovered, so only a real pointer holds a list still.
-  const isUnderPointer = matchMedia("(hover: hover)").matches && (region.matches("[data-still]:hover") || region.querySelector("[data-still]:hover"));
+  const isUnderPointer = !wasTouched && (region.matches("[data-still]:hover") || region.querySelector("[data-still]:hover"));
   return hasSelection || isUnderPointer || region.querySelector(":focus-visible, dialog[open], #refusal");
 }
 
