@@ -46,7 +46,7 @@ func (c *WebhookService) Send(ctx context.Context, caller Caller, in Sample) (An
 	}
 	response, err := c.config.Ingress.RoundTrip(request)
 	if err != nil {
-		return Answer{}, domain.Invalid("cannot send the request: %v", err)
+		return Answer{}, domain.Invalid("cannot send the request: %s", domain.PlainError(err))
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)

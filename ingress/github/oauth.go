@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"golang.org/x/oauth2"
+
+	"github.com/hookwell/hookwell/domain"
 )
 
 // scope lets a token read and write repositories' hooks, and not their code.
@@ -107,5 +109,5 @@ func withoutBody(err error) error {
 	if refused, is := errors.AsType[*oauth2.RetrieveError](err); is {
 		return fmt.Errorf("GitHub gave no token: %.60q (status %d)", refused.ErrorCode, refused.Response.StatusCode)
 	}
-	return err
+	return errors.New("cannot reach GitHub: " + domain.PlainError(err))
 }

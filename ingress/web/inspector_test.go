@@ -49,6 +49,7 @@ func TestTheOwnerReadsAPayloadPublishesAFixAndRetriesFiftyFailures(t *testing.T)
 	b.click("", "Send a test")
 	b.inspect("send-test")
 	b.follow(openDialog, "Send")
+	b.do(chromedp.MouseEvent("mouseMoved", 5, 5)) // a list under the pointer would hold still
 	b.sees("Error: tests are not orders")
 
 	const body = `{"number":%d,"id":9007199254740993,"buyer":{"email":"ann%[1]d@example.com"}}`

@@ -52,7 +52,7 @@ func TestOneNoisyWebhookHidesNoOtherTrouble(t *testing.T) {
 	}
 	v.get("/account/activity").has(limited.Package+"/hook is being rate-limited", noisy.Package+"/hook is rejecting",
 		"Rejected</span><strong>120<", "Rate limited</span><strong>1<", "2 requests over", "Delivered</span><strong>1<")
-	v.get("/account/activity?package=" + limited.Package).lacks(noisy.Package+"/</span>", noisy.Package+"/hook is").has("Rejected</span><strong>0<")
+	v.get("/account/activity?package="+limited.Package).lacks(noisy.Package+"/</span>", noisy.Package+"/hook is").has("Rejected</span><strong>0<")
 	s.Advance(25 * time.Hour)
 	v.signIn("me", password)
 	v.get("/account/activity?period=24h").has("Nothing in this time").lacks("is being rate-limited")

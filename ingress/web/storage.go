@@ -62,9 +62,12 @@ func storedValuePage(r *request) error {
 		return r.download("value"+extensionOf(stored.Value), stored.Value)
 	}
 	v.Revision, v.Raw, v.Preview = stored.Revision, !domain.IsJSON(stored.Value), previewJSON(stored.Value)
-	// A text area changes line ends, and cannot hold a zero byte.
-	isChangedByEditing := !utf8.Valid(stored.Value) || v.Raw && bytes.ContainsAny(stored.Value, "\r\x00")
-	v.Editable = !isChangedByEditing && !v.Preview.Cut && len(v.Preview.Text) <= maxEditedBytes
+	if !v.Raw {
+		v.Preview.Text = escapeHidden(v.Preview.Text)
+	}
+	// A text area changes line ends, and shows no hidden character.
+	isPlain := !v.Raw || !bytes.ContainsFunc(stored.Value, func(r rune) bool { return r == '\r' || isHidden(r) })
+	v.Editable = isPlain && utf8.Valid(stored.Value) && !v.Preview.Cut && len(v.Preview.Text) <= maxEditedBytes
 	return r.show("value", v)
 }
 

@@ -54,6 +54,7 @@ func TestStorageIsCorrectedOnItsPage(t *testing.T) {
 	if got := string(storedValue(s, "big").Value); got != `{"id":9007199254740993}` {
 		t.Errorf("the page stored %s", got)
 	}
+	v.post(v.get("/@me/shop/storage/value?key=big").action("set"), "value", "\"a\u202eb\"").has(`a\u202eb`).lacks("\u202e")
 	const odd = "a/../b?c=1&d\n\u202e"
 	ref := control.StorageRef{Package: "shop", Key: odd}
 	servertest.Do(s, api.SetStorage, control.NewStoredValue{StorageRef: ref, Value: []byte{0xff, 0}, Raw: true})
@@ -63,7 +64,7 @@ func TestStorageIsCorrectedOnItsPage(t *testing.T) {
 	v.get(oddPage).is(http.StatusNotFound)
 
 	v.get("/account/audit").has("Set a key in the storage of shop", "Deleted a key").lacks("9007199254740993")
-	if sets, deletions := countEvents(s, "StorageSet"), countEvents(s, "StorageDeleted"); sets != 3 || deletions != 1 {
+	if sets, deletions := countEvents(s, "StorageSet"), countEvents(s, "StorageDeleted"); sets != 4 || deletions != 1 {
 		t.Errorf("the log has %d sets and %d deletions", sets, deletions)
 	}
 	s.Restart()

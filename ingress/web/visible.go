@@ -17,6 +17,19 @@ func isHidden(r rune) bool {
 		r == '\u200b' || r == '\u2028' || r == '\u2029' || r == '\u2060' || r == '\ufeff'
 }
 
+// escapeHidden writes the hidden characters of some JSON, which can only be in its strings, as escapes.
+func escapeHidden(json string) string {
+	var out []byte
+	for _, r := range json {
+		if isHidden(r) {
+			out = fmt.Appendf(out, `\u%04x`, r)
+		} else {
+			out = utf8.AppendRune(out, r)
+		}
+	}
+	return string(out)
+}
+
 // showHidden spells out the hidden characters in the text of a rendered page, so that no template has to. Attributes
 // and text areas are left alone, since forms send them back. Templates escape every < and > but those of tags.
 func showHidden(page []byte) []byte {
