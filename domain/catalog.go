@@ -14,6 +14,8 @@ type Catalog struct {
 	Packages Table[*Package] // by account and kody id
 	Mints    Table[*Mint]    // by package and webhook name; the id is the handle
 
+	Jobs Table[*Job] // by package and name; the id is the handle of the job's Target
+
 	Integrations Table[*Integration] // by account and name
 	AppliedHooks Table[*AppliedHook] // by handle and repository
 
@@ -40,6 +42,7 @@ func (c *Catalog) Apply(e *Event) {
 		c.applyToPackages(e)
 		c.applyToEnvironments(e)
 		c.applyToMints(e)
+		c.applyToJobs(e)
 		c.applyToIntegrations(e)
 		c.applyToAppliedHooks(e)
 	}

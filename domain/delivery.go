@@ -33,9 +33,11 @@ type Source string
 
 // The sources.
 const (
-	FromURL     Source = ""        // a sender's request
-	FromOwner   Source = "owner"   // the event's actor, who tried the webhook without its URL
-	FromForward Source = "forward" // the request that caused it, on its way to one of the webhook's destinations
+	FromURL     Source = ""          // a sender's request
+	FromOwner   Source = "owner"     // the event's actor, who tried the webhook without its URL
+	FromForward Source = "forward"   // the request that caused it, on its way to one of the webhook's destinations
+	FromRun     Source = "follow_up" // a run of the delivery that caused it, by workflows.create
+	FromJob     Source = "job"       // a job's schedule or, if the event has an actor, its owner
 )
 
 // DeliveryReceived accepts a delivery. Unless it repeats a key, it is queued until a RunFinished ends it.
@@ -45,6 +47,10 @@ type DeliveryReceived struct {
 	Source Source `json:"source,omitempty"`
 	// CausedBy is the delivery that it follows from, if the server made it.
 	CausedBy uint64 `json:"caused_by,omitzero"`
+	// Origin names the webhook or job whose delivery began a follow-up run's chain of causes.
+	Origin string `json:"origin,omitempty"`
+	// RunAt is the time that a job's run is for, or the one that a follow-up run waits for if it is not queued at once.
+	RunAt time.Time `json:"run_at,omitzero"`
 	// Test says that the server itself signed it and sent it to the URL, for the owner.
 	Test bool `json:"test,omitzero"`
 	// Generation is the URL that it came to, if any, and Version the package version that it is queued for.
@@ -136,6 +142,8 @@ type RunFinished struct {
 	// Cause is a keyed digest that a webhook's failures with the same CauseOf share.
 	Cause   string  `json:"cause,omitempty"`
 	NoRetry NoRetry `json:"no_retry,omitempty"`
+	// FollowUps counts the follow-up runs that it has created. Their deliveries are the next events.
+	FollowUps int `json:"follow_ups,omitzero"`
 	// BodyUntil is when the body of a delivery that has failed expires, if it waits for its owner.
 	BodyUntil time.Time `json:"body_until,omitzero"`
 	// KeptUntil is when the body and the run's recording expire, for a webhook with retainDays.
@@ -150,7 +158,8 @@ func (d *RunFinished) Answer() int {
 	return cmp.Or(d.Status, http.StatusOK)
 }
 
-// DeliveryRequeued queues another attempt: when its backoff is over or, if Manual, because the owner asked.
+// DeliveryRequeued queues another attempt: when its backoff is over or, if Manual, because the owner asked. It also
+// queues the first attempt of a follow-up run that has waited.
 type DeliveryRequeued struct {
 	fact
 	Target
@@ -160,7 +169,7 @@ type DeliveryRequeued struct {
 	Version int `json:"version"`
 	Idempotency
 	Manual bool `json:"manual,omitzero"`
-	// From is the outcome that the owner found. In format 1 it is absent, and was always Failed.
+	// From is the outcome that the owner found, or Waiting. In format 1 it is absent, and was always Failed.
 	From Outcome `json:"from,omitempty"`
 }
 

@@ -40,6 +40,11 @@ func (e LedgerEntry) Holds(now time.Time) bool {
 // LedgerKey names an entry: keys are scoped to the minted webhook.
 type LedgerKey struct{ Handle, Key string }
 
+// isSendersID tells a sender's delivery id from a key that a caller or a run chose.
+func isSendersID(target Target, idempotency Idempotency) bool {
+	return idempotency.Payload == "" && !LedgerKey{Handle: target.Handle}.IsFollowUp()
+}
+
 // LedgerChange returns the entry that an event leaves under a key, if it changes one.
 func LedgerChange(e *Event) (LedgerKey, LedgerEntry, bool) {
 	switch d := e.Data.(type) {
@@ -50,17 +55,17 @@ func LedgerChange(e *Event) (LedgerKey, LedgerEntry, bool) {
 		}
 		return LedgerKey{d.Handle, d.Key}, entry, d.Key != "" && d.DuplicateOf == 0
 	case *DeliveryRequeued:
-		return LedgerKey{d.Handle, d.Key}, LedgerEntry{Delivery: d.Delivery, Payload: d.Payload, Changed: e.Time}, d.Key != "" && d.Manual
+		return LedgerKey{d.Handle, d.Key}, LedgerEntry{Delivery: d.Delivery, Payload: d.Payload, Changed: e.Time}, d.Key != "" && (d.Manual || d.From == Waiting)
 	case *DeliveryDismissed:
 		// One that was queued ends as a failure would.
 		entry := LedgerEntry{d.Delivery, d.Payload, e.Position, http.StatusBadGateway, e.Time}
-		if d.Payload == "" {
+		if isSendersID(d.Target, d.Idempotency) {
 			entry = LedgerEntry{}
 		}
-		return LedgerKey{d.Handle, d.Key}, entry, d.Key != "" && d.From == Queued
+		return LedgerKey{d.Handle, d.Key}, entry, d.Key != "" && (d.From == Queued || d.From == Waiting)
 	case *RunFinished:
 		entry := LedgerEntry{d.Delivery, d.Payload, e.Position, d.Answer(), e.Time}
-		if d.Failure != "" && d.Payload == "" {
+		if d.Failure != "" && isSendersID(d.Target, d.Idempotency) {
 			// A failure frees a delivery id, so that the sender's "redeliver" runs it again.
 			entry = LedgerEntry{}
 		}

@@ -21,11 +21,13 @@ const (
 	// each, or none of them wants it.
 	Forwarded Outcome = "forwarded"
 	Skipped   Outcome = "skipped"
+	// Waiting is a follow-up run that is not yet queued: its time has not come, or its export is at its pace.
+	Waiting Outcome = "waiting"
 )
 
 // Outcomes returns every outcome.
 func Outcomes() []Outcome {
-	return []Outcome{Queued, Delivered, Failed, Dismissed, Duplicate, Rejected, RateLimited, Handshake, Forwarded, Skipped}
+	return []Outcome{Queued, Delivered, Failed, Dismissed, Duplicate, Rejected, RateLimited, Handshake, Forwarded, Skipped, Waiting}
 }
 
 // Transition is what an event does to a delivery. From is empty for the delivery's first event.
@@ -44,6 +46,8 @@ func TransitionOf(e *Event) (Transition, bool) {
 			return Transition{d.Target, e.Position, "", Failed}, true
 		case d.DuplicateOf != 0:
 			return Transition{d.Target, e.Position, "", Duplicate}, true
+		case d.Waits():
+			return Transition{d.Target, e.Position, "", Waiting}, true
 		case d.NoExport && d.Forwards > 0:
 			return Transition{d.Target, e.Position, "", Forwarded}, true
 		case d.NoExport:
@@ -68,7 +72,7 @@ func TransitionOf(e *Event) (Transition, bool) {
 		}
 		return Transition{d.Target, d.Delivery, Queued, Delivered}, true
 	case *DeliveryRequeued:
-		if d.Manual {
+		if d.Manual || d.From == Waiting {
 			return Transition{d.Target, d.Delivery, cmp.Or(d.From, Failed), Queued}, true
 		}
 		return Transition{d.Target, d.Delivery, Queued, Queued}, true

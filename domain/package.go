@@ -31,9 +31,10 @@ type Release struct {
 	KodyID      string `json:"kody_id"`
 	Description string `json:"description,omitempty"`
 	// RequestedHosts are those that the manifest asks for. Asking allows nothing.
-	RequestedHosts []string           `json:"requested_hosts,omitempty"`
-	Webhooks       []manifest.Webhook `json:"webhooks"`
-	Programs       map[string]Program `json:"programs"`
+	RequestedHosts []string                `json:"requested_hosts,omitempty"`
+	Webhooks       []manifest.Webhook      `json:"webhooks"`
+	Jobs           map[string]manifest.Job `json:"jobs,omitempty"`
+	Programs       map[string]Program      `json:"programs"`
 }
 
 // Webhook returns the declaration with that name, or nil.

@@ -33,7 +33,9 @@ func RateSpend(data EventData) (RateKey, bool) {
 		if d.OverLimit {
 			return RateKey{d.Handle, OverLimitLane}, true
 		}
-		return RateKey{d.Handle, AcceptedLane}, d.Source == FromURL
+		return RateKey{d.Handle, AcceptedLane}, d.Source == FromURL || d.Source == FromRun && !d.Waits()
+	case *DeliveryRequeued:
+		return FollowUpWindow(d.Target), d.From == Waiting && !d.Manual
 	case *DeliveryRejected:
 		return RateKey{d.Handle, RejectedLane}, true
 	case *HandshakeAnswered:

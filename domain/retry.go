@@ -23,6 +23,13 @@ type Setback struct {
 	Repeatable bool
 	// RetryAfter is the longest wait that a service asked for.
 	RetryAfter time.Duration
+	// NextRun is set for a job's run, and is when the next takes over its work.
+	NextRun time.Time
+}
+
+// delay is the wait until the next attempt, without jitter.
+func (s Setback) delay() time.Duration {
+	return max(RetryDelay(s.Failures), min(s.RetryAfter, RetrySpan))
 }
 
 // NoRetry says why a delivery that has failed does not go again by itself. The names are stored in events.
@@ -35,6 +42,7 @@ const (
 	NoRetryLastingFault NoRetry = "lasting_fault"  // the run met no fault that tends to pass
 	NoRetryNotSafe      NoRetry = "not_repeatable" // one of its requests could act twice
 	NoRetrySpanOver     NoRetry = "span_over"      // it has been failing for RetrySpan
+	NoRetryNextRunDue   NoRetry = "next_run_due"   // it is a job's, whose next run would be due first
 )
 
 // Words explains the reason to the owner. Events of format 1 have none.
@@ -45,12 +53,21 @@ func (n NoRetry) Words() string {
 		NoRetryLastingFault: "it met no fault that tends to pass, such as a 503, so it would most likely fail again",
 		NoRetryNotSafe: "it met a fault that may pass, but it made a request with no Idempotency-Key, " +
 			"which could act twice if it were sent again",
-		NoRetrySpanOver: "it has been failing for 3 days",
+		NoRetrySpanOver:   "it has been failing for 3 days",
+		NoRetryNextRunDue: "its job's next run takes over",
 	}[n]
 }
 
 // NoRetry returns why there is no next attempt, or nothing if there is one.
 func (s Setback) NoRetry(now time.Time) NoRetry {
+	reason := s.noRetryOfAnyRun(now)
+	if reason == "" && !s.NextRun.IsZero() && !now.Add(s.delay()).Before(s.NextRun) {
+		return NoRetryNextRunDue
+	}
+	return reason
+}
+
+func (s Setback) noRetryOfAnyRun(now time.Time) NoRetry {
 	switch {
 	case s.MaxAttempts > 0 && s.Attempt < s.MaxAttempts:
 		return ""
@@ -69,14 +86,15 @@ func (s Setback) NoRetry(now time.Time) NoRetry {
 // RetryAt returns when the next attempt is due, or the zero time if the delivery must wait for its owner.
 // jitter is random, from 0 to 1, so that deliveries which failed together do not all come back together.
 func (s Setback) RetryAt(now time.Time, jitter float64) time.Time {
-	delay := max(RetryDelay(s.Failures), min(s.RetryAfter, RetrySpan))
-	due := now.Add(delay + time.Duration(float64(RetryDelay(s.Failures))*jitter/4)).Truncate(time.Millisecond)
+	due := now.Add(s.delay() + time.Duration(float64(RetryDelay(s.Failures))*jitter/4)).Truncate(time.Millisecond)
 	deadline := s.Since.Add(RetrySpan)
 	switch {
 	case s.NoRetry(now) != "":
 		return time.Time{}
 	case s.MaxAttempts == 0 && due.After(deadline):
 		return deadline
+	case !s.NextRun.IsZero() && due.After(s.NextRun):
+		return s.NextRun
 	}
 	return due
 }

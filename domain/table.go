@@ -35,7 +35,14 @@ func secretID(account, name string) string { return account + "/" + name }
 type Table[R Row] struct {
 	byID    map[string]R
 	byOwner map[string]map[string]R
+	changes uint64
 }
+
+// All returns every row, in no order.
+func (t *Table[R]) All() []R { return slices.Collect(maps.Values(t.byID)) }
+
+// Revision is another number after each change of the table.
+func (t *Table[R]) Revision() uint64 { return t.changes }
 
 // ByID finds a row by its id.
 func (t *Table[R]) ByID(id string) R { return t.byID[id] }
@@ -81,6 +88,7 @@ func (t *Table[R]) Put(row R) {
 }
 
 func (t *Table[R]) remove(id string) (R, bool) {
+	t.changes++
 	row, found := t.byID[id]
 	if found {
 		at := row.Identity()

@@ -38,6 +38,7 @@ func (tx *Tx) DropFailed(f Failed) {
 	if e, err := tx.store.Queue.FailedEntry(f); e != nil && err == nil {
 		tx.chargeBody(-1, e)
 		tx.releaseSharedBody(e)
+		tx.dropSteps(e)
 	}
 	tx.Rows().Delete(f.key())
 	tx.Rows().DeleteOnce(bodyRow(f.Delivery))

@@ -38,6 +38,13 @@ type Entry struct {
 	KeyedRequests []domain.KeyedRequest `cbor:"16,keyasint,omitempty"`
 	// StoredBytes is the size of the body's row, which has headers too and is not compressed.
 	StoredBytes int `cbor:"17,keyasint"`
+	// Steps counts the steps that have finished, whose rows are in StoredBytes too.
+	Steps int `cbor:"18,keyasint,omitzero"`
+	// Origin is that of a follow-up run's event. Chain is the delivery from which it has followed without a pause, if
+	// any, and ChainLength how many runs had by its creation.
+	Origin      string `cbor:"19,keyasint,omitzero"`
+	Chain       uint64 `cbor:"20,keyasint,omitzero"`
+	ChainLength int    `cbor:"21,keyasint,omitzero"`
 
 	// SharedBody, if set, names a body of SharedBytes that the entry has with others: see EnqueueAll.
 	SharedBody  uint64 `cbor:"30,keyasint,omitzero"`
@@ -52,7 +59,7 @@ func NewEntry(received *domain.Event) *Entry {
 	return &Entry{
 		Delivery: received.Position, Account: received.Account, Target: d.Target, Idempotency: d.Idempotency,
 		ReceivedAt: received.Time, Bytes: d.Bytes, Attempt: 1, Version: d.Version,
-		Once: d.Status == 0 && d.Destination == "",
+		Once: d.Status == 0 && d.Destination == "" && !d.Source.IsInternal(), Origin: d.Origin,
 	}
 }
 
@@ -74,10 +81,14 @@ func queuedKey(pkg string, delivery uint64) kv.Key { return queuedRows().Text(pk
 
 // Enqueue stores a delivery that has no entry, with its body as SealBody returned it.
 func (tx *Tx) Enqueue(e *Entry, sealed []byte) {
+	tx.storeBody(e, sealed)
+	tx.UpdateEntry(e)
+}
+
+func (tx *Tx) storeBody(e *Entry, sealed []byte) {
 	tx.Rows().Set(bodyRow(e.Delivery), sealed)
 	e.StoredBytes = len(sealed)
 	tx.chargeBody(1, e)
-	tx.UpdateEntry(e)
 }
 
 // chargeBody counts an entry and its body in its package's usage or, with a sign of -1, no longer.
@@ -101,6 +112,7 @@ func (tx *Tx) Dequeue(e *Entry) {
 	tx.Rows().DeleteOnce(bodyRow(e.Delivery))
 	tx.chargeBody(-1, e)
 	tx.releaseSharedBody(e)
+	tx.dropSteps(e)
 }
 
 // Queue reads the deliveries that have no outcome yet.

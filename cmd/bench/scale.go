@@ -10,7 +10,7 @@ import (
 )
 
 type scaleCmd struct {
-	Only []string `help:"Scenarios: history, backlog, packages, go-packages, bursts, spinners, waiters, sdk, large-body, retries. The default is all."`
+	Only []string `help:"Scenarios: history, backlog, packages, go-packages, bursts, spinners, waiters, waiting, sdk, large-body, retries. The default is all."`
 }
 
 // scenario has a new server and the 7 KB push. Its first error ends it: see must.
@@ -47,7 +47,7 @@ func (c *scaleCmd) Run(ctx context.Context) (err error) {
 		run  func(*scenario)
 	}{
 		{"history", (*scenario).history}, {"backlog", (*scenario).backlog}, {"packages", (*scenario).packages},
-		{"spinners", (*scenario).spinners}, {"waiters", (*scenario).waiters}, {"go-packages", (*scenario).goPackages},
+		{"spinners", (*scenario).spinners}, {"waiters", (*scenario).waiters}, {"waiting", (*scenario).waiting}, {"go-packages", (*scenario).goPackages},
 		{"bursts", (*scenario).bursts}, {"sdk", (*scenario).sdk}, {"large-body", (*scenario).largeBody}, {"retries", (*scenario).retries},
 	} {
 		if len(c.Only) == 0 || slices.Contains(c.Only, entry.name) {

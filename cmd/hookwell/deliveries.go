@@ -16,9 +16,9 @@ import (
 
 type deliveriesCmd struct {
 	Package  string           `arg:"" optional:"" help:"The package. The default is all."`
-	Webhook  string           `arg:"" optional:"" name:"name" help:"The webhook's name. The default is all."`
+	Webhook  string           `arg:"" optional:"" name:"name" help:"The webhook's name, or job:NAME or workflow:EXPORT. The default is all."`
 	Limit    int              `help:"How many to list." default:"25"`
-	Outcome  []domain.Outcome `help:"Only these outcomes: queued, delivered, failed, dismissed, duplicate, rejected, rate_limited, handshake."`
+	Outcome  []domain.Outcome `help:"Only these outcomes: waiting, queued, delivered, failed, dismissed, duplicate, rejected, rate_limited, handshake."`
 	SenderID string           `help:"Only those with this id from their sender, or this idempotency key." placeholder:"ID" env:"-"`
 	causeFlag
 	periodFlags
@@ -109,11 +109,16 @@ func noteOf(d *history.Delivery) string {
 	if d.Synthetic {
 		return strings.TrimSuffix("synthetic; "+reasonOf(d), "; ")
 	}
+	if d.Source == domain.FromRun {
+		return strings.TrimSuffix("follows from "+d.CausedBy+"; "+reasonOf(d), "; ")
+	}
 	return reasonOf(d)
 }
 
 func reasonOf(d *history.Delivery) string {
 	switch {
+	case d.Outcome == domain.Waiting:
+		return "due at " + cell(d.RunAt)
 	case d.Count > 0:
 		return fmt.Sprintf("%d in this minute", d.Count)
 	case d.Detail != "":
@@ -187,6 +192,11 @@ func showDelivery(detail control.DeliveryDetail) {
 			say("    fetch | %s", oneLine(fmt.Sprintf("%s %s: %s, %s", made.Method, made.Host, answer, time.Duration(made.Micros)*time.Microsecond)))
 		}
 		showRun(run)
+		if ids := run.FollowUps; len(ids) > 3 {
+			say("    It created %d follow-up runs, %s to %s.", len(ids), ids[0], ids[len(ids)-1])
+		} else if len(ids) > 0 {
+			say("    It created %s.", cell(ids))
+		}
 	}
 	if n := len(detail.Runs); d.Outcome == domain.Failed && n > 0 && detail.Runs[n-1].NoRetry != "" {
 		say("  It will not go again by itself: %s.", detail.Runs[n-1].NoRetry.Words())

@@ -141,6 +141,10 @@ func (d *devLoop) open(ctx context.Context, p *control.Published) (news string, 
 		lines = append(lines, "Press Enter, after a webhook's name if there are several, to send payload.json signed as its sender would. Or:",
 			fmt.Sprintf("  hookwell send %s %s --data %s --body FILE", p.KodyID, minted, shellWord(d.dataDir)))
 	}
+	if jobs := describeJobs(p.Jobs); len(jobs) > 0 {
+		lines = append(append(lines, jobs...), "Type a job's name and press Enter to run it now.")
+	}
+	lines = append(lines, p.Warnings...)
 	if len(lines) == 0 {
 		return "", nil
 	}
@@ -159,6 +163,10 @@ func (d *devLoop) sendOnEnter(ctx context.Context) {
 
 func (d *devLoop) sendSample(ctx context.Context, name string) error {
 	live := d.live.Load()
+	if job := jobToRun(live, name); job != "" {
+		_, err := api.RunJob.Call(ctx, d.client, control.JobRef{Package: live.PackageID, Job: job})
+		return err
+	}
 	if live == nil || len(live.Webhooks) == 0 {
 		return errors.New("no webhook is live")
 	}

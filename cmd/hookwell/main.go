@@ -35,6 +35,8 @@ type cli struct {
 	Deliveries deliveriesCmd `cmd:"" group:"Manage" help:"List deliveries, newest first." example:"hookwell deliveries my-package github --follow\nhookwell deliveries --search cus_123"`
 	Delivery   deliveryCmd   `cmd:"" group:"Manage" help:"Show a delivery with its runs' results and logs." example:"hookwell delivery dlv_42\nhookwell delivery dlv_42 --body > body.json"`
 	Failures   failuresCmd   `cmd:"" group:"Manage" help:"List the failures that wait, by cause." example:"hookwell failures my-package"`
+	Job        jobCmd        `cmd:"" group:"Manage" help:"List and run the jobs that packages declare."`
+	Waiting    waitingCmd    `cmd:"" group:"Manage" help:"List the follow-up runs that wait for their time, soonest first." example:"hookwell waiting my-package"`
 	Retry      retryCmd      `cmd:"" group:"Manage" help:"Run failed or waiting deliveries now, on the package's current version." example:"hookwell retry dlv_42\nhookwell retry --package my-package --since 2h"`
 	Dismiss    dismissCmd    `cmd:"" group:"Manage" help:"Cancel deliveries that wait, and drop the bodies of those that failed." example:"hookwell dismiss dlv_42\nhookwell dismiss --package my-package --until 24h"`
 	Erase      eraseCmd      `cmd:"" group:"Manage" help:"Destroy the bodies, results, logs and recordings of deliveries. Their events stay." example:"hookwell erase dlv_42\nhookwell erase --sender-id evt_123\nhookwell erase --package my-package --until 2027-01-01 --dry-run"`

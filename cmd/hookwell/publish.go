@@ -46,6 +46,9 @@ func showPublished(p control.Published) {
 	for _, warning := range p.Warnings {
 		note("%s", warning)
 	}
+	for _, line := range describeJobs(p.Jobs) {
+		say("%s", line)
+	}
 	showNextSteps(p.PackageInfo, p.Webhooks)
 }
 

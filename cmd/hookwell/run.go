@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,11 +25,12 @@ import (
 
 type runCmd struct {
 	Dir     string `arg:"" help:"The directory with the package.json." type:"path"`
-	Webhook string `arg:"" help:"The webhook's name."`
+	Webhook string `arg:"" name:"name" help:"The name of a webhook or a job."`
 	Body    string `help:"The file with the body, or - for standard input. The default is the package's payload.json, or else {}." placeholder:"FILE"`
 	Query   string `help:"The query string, as in a=1&b=2."`
 	headerFlag
 	grantFlags
+	SkipWaits  bool          `help:"Run the follow-up runs that are due later too, at once."`
 	RunTimeout time.Duration `help:"The deadline of the run." default:"90s"`
 	buildFlags
 	jsonFlag
@@ -43,6 +45,17 @@ type ran struct {
 	Logs    string         `json:"logs"`
 	Micros  int64          `json:"micros"`
 	Fuel    uint64         `json:"fuel"`
+	// FollowUps are all that follow from the first run, in the order of their creation.
+	FollowUps []followUp `json:"follow_ups,omitempty"`
+}
+
+func ranOf(run control.Run) ran {
+	return ran{run.Failure == "", run.Result, run.Failure, run.Detail, run.Logs, run.Micros, run.Fuel, nil}
+}
+
+func (r *ran) show(name string) {
+	say("%s: %s, %d fuel", oneLine(name), time.Duration(r.Micros)*time.Microsecond, r.Fuel)
+	showRun(control.Run{Logs: r.Logs, Result: r.Result, Failure: r.Failure, Detail: r.Detail})
 }
 
 func (c *runCmd) Validate() error { return (&serveCmd{RunTimeout: c.RunTimeout}).Validate() }
@@ -56,11 +69,7 @@ func (c *runCmd) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	webhook, err := webhookNamed(built.Manifest, c.Webhook)
-	if err != nil {
-		return err
-	}
-	payload, err := c.payload(ctx, webhook)
+	start, err := c.starter(ctx, built.Manifest)
 	if err != nil {
 		return err
 	}
@@ -79,17 +88,50 @@ func (c *runCmd) Run(ctx context.Context) error {
 		if _, err := grants.give(ctx, s.Local, published.PackageInfo); err != nil {
 			return err
 		}
-		ref := control.WebhookRef{Package: published.PackageID, Webhook: webhook.Name}
-		detail, err := s.Control.Deliveries.Try(ctx, owner, control.Trial{WebhookRef: ref, Payload: payload})
+		for _, warning := range published.Warnings {
+			note("%s", warning)
+		}
+		first, err := start(s.Control, owner, published.PackageID)
 		if err != nil {
 			return err
 		}
-		return c.report(detail.Runs[0])
+		out, err := localRuns{s.Control.Deliveries, owner, c.SkipWaits}.follow(ctx, first)
+		if err != nil {
+			return err
+		}
+		return c.report(out)
 	})
 	if ctx.Err() != nil {
 		return errors.New("interrupted")
 	}
 	return err
+}
+
+// startRun makes the first delivery, in a package that has been published.
+type startRun func(c *control.Control, owner control.Caller, pkg string) (control.DeliveryRef, error)
+
+// starter reads the webhook's payload, unless the name is that of a job alone.
+func (c *runCmd) starter(ctx context.Context, m *manifest.Manifest) (startRun, error) {
+	webhook, err := webhookNamed(m, c.Webhook)
+	if _, isJob := m.Jobs[strings.TrimPrefix(c.Webhook, "job:")]; isJob && err != nil {
+		if c.Body != "" || c.Query != "" {
+			return nil, fmt.Errorf("%s is a job, and has no request for --body or --query", c.Webhook)
+		}
+		return func(services *control.Control, owner control.Caller, pkg string) (control.DeliveryRef, error) {
+			return services.Packages.RunJob(ctx, owner, control.JobRef{Package: pkg, Job: c.Webhook})
+		}, nil
+	} else if err != nil {
+		return nil, err
+	}
+	payload, err := c.payload(ctx, webhook)
+	return func(services *control.Control, owner control.Caller, pkg string) (control.DeliveryRef, error) {
+		trial := control.Trial{WebhookRef: control.WebhookRef{Package: pkg, Webhook: webhook.Name}, Payload: payload}
+		detail, err := services.Deliveries.Try(ctx, owner, trial)
+		if err != nil {
+			return control.DeliveryRef{}, err
+		}
+		return control.DeliveryRef{ID: detail.Delivery.ID}, nil
+	}, err
 }
 
 func webhookNamed(m *manifest.Manifest, name string) (*manifest.Webhook, error) {
@@ -100,7 +142,8 @@ func webhookNamed(m *manifest.Manifest, name string) (*manifest.Webhook, error) 
 	if at := slices.Index(names, strings.ToLower(name)); at >= 0 {
 		return &m.Webhooks[at], nil
 	}
-	return nil, fmt.Errorf("%s declares no webhook %q: kody.webhooks has %.500s", m.ID, name, cell(names))
+	names = append(names, slices.Sorted(maps.Keys(m.Jobs))...)
+	return nil, fmt.Errorf("%s declares no webhook %q, and no such job: it has %.500s", m.ID, name, cell(names))
 }
 
 // sampleBody returns a package's sample payload, or {} if it has none.
@@ -140,17 +183,34 @@ func (c *runCmd) payload(ctx context.Context, webhook *manifest.Webhook) (payloa
 	return control.PayloadFor(webhook, request)
 }
 
-func (c *runCmd) report(run control.Run) error {
-	out := ran{run.Failure == "", run.Result, run.Failure, run.Detail, run.Logs, run.Micros, run.Fuel}
+func (c *runCmd) report(out ran) error {
+	text, failed, waits := out.Detail+out.Logs, domain.Failure(""), false
+	for _, next := range out.FollowUps {
+		if waits = waits || next.Ran == nil; next.Ran != nil {
+			text, failed = text+next.Ran.Detail+next.Ran.Logs, cmp.Or(failed, next.Ran.Failure)
+		}
+	}
 	err := c.print(out, func() {
-		say("%s: %s, %d fuel", c.Webhook, time.Duration(run.Micros)*time.Microsecond, run.Fuel)
-		showRun(run)
+		out.show(c.Webhook)
+		for _, next := range out.FollowUps {
+			if next.Ran != nil {
+				next.Ran.show(next.Name)
+			} else {
+				say("%s would wait until %s", oneLine(next.Name), cell(next.RunAt))
+			}
+		}
 	})
-	if text := out.Detail + out.Logs; strings.Contains(text, "hookwell package allow") || strings.Contains(text, "hookwell secret") {
+	if waits {
+		note("With --skip-waits, the follow-up runs that would wait are run too.")
+	}
+	if strings.Contains(text, "hookwell package allow") || strings.Contains(text, "hookwell secret") {
 		note("With `hookwell run`, give hosts with --allow HOST and secrets with --secret NAME, --in PLACE or --expose NAME.")
 	}
-	if !out.OK {
-		return fmt.Errorf("the run failed: %s", run.Failure)
+	switch {
+	case !out.OK:
+		return fmt.Errorf("the run failed: %s", out.Failure)
+	case failed != "":
+		return fmt.Errorf("a follow-up run failed: %s", failed)
 	}
 	return err
 }

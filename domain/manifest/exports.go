@@ -85,8 +85,8 @@ func isInsidePackage(file string) bool {
 		!strings.ContainsAny(file, `\:`) && !strings.ContainsFunc(file, unicode.IsControl)
 }
 
-// exportKey spells a webhook's export as a key of "exports".
-func exportKey(export string) string {
+// ExportKey spells the name of an export as a key of "exports".
+func ExportKey(export string) string {
 	if export == "." || strings.HasPrefix(export, "./") {
 		return export
 	}

@@ -3,7 +3,9 @@ package manifest
 
 import (
 	"cmp"
+	"maps"
 	"regexp"
+	"slices"
 
 	"github.com/hookwell/hookwell/domain/sender"
 )
@@ -48,6 +50,22 @@ type Manifest struct {
 	Exports     map[string]string `json:"exports,omitempty"` // from "./x" to a path inside the package, with slashes
 	Hosts       []string          `json:"hosts,omitempty"`   // those that the package asks to fetch from, as written
 	Webhooks    []Webhook         `json:"webhooks,omitempty"`
+	Jobs        map[string]Job    `json:"jobs,omitempty"`
+	// Ignored has a line for each key under "kody" that has no effect.
+	Ignored []string `json:"-"`
+}
+
+// DeclaredExports returns the keys of the exports that webhooks and jobs run. One may come several times.
+func (m *Manifest) DeclaredExports() (keys []string) {
+	for i := range m.Webhooks {
+		if export := m.Webhooks[i].Export; export != "" {
+			keys = append(keys, export)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(m.Jobs)) {
+		keys = append(keys, m.Jobs[name].Entry)
+	}
+	return keys
 }
 
 // Webhook is one declaration, with its defaults filled in. Its JSON is a valid manifest entry; it is stored in events

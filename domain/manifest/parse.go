@@ -63,6 +63,8 @@ func Parse(data []byte) (*Manifest, error) {
 		}
 		faults.finishWebhook(at, w, m.Exports)
 	}
+	faults.finishJobs(m)
+	m.Ignored = ignoredKeys(root.Get("kody"), rules.field("kody"))
 	if len(faults.List) > 0 {
 		return nil, faults
 	}
@@ -85,17 +87,13 @@ func (f *Faults) finishID(m *Manifest) {
 // finishWebhook checks the fields against each other, and fills in the defaults.
 func (f *Faults) finishWebhook(at string, w *Webhook, exports map[string]string) {
 	if w.Export != "" {
-		w.Export = exportKey(w.Export)
+		w.Export = ExportKey(w.Export)
 	}
 	w.ResponseMode = cmp.Or(w.ResponseMode, Ack)
 	w.InputMode = cmp.Or(w.InputMode, Request)
 	w.ResponseFormat = cmp.Or(w.ResponseFormat, FormatJSON)
 	w.RateLimitPerMinute = cmp.Or(w.RateLimitPerMinute, defaultRateLimit)
-	if w.Retry.Never && w.Retry.MaxAttempts > 1 {
-		f.add(at+".retry.never", "does not go with a maxAttempts above 1; keep one")
-	} else if w.Retry.Never || w.Retry.MaxAttempts == 1 {
-		w.Retry = Retry{MaxAttempts: 1, Never: true}
-	}
+	f.finishRetry(at, &w.Retry)
 	if len(w.Headers) == 0 {
 		w.Headers = nil // as it comes back from an event
 	}
@@ -127,6 +125,14 @@ func (f *Faults) finishWebhook(at string, w *Webhook, exports map[string]string)
 		f.add(at+"."+problem.Path, "%s", problem.Message)
 	}
 	declaration.FillDefaults()
+}
+
+func (f *Faults) finishRetry(at string, retry *Retry) {
+	if retry.Never && retry.MaxAttempts > 1 {
+		f.add(at+".retry.never", "does not go with a maxAttempts above 1; keep one")
+	} else if retry.Never || retry.MaxAttempts == 1 {
+		*retry = Retry{MaxAttempts: 1, Never: true}
+	}
 }
 
 // readJSON returns the file's one JSON object. Its error is a phrase that follows the file's name.

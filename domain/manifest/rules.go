@@ -120,6 +120,7 @@ func manifestRule() rule {
 			description("What the package does. It is shown in place of the top-level description."),
 			{key: "hosts", about: "The hosts that the package asks to fetch from.", kind: kindArray, max: 100, item: &host},
 			{key: "webhooks", about: "The package's webhooks.", kind: kindArray, max: MaxWebhooks, item: &webhook},
+			jobsRule(),
 		}},
 	}}
 }

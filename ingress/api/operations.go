@@ -33,6 +33,10 @@ var (
 	SetStorage    = operation("storage.set", packages, (*control.PackageService).SetStorage)
 	DeleteStorage = operation("storage.delete", packages, (*control.PackageService).DeleteStorage)
 
+	ListJobs    = operation("job.list", packages, (*control.PackageService).ListJobs)
+	RunJob      = operation("job.run", packages, (*control.PackageService).RunJob)
+	ListWaiting = operation("delivery.list-waiting", deliveries, (*control.DeliveryService).ListWaiting)
+
 	ListWebhooks   = operation("webhook.list", webhooks, (*control.WebhookService).List)
 	MintWebhook    = operation("webhook.mint", webhooks, (*control.WebhookService).Mint)
 	RevealWebhook  = operation("webhook.reveal", webhooks, (*control.WebhookService).Reveal)
@@ -82,6 +86,8 @@ func Operations() []Route {
 		SetSecret, GenerateSecret, ListSecrets, DeleteSecret, ApproveSecretHost, RevokeSecretHost,
 		ExposeSecret, ConcealSecret, SetVariable, ListVariables, DeleteVariable,
 		ListStorage, GetStorage, SetStorage, DeleteStorage,
+
+		ListJobs, RunJob, ListWaiting,
 
 		ListWebhooks, MintWebhook, RevealWebhook, RotateWebhook, EnableWebhook, DisableWebhook, Send,
 

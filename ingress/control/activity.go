@@ -78,6 +78,7 @@ func (c *DeliveryService) Sources(caller Caller) (sources []DeliverySource) {
 			for _, mint := range catalog.Mints.Of(pkg.ID) {
 				source.Webhooks = append(source.Webhooks, mint.Webhook)
 			}
+			source.Webhooks = append(source.Webhooks, pkg.Release.InternalNames()...)
 			sources = append(sources, source)
 		}
 	})

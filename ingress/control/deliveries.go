@@ -105,6 +105,8 @@ type Run struct {
 	NoRetry    domain.NoRetry `json:"no_retry,omitempty"`
 	// Altered names what is stored of the run and is not what the log records. It is left out.
 	Altered []string `json:"altered,omitempty"`
+	// FollowUps are the ids of the follow-up runs that it created.
+	FollowUps []string `json:"follow_ups,omitempty"`
 	// KeptUntil is when the body and the recording expire, for a webhook with retainDays.
 	KeptUntil *time.Time `json:"kept_until"`
 }
@@ -172,6 +174,9 @@ func (c *core) runOf(e *domain.Event, finished *domain.RunFinished) (Run, error)
 		Attempt: finished.Attempt, Version: finished.Version, FinishedAt: e.Time, Failure: finished.Failure, Detail: kept[eventstore.KeptFailure],
 		Logs: kept[eventstore.KeptLogs], Fuel: finished.Fuel, Micros: finished.Micros, KeptUntil: ifAfter(finished.KeptUntil, c.config.Store.Now()),
 		NoRetry: finished.NoRetry, Altered: altered,
+	}
+	for i := range uint64(finished.FollowUps) {
+		run.FollowUps = append(run.FollowUps, domain.DeliveryID(e.Position+1+i))
 	}
 	if result := kept[eventstore.KeptResult]; result != "" {
 		run.Result = jsontext.Value(result)

@@ -120,6 +120,9 @@ func scopeIn(catalog *domain.Catalog, caller Caller, pkg *domain.Package, webhoo
 	if webhook == "" {
 		return pkg.ID, nil
 	}
+	if target, is := domain.TargetNamed(pkg.ID, webhook); is {
+		return target.Handle, nil
+	}
 	// A webhook that is no longer declared still has its history, and one that is not minted has none.
 	if mint := catalog.Mints.Named(pkg.ID, strings.ToLower(webhook)); mint != nil {
 		return mint.Handle, nil

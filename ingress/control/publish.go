@@ -36,7 +36,8 @@ type Published struct {
 	// Unchanged says that this was already the live version.
 	Unchanged bool          `json:"unchanged"`
 	Webhooks  []WebhookInfo `json:"webhooks"`
-	// Warnings say what the owner must do before the version works.
+	Jobs      []JobInfo     `json:"jobs,omitempty"`
+	// Warnings say what the owner must do before the version works, and what it does not do.
 	Warnings []string `json:"warnings,omitempty"`
 }
 
@@ -47,12 +48,16 @@ func (c *PackageService) Publish(ctx context.Context, caller Caller, in Built) (
 		return out, err
 	}
 	defer leave()
-	release, err := releaseOf(in)
+	m, err := manifest.Parse(in.Manifest)
+	if err != nil {
+		return out, domain.Invalid("%v", err)
+	}
+	release, err := releaseOf(m, in.Programs)
 	if err = cmp.Or(err, c.config.Store.Disk.Room()); err != nil {
 		return out, err
 	}
-	next := &candidate{caller: caller, release: release, losesSecrets: caller.Kind != domain.OwnerToken}
-	blobs, err := c.checkSent(ctx, next, in.Blobs)
+	next := &candidate{caller: caller, release: release, losesSecrets: caller.Kind != domain.OwnerToken, warnings: m.Ignored}
+	blobs, err := c.checkSent(ctx, next, m.DeclaredExports(), in.Blobs)
 	if err != nil {
 		return out, err
 	}
@@ -63,12 +68,10 @@ func (c *PackageService) Publish(ctx context.Context, caller Caller, in Built) (
 	return out, err
 }
 
-func releaseOf(in Built) (domain.Release, error) {
-	m, err := manifest.Parse(in.Manifest)
-	if err != nil {
-		return domain.Release{}, domain.Invalid("%v", err)
+func releaseOf(m *manifest.Manifest, programs map[string]domain.Program) (domain.Release, error) {
+	release := domain.Release{
+		Name: m.Name, KodyID: m.ID, Description: m.Description, Webhooks: m.Webhooks, Jobs: m.Jobs, Programs: map[string]domain.Program{},
 	}
-	release := domain.Release{Name: m.Name, KodyID: m.ID, Description: m.Description, Webhooks: m.Webhooks, Programs: map[string]domain.Program{}}
 	for i, text := range m.Hosts {
 		host, err := domain.ParseHost(text)
 		if err != nil {
@@ -81,18 +84,21 @@ func releaseOf(in Built) (domain.Release, error) {
 	if err := release.RequestDestinationHosts(); err != nil {
 		return release, err
 	}
-	for _, webhook := range m.Webhooks {
-		if webhook.Export == "" {
-			continue // it only forwards
+	for _, export := range m.DeclaredExports() {
+		if _, built := programs[export]; !built {
+			return release, domain.Invalid("the export %s has not been built", export)
 		}
-		program, built := in.Programs[webhook.Export]
-		if !built || program.Module+program.Script == "" {
-			return release, domain.Invalid("the export %s has not been built", webhook.Export)
+	}
+	for export, program := range programs {
+		switch _, isExport := m.Exports[export]; {
+		case !isExport:
+		case program.Module+program.Script == "":
+			return release, domain.Invalid("the export %s has not been built", export)
+		case program.Runtime != "" && program.Runtime != domain.JavaScript:
+			return release, domain.Invalid("the export %s names the runtime %.40q, and the only one is %s", export, program.Runtime, domain.JavaScript)
+		default:
+			release.Programs[export] = program.Portable()
 		}
-		if program.Runtime != "" && program.Runtime != domain.JavaScript {
-			return release, domain.Invalid("the export %s names the runtime %.40q, and the only one is %s", webhook.Export, program.Runtime, domain.JavaScript)
-		}
-		release.Programs[webhook.Export] = program.Portable()
 	}
 	return release, nil
 }
@@ -100,7 +106,7 @@ func releaseOf(in Built) (domain.Release, error) {
 // checkSent has the executor check the programs, and returns those of the blobs that they need.
 // A blob must be sent even if it is stored, or knowing a hash would give the use of another account's code.
 func (c *PackageService) checkSent(
-	ctx context.Context, next *candidate, sent map[string][]byte,
+	ctx context.Context, next *candidate, declared []string, sent map[string][]byte,
 ) (map[string][]byte, error) {
 	engine := c.config.Deliveries.Engine
 	if wasm, has := sent[engine.Hash]; has && domain.ModuleHash(wasm) == engine.Hash {
@@ -121,12 +127,15 @@ func (c *PackageService) checkSent(
 		if domain.ModuleHash(sent[hash]) != hash {
 			return nil, domain.Invalid("the export %s was sent without its content", export)
 		}
-		checked[program], needed[hash] = true, sent[hash]
 		takeBack := c.config.Store.Modules.Lend(sent[hash])
 		err := c.check(ctx, next, export, program)
-		if takeBack(); err != nil {
+		if takeBack(); lacksHandler(err) && !slices.Contains(declared, export) {
+			next.leaveOut(export)
+			continue
+		} else if err != nil {
 			return nil, err
 		}
+		checked[program], needed[hash] = true, sent[hash]
 	}
 	return needed, nil
 }
@@ -219,6 +228,8 @@ func (c *PackageService) release(
 		w.UseModules(id, blobs, moduleBytes)
 		pkg := w.Packages.ByID(id)
 		out.PackageInfo, out.Webhooks = c.packageInfo(pkg), c.webhooksOf(w.Catalog, pkg)
+		out.Jobs = jobsOf(w.Catalog, pkg, w.Now())
+		out.Warnings = append(out.Warnings, jobsInThePast(out.Jobs, w.Now())...)
 		return nil
 	})
 	return out, err

@@ -2,6 +2,7 @@ package control
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/domain/sender"
@@ -23,17 +24,20 @@ type UserRemoval struct {
 // undelivered counts the deliveries whose bodies would go with the packages.
 func (c *core) undelivered(packages ...*domain.Package) int {
 	waiting := c.config.Deliveries.WaitingIn(packages...)
-	return waiting.Queued + waiting.Failed
+	return waiting.Queued + waiting.Failed + c.config.Deliveries.WaitingRunsIn(packages...)
 }
 
 // refuseToDiscard keeps a removal from losing deliveries unasked: their senders were answered, and will not send them again.
 func (c *core) refuseToDiscard(name string, force bool, packages ...*domain.Package) error {
-	waiting := c.config.Deliveries.WaitingIn(packages...)
-	if force || waiting.Queued+waiting.Failed == 0 {
+	if force || c.undelivered(packages...) == 0 {
 		return nil
 	}
-	return domain.Errorf(domain.CodeConflict, "removing %s would discard its undelivered deliveries, %d queued and %d failed: "+
-		"let them run, retry or dismiss them, or remove it with --force", name, waiting.Queued, waiting.Failed)
+	waiting, later := c.config.Deliveries.WaitingIn(packages...), ""
+	if count := c.config.Deliveries.WaitingRunsIn(packages...); count > 0 {
+		later = fmt.Sprintf(", and %d waiting for their time", count)
+	}
+	return domain.Errorf(domain.CodeConflict, "removing %s would discard its undelivered deliveries, %d queued and %d failed%s: "+
+		"let them run, retry or dismiss them, or remove it with --force", name, waiting.Queued, waiting.Failed, later)
 }
 
 // Remove ends a package, its URLs, its storage, its modules and all that was kept of its runs.

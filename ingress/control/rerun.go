@@ -190,8 +190,8 @@ func (c *AuditService) recordedRunOf(d *history.Delivery) (recordedRun, error) {
 	if len(run.Altered) > 0 {
 		return recordedRun{}, fmt.Errorf("the stored %s of %s %w", run.Altered[0], d.ID, domain.ErrAltered)
 	}
-	webhook := version.Webhook(finished.Webhook)
 	entry := eventstore.NewEntry(d.First)
+	webhook := version.Declaration(finished.Webhook, entry.Origin)
 	entry.Attempt = finished.Attempt
 	// The same run needs the same engine, which format 1 recorded with the program.
 	program := version.Programs[webhook.Export]

@@ -19,6 +19,17 @@ type candidate struct {
 	warnings     []string
 }
 
+// lacksHandler reports whether an export was refused because it is a library's, with no one function to run.
+func lacksHandler(refusal error) bool {
+	return refusal != nil && strings.Contains(refusal.Error(), "make the handler its default export")
+}
+
+// leaveOut drops an export that was built only in case a follow-up run names it.
+func (next *candidate) leaveOut(export string) {
+	delete(next.release.Programs, export)
+	next.warnings = append(next.warnings, fmt.Sprintf("The export %s is left out: it has no handler for a follow-up run to call.", export))
+}
+
 // checkWithEnvironment judges an export that read its environment, found it empty and failed to start, for a reason.
 // It is started again with the environment that the release would have. If it still fails, it is refused, and the
 // live version stays, provided that the package is in use and that what it lacks could have been set. Otherwise
@@ -56,12 +67,13 @@ func (c *PackageService) checkWithEnvironment(
 	return nil
 }
 
-// packageReplacedBy returns the package whose next version a candidate would be, if any, and whether it has a URL.
+// packageReplacedBy returns the package whose next version a candidate would be, if any, and whether it has a URL or
+// a job.
 func (c *core) packageReplacedBy(next *candidate) (live *domain.Package, isInUse bool) {
 	c.config.Projections.Catalog.Read(func(catalog *domain.Catalog) {
 		pkg := catalog.Packages.Named(next.caller.Account.ID, next.release.KodyID)
 		if pkg != nil && pkg.Release.Name == next.release.Name {
-			live, isInUse = pkg, catalog.Mints.Count(pkg.ID) > 0
+			live, isInUse = pkg, catalog.Mints.Count(pkg.ID)+catalog.Jobs.Count(pkg.ID) > 0
 		}
 	})
 	return live, isInUse

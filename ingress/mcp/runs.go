@@ -34,8 +34,8 @@ func (a agent) listDeliveries(ctx context.Context, in deliveryPage) (control.Del
 
 type runFilter struct {
 	packageName
-	WebhookName string         `json:"webhookName,omitempty" jsonschema:"One webhook of the package."`
-	Outcome     domain.Outcome `json:"outcome,omitempty" jsonschema:"queued, delivered, failed, dismissed, duplicate, rejected, rate_limited or handshake."`
+	WebhookName string         `json:"webhookName,omitempty" jsonschema:"One webhook of the package, or job:NAME or workflow:EXPORT."`
+	Outcome     domain.Outcome `json:"outcome,omitempty" jsonschema:"waiting, queued, delivered, failed, dismissed, duplicate, rejected, rate_limited or handshake."`
 	Since       time.Time      `json:"since,omitzero" jsonschema:"From this time on, in RFC 3339."`
 	Until       time.Time      `json:"until,omitzero" jsonschema:"Before this time, in RFC 3339."`
 	page

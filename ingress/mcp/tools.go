@@ -29,6 +29,8 @@ A webhook may also have:
 - verification: a sender such as github, stripe or standard-webhooks, with a secretName if the sender issues the secret, or {"type": "hmac-sha256", "header", "secretName", "encoding": "hex" or "base64", "prefix"}.
 - replay: {"deliveryIdHeader"} drops repeats.
 
+kody.jobs runs an export on a schedule: {"digest": {"entry": "./digest", "schedule": {"type": "cron", "expression": "0 8 * * *"}, "timezone": "UTC"}}, or with {"type": "interval", "every": "5m"} or {"type": "once", "runAt"}. From 'kody:runtime', workflows.create({exportName, params, runAt, idempotencyKey}) runs another export after this run, and step(name, fn) keeps fn's result across retries.
+
 An export has web APIs, Intl, Buffer and Node's modules such as crypto, but no files or sockets. It gets packageStorage() from 'kody:runtime', with get, set, delete and list. fetch reaches the hosts in kody.hosts once the owner allows them. Nothing is installed from npm: give a dependency's files under node_modules/.`
 
 const applyDescription = `Registers a minted webhook's URL and signing secret with a GitHub repository, without showing either. Applying again, as after webhookUrlRotate, updates the same hook. The owner's github integration authorises it, or else destination.secretName. If GitHub refuses, ok is false and error says why. For any other provider, the owner copies the URL from the package's settings page.`
@@ -64,6 +66,14 @@ func tools() []tool {
 		define("webhookEnable", "Enable a webhook", repeatable, "Reopens a disabled webhook, at the same URL.", agent.enable),
 		define("webhookDisable", "Disable a webhook", repeatable|replaces, "Makes a minted webhook answer 404 until it is enabled. It keeps its URL.", agent.disable),
 		define("webhookSyntheticDispatch", "Try a webhook's export", replaces|reachesOut, syntheticDescription, agent.dispatch),
+
+		define("jobList", "List jobs", reads,
+			"Lists the jobs that packages declare under kody.jobs, each with its next and its last run.", agent.listJobs),
+		define("jobRunNow", "Run a job now", replaces|reachesOut,
+			"Queues a real run of a job beside its schedule, even if it is disabled. Give the run_id to runGet.", agent.runJob),
+		define("workflowRunList", "List waiting follow-up runs", reads,
+			"Lists the runs that workflows.create has asked for and whose time has not come, soonest first. "+
+				"Only the owner can cancel one. runList has those that have run.", agent.listWaiting),
 
 		define("webhookDeliveryList", "List a webhook's deliveries", reads,
 			"Lists what a webhook has received, newest first, without bodies. For a rejection, error and detail say what was wrong. Give an id to runGet for logs.", agent.listDeliveries),

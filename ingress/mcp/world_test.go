@@ -40,7 +40,7 @@ func newWorld(t *testing.T) *world {
 	servertest.Do(s, api.ApproveSecretHost, control.SecretHost{Name: firstSecret, Host: "first.example.com"})
 	declaration := `"name": "hook", "retainDays": 1, "verification": {"type": "github", "secretName": "` + firstSecret + `"}`
 	s.Publish(servertest.Probe(t, firstPackage, declaration))
-	built := servertest.Probe(t, firstPackage, declaration+`, "description": "`+firstText+`"`)
+	built := servertest.WithJob(servertest.Probe(t, firstPackage, declaration+`, "description": "`+firstText+`"`), "first-job")
 	pkg := s.Publish(built)
 	servertest.Do(s, api.AllowHost, control.PackageHost{Package: firstPackage, Host: "first.example.com"})
 	servertest.Do(s, api.SetVariable, control.NewVariable{Package: firstPackage, Name: "FIRST", Value: firstText})
@@ -73,12 +73,13 @@ func newWorld(t *testing.T) *world {
 
 	w.hidden = append(hub.Tokens(), path.Base(previous.URL), path.Base(w.hook.URL), firstValue, token.Token, githubtest.ClientSecret, s.Local.Token)
 	w.private = append([]string{
-		s.Operator.ID, pkg.PackageID, firstPackage, w.hook.Handle, firstSecret, firstText, token.ID, githubtest.Login, "first.example.com", "acme/api",
+		s.Operator.ID, pkg.PackageID, firstPackage, w.hook.Handle, firstSecret, firstText, "first-job", token.ID, githubtest.Login, "first.example.com", "acme/api",
 		`"` + history[0].ID + `"`, `"` + history[1].ID + `"`,
 	}, w.hidden...)
 	deliveries := []any{history[0].ID, history[1].ID}
 	w.values = map[string][]any{
 		"package": {firstPackage, pkg.PackageID, trusted.PackageID}, "packageId": {pkg.PackageID}, "webhook": {"hook"}, "webhookName": {"hook"},
+		"job": {"first-job"}, "jobName": {"first-job"},
 		"handle": {w.hook.Handle}, "destination": {destination, withToken},
 		"id": append([]any{token.ID}, deliveries...), "run_id": deliveries, "delivery": deliveries,
 		"name":  {firstSecret, "FIRST", "github", "me", "second", "third"},

@@ -34,7 +34,7 @@ type deliveryView struct {
 
 // Live reports whether the delivery, or a forward of it, has no outcome yet.
 func (v deliveryView) Live() bool {
-	isQueued := func(d *history.Delivery) bool { return d.Outcome == domain.Queued }
+	isQueued := func(d *history.Delivery) bool { return d.Outcome == domain.Queued || d.Outcome == domain.Waiting }
 	return isQueued(v.Delivery) || slices.ContainsFunc(v.Forwards, isQueued)
 }
 
@@ -150,13 +150,17 @@ func stepOf(e *domain.Event) step {
 	s := step{Event: e, Outcome: moved.To, Title: outcomeName(moved.To)}
 	switch d := e.Data.(type) {
 	case *domain.DeliveryReceived:
-		s.Title, s.Note = "Accepted", fmt.Sprintf("Logged as event %d", e.Position)
+		if s.Title, s.Note = "Accepted", fmt.Sprintf("Logged as event %d", e.Position); d.Source.IsInternal() {
+			s.Title = "Created"
+		}
 	case *domain.DeliveryRejected:
 		s.Note = fmt.Sprintf("Answered %d", d.Status)
 	case *domain.DeliveriesThrottled:
 		s.Note = plural(d.Added, "request")
 	case *domain.DeliveryRequeued:
-		if s.Title = fmt.Sprintf("Queued for attempt %d", d.Attempt); d.Manual {
+		if s.Title = fmt.Sprintf("Queued for attempt %d", d.Attempt); d.Manual && d.From == domain.Waiting {
+			s.Note = "Started early by the owner"
+		} else if d.Manual {
 			s.Note = "Retried by the owner"
 		}
 	case *domain.RunFinished:

@@ -60,7 +60,11 @@ type hookChoice struct {
 }
 
 func hookValue(ref control.WebhookRef) string {
-	return strings.ToLower(strings.TrimSuffix(ref.Package+"/"+ref.Webhook, "/"))
+	// The names of jobs and exports, unlike those of webhooks, can have capitals.
+	if _, isInternal := domain.TargetNamed("", ref.Webhook); !isInternal {
+		ref.Webhook = strings.ToLower(ref.Webhook)
+	}
+	return strings.TrimSuffix(strings.ToLower(ref.Package)+"/"+ref.Webhook, "/")
 }
 
 // hookValues returns a filter's list as it is written in an address.

@@ -82,6 +82,8 @@ func Routes() []Route {
 		get("/account/audit", auditPage),
 
 		get("/account/webhooks", webhooksPage),
+		get(jobsPath, jobsPage),
+		post(packageRoute+"/jobs/run", runJob),
 		get(packagesPath, packagesPage),
 		get(packageRoute, goToSettings),
 		get(packageRoute+"/settings", settingsPage),

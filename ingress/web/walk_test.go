@@ -33,7 +33,8 @@ func newEstate(t *testing.T, mark string) *estate {
 	s := servertest.Start(t, withGitHub(t))
 	e := &estate{Server: s, owner: signedIn(s, "me")}
 	s.Publish(servertest.Probe(t, "shop", `"name": "orders"`))
-	pkg := s.Publish(servertest.Probe(t, "shop", fmt.Sprintf(`"name": "orders", "retainDays": 1, "description": %q`, mark)))
+	second := servertest.Probe(t, "shop", fmt.Sprintf(`"name": "orders", "retainDays": 1, "description": %q`, mark))
+	pkg := s.Publish(servertest.WithJob(second, "private-job"))
 	e.hook = s.Mint("shop", "orders")
 	e.hook.Post("", "{}")
 	e.hook.Post("?do=fail&with="+url.QueryEscape(mark), "{}")
@@ -44,7 +45,7 @@ func newEstate(t *testing.T, mark string) *estate {
 	servertest.Do(s, api.AddUser, control.UserRef{Name: "third-user"})
 	e.owner.connectGitHub()
 
-	e.private = []string{mark, path.Base(e.hook.URL), e.hook.Handle, secret.Value, token.Token, token.ID, pkg.PackageID, "approved.example", "allowed.example", "acme-bot", "third-user"}
+	e.private = []string{mark, "private-job", path.Base(e.hook.URL), e.hook.Handle, secret.Value, token.Token, token.ID, pkg.PackageID, "approved.example", "allowed.example", "acme-bot", "third-user"}
 	e.params = strings.NewReplacer("{$}", "", "{package}", "shop", "{webhook}", "orders", "{delivery}", e.hook.History()[0].ID, "{token}", s.Operator.ID+"-guess")
 	e.forms = map[string][]string{
 		"/login": {"name", "me", "password", token.Token}, "/setup/{token}": {"password", password, "again", password},
@@ -59,6 +60,7 @@ func newEstate(t *testing.T, mark string) *estate {
 		"/approve": {"name", "signing", "host", "new.example.com"}, "/secrets/revoke": {"name", "signing", "host", "approved.example.com"},
 		"/tokens": {"kind", "agent"}, "/tokens/revoke": {"id", token.ID}, "/connect": nil, "/disconnect": nil,
 		"/allow-host": {"name", "me", "package", "shop", "host", "localhost:9"},
+		"/jobs/run":   {"job", "private-job"},
 		"/quota":      {"name", "third-user", "size", "2GiB"},
 		"/users":      {"name", "fourth"}, "/invite": {"name", "third-user"}, "/users/remove": {"name", "third-user"},
 	}

@@ -76,6 +76,8 @@ func why(d *history.Delivery) string {
 		return "its owner dismissed it, so it will not run again"
 	case d.OverLimit && d.Outcome == domain.Queued && d.Error == nil:
 		return "it came over the rate limit, and runs at the limit's pace"
+	case d.Outcome == domain.Waiting:
+		return "it is queued once its time has come, and its export's pace has room"
 	case d.Outcome == domain.Handshake:
 		return "the server answered the sender's challenge, without a run"
 	case d.Outcome == domain.Skipped:
@@ -107,12 +109,13 @@ func failureWords(failure domain.Failure) string {
 		domain.FailureInvalidModule:      "the export's module could not be started",
 		domain.FailureSandboxCrashed:     "the run took the sandbox down",
 		domain.FailurePackageRemoved:     "the package was removed while the delivery was queued",
-		domain.FailureOverQuota:          "its writes to storage would pass the account's disk quota",
+		domain.FailureOverQuota:          "what it stores would pass the account's disk quota",
 		domain.FailureUnreachable:        "no answer came from the destination",
 		domain.FailureBadStatus:          "the destination answered, and not with a 2xx",
 		domain.FailureCommand:            "the listener's command exited with a code other than 0",
 		domain.FailureNotAllowed:         "the destination's host is not allowed, or a secret cannot be used for it",
 		domain.FailureDestinationRemoved: "the package no longer declares the destination",
+		domain.FailureTooManyRuns:        "its follow-up runs would pass a limit",
 		domain.FailureUnreadable:         "what was stored of the delivery is damaged",
 	}[failure], string(failure))
 }

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"errors"
 	"hash/maphash"
 	"slices"
 
@@ -18,19 +19,27 @@ const (
 	backingOff              // DeliveryRequeued, or its owner's DeliveryDismissed
 	failed                  // its owner's DeliveryRequeued or DeliveryDismissed
 	delivered               // its owner's DeliveryRequeued
+	waiting                 // DeliveryRequeued, or its owner's DeliveryDismissed
 )
 
 func (p phase) String() string {
-	return [...]string{"was not queued", "was waiting for its run", "was waiting out a backoff", "had failed", "had been delivered"}[p]
+	return [...]string{
+		"was not queued", "was waiting for its run", "was waiting out a backoff", "had failed", "had been delivered",
+		"was waiting for its time",
+	}[p]
 }
 
 func (p phase) queued() bool { return p == running || p == backingOff }
+
+func (p phase) isToRun() bool { return p.queued() || p == waiting }
 
 type deliveryState struct {
 	phase
 	// identity is a hash of what none of the delivery's events may change.
 	identity, attempt, version uint64
-	stored                     bool
+	// due is the time that a follow-up run waits for, in Unix milliseconds.
+	due    uint64
+	stored bool
 }
 
 // deliveryStates holds each delivery that is not over. Most are within one batch, and never reach the disk.
@@ -68,13 +77,13 @@ func decodeState(row kv.Key) deliveryState {
 		number, row = row.CutNumber()
 		return number
 	}
-	return deliveryState{phase(next()), next(), next(), next(), true}
+	return deliveryState{phase(next()), next(), next(), next(), next(), true}
 }
 
 func (s *deliveryStates) flush(batch kv.Batch) {
 	for delivery, state := range s.recent {
 		if state.phase != over {
-			batch.Set(deliveryKey(delivery), kv.Key(nil).Number(uint64(state.phase), state.identity, state.attempt, state.version))
+			batch.Set(deliveryKey(delivery), kv.Key(nil).Number(uint64(state.phase), state.identity, state.attempt, state.version, state.due))
 		} else if state.stored {
 			batch.Delete(deliveryKey(delivery))
 		}
@@ -90,10 +99,15 @@ func (c *checker) checkProgress(e *domain.Event) error {
 	}
 	switch d := e.Data.(type) {
 	case *domain.DeliveryReceived:
-		if transition.To == domain.Queued {
-			c.report.Deliveries++
-			c.move(e.Position, deliveryState{}, deliveryState{running, c.deliveries.identity(e.Account, d.Target, d.Idempotency), 1, uint64(d.Version), false})
+		first := deliveryState{phase: running, attempt: 1, version: uint64(d.Version)}
+		if transition.To == domain.Waiting {
+			first.phase, first.attempt, first.due = waiting, 0, uint64(d.RunAt.UnixMilli())
+		} else if transition.To != domain.Queued {
+			return nil
 		}
+		c.report.Deliveries++
+		first.identity = c.deliveries.identity(e.Account, d.Target, d.Idempotency)
+		c.move(e.Position, deliveryState{}, first)
 	case *domain.RunFinished:
 		next := failed
 		switch {
@@ -107,15 +121,20 @@ func (c *checker) checkProgress(e *domain.Event) error {
 		return c.advance(e, d.Idempotency, deliveryState{phase: next, attempt: uint64(d.Attempt), version: uint64(d.Version)}, running)
 	case *domain.DeliveryRequeued:
 		next := deliveryState{phase: running, attempt: uint64(d.Attempt), version: uint64(d.Version)}
+		if !d.Manual && d.From == domain.Waiting {
+			return errors.Join(c.checkDue(e, d), c.advance(e, d.Idempotency, next, waiting))
+		}
 		if !d.Manual {
 			return c.advance(e, d.Idempotency, next, backingOff)
 		}
 		c.checkOwnerAsked(e, d.Delivery)
-		from := map[domain.Outcome][]phase{domain.Queued: {backingOff}, domain.Failed: {failed}, domain.Delivered: {delivered}}
+		from := map[domain.Outcome][]phase{
+			domain.Queued: {backingOff}, domain.Failed: {failed}, domain.Delivered: {delivered}, domain.Waiting: {waiting},
+		}
 		return c.advance(e, d.Idempotency, next, from[transition.From]...)
 	case *domain.DeliveryDismissed:
 		c.checkOwnerAsked(e, d.Delivery)
-		from := map[domain.Outcome][]phase{domain.Queued: {running, backingOff}, domain.Failed: {failed}}
+		from := map[domain.Outcome][]phase{domain.Queued: {running, backingOff}, domain.Failed: {failed}, domain.Waiting: {waiting}}
 		return c.advance(e, d.Idempotency, deliveryState{phase: over}, from[d.From]...)
 	}
 	return nil
@@ -173,7 +192,7 @@ func (c *checker) checkQueue(live kv.Rows) error {
 	var failure error
 	table := c.Table().Key()
 	err := c.deliveries.rows.Scan(table, table.End(), func(key kv.Key, row []byte) bool {
-		if delivery := key.LastNumber(); decodeState(row).queued() {
+		if delivery, state := key.LastNumber(), decodeState(row); state.isToRun() {
 			var has bool
 			if has, failure = eventstore.HasBody(live, delivery); !has {
 				c.violate(RuleOutcome, delivery, "%s has no outcome, and the server no longer has it queued", domain.DeliveryID(delivery))

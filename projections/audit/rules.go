@@ -39,14 +39,14 @@ type Violation struct {
 }
 
 func allRules() []Rule {
-	return []Rule{
+	return append([]Rule{
 		{Name: RuleKey, Says: "no key ran to completion twice unless its owner asked, and every duplicate repeats the holder of its key"},
 		{Name: RuleRate, Says: "nothing over a rate limit was accepted, but to wait where its webhook says so"},
 		{Name: RuleURL, Says: "nothing was accepted on a retired or disabled URL"},
 		{Name: RuleVersion, Says: "every run was of the version that was live when its delivery was queued, or of one that has been since"},
 		{Name: RuleOutcome, Says: "every accepted delivery has one outcome or is still queued"},
 		{Name: RuleForward, Says: "every forward is of an accepted request, to a destination that its webhook declared, and none is missing"},
-	}
+	}, internalRules()...)
 }
 
 // checker judges each event by the state that the events before it left, with the functions of domain by which
@@ -59,10 +59,11 @@ type checker struct {
 	keys       *keyHolders
 	deliveries *deliveryStates
 	// declared spares a search of up to a thousand webhooks for each delivery.
-	declared map[string]declaration
-	past     *pastState
-	fanOut   fanOut
-	now      time.Time
+	declared  map[string]declaration
+	past      *pastState
+	fanOut    fanOut
+	followUps expectedFollowUps
+	now       time.Time
 }
 
 type declaration struct {
@@ -89,7 +90,9 @@ func (c *checker) Apply(batch kv.Batch, events []*domain.Event) error {
 			c.noteState()
 		}
 		c.followClock(e)
-		c.checkAdmission(e)
+		if internal := c.checkInternal(e); !internal {
+			c.checkAdmission(e)
+		}
 		c.checkForward(e)
 		if err := c.checkKey(e); err != nil {
 			return err

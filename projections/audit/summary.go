@@ -162,6 +162,8 @@ func deliverySummary(e *domain.Event, id, webhook string) string {
 			accepted += fmt.Sprintf(", verified by the secret of event %d", d.SecretRevision)
 		}
 		switch {
+		case d.Source.IsInternal():
+			return internalSummary(d, id, webhook)
 		case d.Source == domain.FromForward:
 			return fmt.Sprintf("Queued %s for %s, as a forward of %s", id, webhook, domain.DeliveryID(d.CausedBy))
 		case d.Mismatch:
@@ -187,6 +189,9 @@ func deliverySummary(e *domain.Event, id, webhook string) string {
 	case *domain.RunInterrupted:
 		return fmt.Sprintf("Attempt %d of %s for %s was interrupted", d.Attempt, id, webhook)
 	case *domain.DeliveryRequeued:
+		if d.From == domain.Waiting {
+			return fmt.Sprintf("Ended the wait of %s for %s, on version %d", id, webhook, d.Version)
+		}
 		if d.Manual {
 			return fmt.Sprintf("Retried %s for %s, on version %d", id, webhook, d.Version)
 		}
@@ -220,4 +225,15 @@ func effectsSummary(effects *domain.Effects) string {
 		}
 	}
 	return text
+}
+
+func internalSummary(d *domain.DeliveryReceived, id, name string) string {
+	summary := fmt.Sprintf("Created %s for %s", id, name)
+	if d.CausedBy != 0 {
+		summary += ", as a follow-up of " + domain.DeliveryID(d.CausedBy)
+	}
+	if !d.RunAt.IsZero() {
+		summary += ", due at " + d.RunAt.Format(time.RFC3339)
+	}
+	return summary
 }

@@ -52,7 +52,7 @@ func (c *checker) checkRemark(e *domain.Event) error {
 	case *domain.BodyRead:
 		c.checkOwnerAsked(e, delivery)
 	case *domain.DeliveryErased:
-		if c.checkOwnerAsked(e, delivery); state.queued() {
+		if c.checkOwnerAsked(e, delivery); state.isToRun() {
 			c.violate(RuleOutcome, e.Position, "%s was erased when it %s", domain.DeliveryID(delivery), state.phase)
 		}
 		c.move(delivery, state, deliveryState{phase: over, stored: state.stored}) // so it can never run again

@@ -44,7 +44,7 @@ func Load(rows kv.Rows) (*domain.Catalog, error) {
 	return state, errors.Join(
 		load(rows, "account", &state.Accounts), load(rows, "token", &state.Tokens), load(rows, "secret", &state.Secrets),
 		load(rows, "package", &state.Packages), load(rows, "mint", &state.Mints), load(rows, "integration", &state.Integrations),
-		load(rows, "applied hook", &state.AppliedHooks),
+		load(rows, "applied hook", &state.AppliedHooks), load(rows, "job", &state.Jobs),
 	)
 }
 

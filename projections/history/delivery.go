@@ -21,6 +21,10 @@ type Delivery struct {
 	Destination string   `json:"destination,omitempty"`
 	CausedBy    string   `json:"caused_by,omitempty"`
 	Forwards    []string `json:"forwards,omitempty"`
+	// Source is absent for a sender's request. CausedBy is set for a follow-up run too, and RunAt is its time if it
+	// has had to wait, or the time that a job's run is for.
+	Source domain.Source `json:"source,omitempty"`
+	RunAt  time.Time     `json:"run_at,omitzero"`
 	// HTTPStatus is the answer to the sender. A sync delivery has none until its run ends. For a forward it is the
 	// destination's latest answer.
 	HTTPStatus *int `json:"http_status"`
@@ -115,10 +119,10 @@ func (h *History) bodyDiffers(e *domain.Event) (bool, error) {
 	return first.Digest != repeat.Digest || first.BodyCommitment != repeat.BodyCommitment, nil
 }
 
-// CanBeDismissed reports whether the delivery is queued, or has failed in a run.
+// CanBeDismissed reports whether the delivery is queued or waiting, or has failed in a run.
 func (d *Delivery) CanBeDismissed() bool {
 	_, ran := d.Last.Data.(*domain.RunFinished)
-	return d.Outcome == domain.Queued || d.Outcome == domain.Failed && ran
+	return d.Outcome == domain.Queued || d.Outcome == domain.Waiting || d.Outcome == domain.Failed && ran
 }
 
 func (d *Delivery) apply(e *domain.Event) {
@@ -127,6 +131,7 @@ func (d *Delivery) apply(e *domain.Event) {
 	switch data := e.Data.(type) {
 	case *domain.DeliveryReceived:
 		d.HTTPStatus, d.PayloadBytes, d.Version = nullable(data.Status), data.Bytes, data.Version
+		d.Source, d.RunAt = data.Source, data.RunAt
 		d.OverLimit, d.Synthetic = data.OverLimit, data.Source == domain.FromOwner
 		if d.Destination = data.Destination; data.CausedBy != 0 {
 			d.CausedBy = domain.DeliveryID(data.CausedBy)

@@ -34,6 +34,11 @@ func rowKey(number uint64, key domain.LedgerKey) kv.Key {
 	return periodKey(number).Text(key.Handle, key.Key)
 }
 
+// waitingKey is for the key of a follow-up run that waits, which may be for longer than a period.
+func waitingKey(key domain.LedgerKey) kv.Key {
+	return kv.LedgerTable.Key().Bytes('w').Text(key.Handle, key.Key)
+}
+
 var currentKey = kv.LedgerTable.Key().Bytes('p')
 
 // maxStep is the most time that is taken to have passed between two events, since the clock may have jumped again.
@@ -95,11 +100,12 @@ func (l *Ledger) Apply(batch kv.Batch, events []*domain.Event) error {
 		}
 		if changes {
 			// A freed key is written too, for Knows and to hide its entry of the period before.
-			p.put(batch, key, entry, e.Time)
+			batch.Set(p.rowFor(batch, key, e), p.encode(entry, e.Time))
 		}
 		if hasGUID {
 			// It is free from the start, since it tells no repeat.
-			p.put(batch, domain.LedgerKey{Handle: received.Handle, Key: received.GitHubGUID}, domain.LedgerEntry{}, e.Time)
+			guid := domain.LedgerKey{Handle: received.Handle, Key: received.GitHubGUID}
+			batch.Set(rowKey(p.number, guid), p.encode(domain.LedgerEntry{}, e.Time))
 		}
 	}
 	if p != stored {
@@ -108,9 +114,20 @@ func (l *Ledger) Apply(batch kv.Batch, events []*domain.Event) error {
 	return nil
 }
 
-func (p period) put(batch kv.Batch, key domain.LedgerKey, entry domain.LedgerEntry, at time.Time) {
+// rowFor returns where an event leaves a key's entry. If it ends a wait, it deletes the row that the key had.
+func (p period) rowFor(batch kv.Batch, key domain.LedgerKey, e *domain.Event) kv.Key {
+	switch moved, _ := domain.TransitionOf(e); domain.Waiting {
+	case moved.To:
+		return waitingKey(key)
+	case moved.From:
+		batch.Delete(waitingKey(key))
+	}
+	return rowKey(p.number, key)
+}
+
+func (p period) encode(entry domain.LedgerEntry, at time.Time) []byte {
 	value := kv.Key(nil).Number(p.number, entry.Delivery, entry.Finished, uint64(entry.Status))
-	batch.Set(rowKey(p.number, key), append(value.Number(uint64(at.UnixMilli())), entry.Payload...))
+	return append(value.Number(uint64(at.UnixMilli())), entry.Payload...)
 }
 
 // Knows reports whether a delivery has had a key or a GUID, even if the key is free now.
@@ -122,6 +139,16 @@ func (l *Ledger) Knows(key domain.LedgerKey) (bool, error) {
 // Entry returns what the ledger last recorded under a key.
 func (l *Ledger) Entry(key domain.LedgerKey) (entry domain.LedgerEntry, err error) {
 	var newest uint64
+	if key.IsFollowUp() {
+		// It is read first, since a wait that ends meanwhile moves the entry from there, and it counts over the others.
+		found, err := l.rows.View(waitingKey(key), func(value []byte) error {
+			entry = decode(value[8:])
+			return nil
+		})
+		if found || err != nil {
+			return entry, err
+		}
+	}
 	for place := range uint64(2) {
 		_, err := l.rows.View(rowKey(place, key), func(value []byte) error {
 			if number, rest := kv.Key(value).CutNumber(); number >= newest {

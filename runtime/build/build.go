@@ -34,7 +34,7 @@ type Options struct {
 type Package struct {
 	ManifestJSON []byte
 	Manifest     *manifest.Manifest
-	// Programs holds the exports that webhooks name, by export key.
+	// Programs holds, by key, the exports that webhooks and jobs name, or all if the package creates follow-up runs.
 	Programs map[string]domain.Program
 	// Blobs holds the programs' modules and scripts, by hex SHA-256.
 	Blobs map[string][]byte
@@ -142,17 +142,18 @@ func Snippet(code string, opts Options) (*Package, error) {
 }
 
 type builder struct {
-	source bundle.Source
-	root   *os.Root // nil for a package that is not on disk
-	bundle func(entry, kodyID string) ([]byte, error)
-	opts   Options
-	pkg    *Package
-	engine string // the engine's hash, once it is among the blobs
+	source   bundle.Source
+	root     *os.Root // nil for a package that is not on disk
+	bundle   func(entry, kodyID string) ([]byte, error)
+	opts     Options
+	pkg      *Package
+	engine   string // the engine's hash, once it is among the blobs
+	byTarget map[string]domain.Program
 }
 
 func newBuilder(source bundle.Source, opts Options) *builder {
 	pkg := &Package{Programs: map[string]domain.Program{}, Blobs: map[string][]byte{}}
-	return &builder{source: source, opts: opts, pkg: pkg}
+	return &builder{source: source, opts: opts, pkg: pkg, byTarget: map[string]domain.Program{}}
 }
 
 func (b *builder) all(ctx context.Context) (pkg *Package, err error) {
@@ -165,20 +166,27 @@ func (b *builder) all(ctx context.Context) (pkg *Package, err error) {
 	if pkg.Manifest, err = manifest.Parse(pkg.ManifestJSON); err != nil {
 		return nil, err
 	}
-	byTarget := map[string]domain.Program{}
-	for _, webhook := range pkg.Manifest.Webhooks {
-		if webhook.Export == "" {
-			continue // it only forwards
-		}
-		target := path.Clean(pkg.Manifest.Exports[webhook.Export])
-		if _, built := byTarget[target]; !built {
-			if byTarget[target], err = b.export(ctx, target); err != nil {
-				return nil, fmt.Errorf("export %q: %w", webhook.Export, err)
-			}
-		}
-		pkg.Programs[webhook.Export] = byTarget[target]
+	if err = b.exports(ctx, pkg.Manifest.DeclaredExports()); err == nil && pkg.createsFollowUps() {
+		err = b.exports(ctx, pkg.codeExports())
+	}
+	if err != nil {
+		return nil, err
 	}
 	return pkg, nil
+}
+
+// exports builds each file once, whichever keys name it.
+func (b *builder) exports(ctx context.Context, keys []string) (err error) {
+	for _, key := range keys {
+		target := path.Clean(b.pkg.Manifest.Exports[key])
+		if _, built := b.byTarget[target]; !built {
+			if b.byTarget[target], err = b.export(ctx, target); err != nil {
+				return fmt.Errorf("export %q: %w", key, err)
+			}
+		}
+		b.pkg.Programs[key] = b.byTarget[target]
+	}
+	return nil
 }
 
 func (b *builder) export(ctx context.Context, target string) (domain.Program, error) {

@@ -17,6 +17,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/domain/manifest"
 	"github.com/hookwell/hookwell/eventstore"
@@ -40,7 +42,10 @@ type Config struct {
 	MaxBacklog  int
 	// MaxCallers bounds those who wait for runs, each of whom holds a connection.
 	MaxCallers int
-	Logger     *slog.Logger
+	// HoldJobs keeps jobs from running on their schedules.
+	HoldJobs       bool
+	FollowUpLimits domain.FollowUpLimits
+	Logger         *slog.Logger
 }
 
 // Service admits deliveries and runs them. It is safe for concurrent use.
@@ -55,6 +60,9 @@ type Service struct {
 	// These are for forwards.
 	destinations destinations
 	listeners    listeners
+	// waiting has the follow-up runs that are not yet queued, and chains the length of each chain of them.
+	waiting *eventstore.WaitingRuns
+	chains  *lru.Cache[uint64, int]
 	// draining says that the server is stopping, and closed that it takes no more callers.
 	draining, closed atomic.Bool
 	// These wake keepUp.
@@ -80,6 +88,7 @@ func Start(config Config) (*Service, error) {
 	s.throttled.rows, s.callers.byDelivery = map[string]*throttledRow{}, map[uint64]*caller{}
 	s.faults.stalled, s.faults.latest = map[dispatch.Queue]time.Time{}, map[dispatch.Queue]uint64{}
 	s.inherited = s.Store.Log.Durable()
+	s.chains, _ = lru.New[uint64, int](sharedChains) // fails only for a size below 1
 	s.alive, s.stop = context.WithCancel(context.Background())
 	var resumed atomic.Bool // no run starts until all that could be ahead of it are known
 	s.scheduler = dispatch.Start(dispatch.Config{
@@ -93,10 +102,14 @@ func Start(config Config) (*Service, error) {
 	resumed.Store(true)
 	s.sweepSoon <- struct{}{} // for a package that was removed just before a crash
 	s.tasks.Go(s.keepUp)
+	s.tasks.Go(s.keepTime)
 	return s, nil
 }
 
-func (s *Service) resume() error {
+func (s *Service) resume() (err error) {
+	if s.waiting, err = eventstore.LoadWaiting(s.Store); err != nil {
+		return err
+	}
 	queuedErr := s.Store.Queue.Each(func(e *eventstore.Entry) {
 		queue, job := queueOf(e.Account, e.Target), jobOf(e)
 		if !e.RetryAt.IsZero() {
@@ -116,7 +129,7 @@ func (s *Service) resume() error {
 		s.backlog.addFailed(f.Package, 1)
 		return true
 	})
-	_, err := s.Projections.Follow("deliveries", s.followPackages)
+	_, err = s.Projections.Follow("deliveries", s.followPackages)
 	return errors.Join(queuedErr, failedErr, err)
 }
 
@@ -160,7 +173,7 @@ func (s *Service) live(packageID, webhook string) (*domain.Release, *manifest.We
 	if pkg == nil {
 		return nil, nil
 	}
-	return pkg.Release, pkg.Release.Webhook(webhook)
+	return pkg.Release, pkg.Release.Declaration(webhook, "")
 }
 
 // Running returns how many runs have been handed to the executor.

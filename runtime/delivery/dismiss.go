@@ -8,7 +8,7 @@ import (
 	"github.com/hookwell/hookwell/projections"
 )
 
-// Dismiss cancels deliveries that are queued or running, drops the bodies of those that failed, and reports on each
+// Dismiss cancels deliveries that are waiting, queued or running, drops the bodies of those that failed, and reports on each
 // with nil or the conflict that refused it.
 func (s *Service) Dismiss(ctx context.Context, actor string, positions []uint64, report func(refusal error)) error {
 	plan := func(d subject) (change, error) { return s.planDismissal(actor, d) }
@@ -17,7 +17,7 @@ func (s *Service) Dismiss(ctx context.Context, actor string, positions []uint64,
 
 func (s *Service) planDismissal(actor string, d subject) (change, error) {
 	if !d.CanBeDismissed() {
-		return nil, d.refuse("is %s, and only a delivery that is queued or whose run failed can be dismissed", d.Outcome)
+		return nil, d.refuse("is %s, and only a delivery that is queued or waiting, or whose run failed can be dismissed", d.Outcome)
 	}
 	if d.Outcome == domain.Queued && d.entry == nil {
 		return nil, d.refuse("has only just been queued: try again")
@@ -32,6 +32,9 @@ func (s *Service) planDismissal(actor string, d subject) (change, error) {
 			tx.Dequeue(d.entry)
 			s.backlog.addQueued(d.entry, -1)
 			tx.OnDurable(func() { s.callers.tell(dismissed(d.First.Position)) })
+		case d.Outcome == domain.Waiting && d.entry != nil:
+			s.waiting.Remove(tx, d.entry)
+			tx.Dequeue(d.entry)
 		case d.entry != nil:
 			s.dropFailed(tx, d.failed())
 		}

@@ -20,7 +20,7 @@ func (s *Service) planErasure(actor string, d subject) (_ change, err error) {
 		return nil, err
 	}
 	var dismiss change
-	if d.Outcome == domain.Queued {
+	if d.Outcome == domain.Queued || d.Outcome == domain.Waiting {
 		if dismiss, err = s.planDismissal(actor, d); err != nil {
 			return nil, err
 		}

@@ -16,16 +16,24 @@ import (
 // causeDigits is enough to tell apart the causes of one webhook's failures.
 const causeDigits = 12
 
-// finish records an attempt in one batch: the event, what is kept of the run, the package's writes, and
-// what becomes of the entry.
+// finish records an attempt in one batch: the event, what is kept of the run, the package's writes,
+// what becomes of the entry, and the follow-up runs.
 func (s *Service) finish(a *attempt) (Finished, error) {
 	fetches := a.fetches()
 	finished := s.describe(a, fetches)
 	pending, err := s.Projections.Stage(func(tx *eventstore.Tx, state *projections.WriterState) error {
-		if a.failIfStorageIsOverQuota(tx) {
+		a.failIfStorageIsOverQuota(tx)
+		followUps, err := s.admitFollowUps(tx, state, a)
+		if err != nil {
+			return err
+		}
+		if a.outcome.Failure != finished.Failure {
 			finished = s.describe(a, fetches)
 		}
 		data := finished.RunFinished
+		if data.FollowUps = len(followUps); data.Failure != "" {
+			a.nextRun = nextRunOfJob(state, a.Target, tx.Now())
+		}
 		pkg := state.Catalog.Packages.ByID(a.Target.Package)
 		if a.webhook != nil && pkg != nil {
 			a.plan(data, pkg.Release, tx.Now())
@@ -43,6 +51,7 @@ func (s *Service) finish(a *attempt) (Finished, error) {
 			a.writes.Stage(tx)
 		}
 		s.moveEntry(tx, a.Entry, data)
+		s.createFollowUps(tx, state, a, followUps)
 		return nil
 	})
 	s.awaitDurable(a, pending)
@@ -142,10 +151,12 @@ func (a *attempt) retryAt(now time.Time) (time.Time, domain.NoRetry) {
 		return a.forwarding.retryAt, a.forwarding.noRetry
 	}
 	a.Failures, a.FailingSince = a.Failures+1, cmp.Or(a.FailingSince, now)
+	// A run that has finished a step before its deadline gets further the next time.
+	timedOut := a.outcome.Failure == domain.FailureTimeout
 	setback := domain.Setback{
 		Attempt: a.Attempt, MaxAttempts: a.webhook.MaxAttempts(), Failures: a.Failures, Since: a.FailingSince,
-		MayPass:    a.effects.MayPass(a.outcome.Failure == domain.FailureTimeout),
-		Repeatable: a.effects.Repeatable(), RetryAfter: a.effects.RetryAfter(),
+		MayPass:    a.effects.MayPass(timedOut) || timedOut && a.own.steps.progressed,
+		Repeatable: a.effects.Repeatable(), RetryAfter: a.effects.RetryAfter(), NextRun: a.nextRun,
 	}
 	// A manifest that asks for retries has taken on itself that they repeat requests.
 	if a.KeyedRequests = nil; setback.MaxAttempts == 0 {

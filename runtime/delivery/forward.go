@@ -65,7 +65,7 @@ func (s *Service) forward(ctx context.Context, queue dispatch.Queue, job dispatc
 		a.outcome.Failure = domain.FailureUnreadable
 	case destination == nil:
 		// The version that it was queued for says how long its body waits for the destination to come back.
-		_, a.webhook, _ = s.declarationAt(a.Target, a.Version)
+		_, a.webhook, _ = s.declarationAt(a.Target, "", a.Version)
 		a.fail(domain.FailureDestinationRemoved, "version %d has no destination %s", release.Version, queue.Destination)
 		a.forwarding.noRetry = domain.NoRetryLastingFault
 	default:
@@ -84,10 +84,6 @@ func (s *Service) forward(ctx context.Context, queue dispatch.Queue, job dispatc
 		next.Pause = time.Time{} // a publish has come meanwhile, and may have the fix
 	}
 	return next, err
-}
-
-func (a *attempt) fail(failure domain.Failure, format string, args ...any) {
-	a.outcome.Failure, a.outcome.Detail = failure, fmt.Sprintf(format, args...)
 }
 
 // sendAndPlan sends a delivery, and decides what follows for it and for its queue.

@@ -157,6 +157,8 @@ func (s *Service) subjectAt(position uint64, withdrawn bool) (d subject, err err
 	}
 	if withdrawn {
 		d.entry, err = s.Store.Queue.Entry(d.PackageID, position)
+	} else if d.Outcome == domain.Waiting {
+		d.entry, err = s.entryOf(d.Delivery)
 	} else if d.Outcome == domain.Failed {
 		d.entry, err = s.Store.Queue.FailedEntry(d.failed())
 	}

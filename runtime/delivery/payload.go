@@ -28,7 +28,7 @@ func (s *Service) Payload(d *history.Delivery) (domain.Payload, error) {
 		}
 	}
 	switch run, ran := d.Last.Data.(*domain.RunFinished); {
-	case d.Outcome == domain.Queued:
+	case d.Outcome == domain.Queued, d.Outcome == domain.Waiting:
 		return refuse("cannot be read just now, as its run ends: try again")
 	case d.DuplicateOf != "":
 		return refuse("was not kept, since it repeats " + d.DuplicateOf)
@@ -56,11 +56,14 @@ func (s *Service) payloadOfForwards(d *history.Delivery) (payload domain.Payload
 	return payload, err
 }
 
-// entryOf returns a delivery's entry, in the queue or set aside, or nil.
+// entryOf returns a delivery's entry, in the queue, waiting or set aside, or nil.
 func (s *Service) entryOf(d *history.Delivery) (*eventstore.Entry, error) {
 	switch {
 	case d.Outcome == domain.Queued:
 		return s.Store.Queue.Entry(d.PackageID, d.First.Position)
+	case d.Outcome == domain.Waiting:
+		target, _ := domain.TargetOf(d.First.Data)
+		return s.waiting.Entry(target, d.RunAt, d.First.Position)
 	case d.Outcome == domain.Failed && s.Store.Now().Before(d.BodyKeptUntil):
 		return s.Store.Queue.FailedEntry(subject{Delivery: d}.failed())
 	}

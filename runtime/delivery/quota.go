@@ -2,6 +2,7 @@ package delivery
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 
 	"github.com/hookwell/hookwell/domain"
@@ -31,17 +32,23 @@ func (s *Service) refuseOverQuota(
 	return ErrOverQuota
 }
 
-// failIfStorageIsOverQuota turns a success into a failure if its writes would take the account well past its quota,
-// and reports whether it has. A quota that waiting bodies have filled leaves some room for the runs that free them.
-func (a *attempt) failIfStorageIsOverQuota(tx *eventstore.Tx) bool {
-	growth := a.writes.Growth()
-	if growth <= 0 || a.outcome.Failure != "" {
-		return false
+// roomForRun refuses bytes that would take an account well past its quota. A quota that waiting bodies have filled
+// leaves some room for the runs that free them.
+func roomForRun(tx *eventstore.Tx, account string, bytes int64) error {
+	quota := tx.Quota(account)
+	return quota.Room(bytes - min(quota.Used.Bodies, quota.Limit/4))
+}
+
+// failIfStorageIsOverQuota turns a success into a failure if there is no room for its writes.
+func (a *attempt) failIfStorageIsOverQuota(tx *eventstore.Tx) {
+	if growth := a.writes.Growth(); growth > 0 && a.outcome.Failure == "" {
+		if err := roomForRun(tx, a.Account, growth); err != nil {
+			a.fail(domain.FailureOverQuota, "%v", err)
+		}
 	}
-	quota := tx.Quota(a.Account)
-	err := quota.Room(growth - min(quota.Used.Bodies, quota.Limit/4))
-	if err != nil {
-		a.outcome.Result, a.outcome.Failure, a.outcome.Detail = nil, domain.FailureOverQuota, err.Error()
-	}
-	return err != nil
+}
+
+// fail makes a failure of an attempt whose outcome has not been recorded.
+func (a *attempt) fail(failure domain.Failure, format string, args ...any) {
+	a.outcome.Result, a.outcome.Failure, a.outcome.Detail = nil, failure, fmt.Sprintf(format, args...)
 }

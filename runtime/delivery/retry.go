@@ -23,6 +23,9 @@ func (s *Service) planRetry(actor string, d subject) (change, error) {
 	if d.Outcome == domain.Queued {
 		return s.planHastening(actor, d)
 	}
+	if d.Outcome == domain.Waiting {
+		return s.planRunningNow(actor, d)
+	}
 	if !d.ErasedAt.IsZero() {
 		return nil, d.refuse("cannot be retried: it has been erased")
 	}
@@ -59,7 +62,7 @@ func (s *Service) planRetry(actor string, d subject) (change, error) {
 		}
 		tx.Append(entry.Account, actor, requeuedByOwner(entry, d.Outcome))
 		if setAside {
-			entry.BodyKey, entry.StoredBytes = d.entry.BodyKey, d.entry.StoredBytes
+			entry.BodyKey, entry.StoredBytes, entry.Steps = d.entry.BodyKey, d.entry.StoredBytes, d.entry.Steps
 			tx.Requeue(d.failed(), entry)
 			s.backlog.addFailed(d.PackageID, -1)
 			s.schedule(tx, entry, false)

@@ -24,6 +24,7 @@ type attempt struct {
 	*eventstore.Entry
 	// webhook is nil if the delivery could not be loaded.
 	webhook     *manifest.Webhook
+	release     *domain.Release
 	payload     []byte
 	engine      string
 	environment environment.Environment
@@ -34,6 +35,10 @@ type attempt struct {
 	liveAtStart int
 	// admission is set if the attempt began before its delivery was durable.
 	admission *eventstore.Pending
+	own       ownCalls
+	began     time.Time
+	// nextRun is when a job's next run is due, once this one has failed.
+	nextRun time.Time
 	// forwarding is set if the delivery is a forward.
 	forwarding *forwarding
 }
@@ -169,7 +174,7 @@ func requeued(e *eventstore.Entry) *domain.DeliveryRequeued {
 }
 
 // declarationAt returns a webhook as one version of its package declared it.
-func (s *Service) declarationAt(target domain.Target, version int) (*domain.Release, *manifest.Webhook, error) {
+func (s *Service) declarationAt(target domain.Target, origin string, version int) (*domain.Release, *manifest.Webhook, error) {
 	pkg := s.Projections.Catalog.Package(target.Package)
 	if pkg == nil {
 		return nil, nil, errPackageRemoved
@@ -178,11 +183,11 @@ func (s *Service) declarationAt(target domain.Target, version int) (*domain.Rele
 	if err != nil {
 		return nil, nil, err
 	}
-	return found.Release, found.Webhook(target.Webhook), nil
+	return found.Release, found.Declaration(target.Webhook, origin), nil
 }
 
 func (s *Service) load(ctx context.Context, a *attempt) (*executor.Run, error) {
-	release, webhook, err := s.declarationAt(a.Target, a.Version)
+	release, webhook, err := s.declarationAt(a.Target, a.Origin, a.Version)
 	if err != nil {
 		return nil, err
 	}
@@ -197,11 +202,12 @@ func (s *Service) load(ctx context.Context, a *attempt) (*executor.Run, error) {
 	if a.webhook = webhook; program.Script != "" {
 		a.engine = program.Module
 	}
+	a.release, a.began, a.own.service, a.own.attempt = release, s.Store.Now(), s, a
 	return &executor.Run{
 		Account: s.Store.Sharer(a.Account),
 		Package: a.Target.Package, Program: program, Timeout: s.RunTimeout, Record: webhook.RetainDays > 0,
 		Input: InputOf(a.Entry, release.KodyID, domain.DecodePayload(a.payload)), Environment: a.environment.Text(),
-		AwaitDurable: func() { s.awaitDurable(a, a.admission) },
+		AwaitDurable: func() { s.awaitDurable(a, a.admission) }, Delivery: &a.own,
 	}, err
 }
 

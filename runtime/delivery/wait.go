@@ -136,7 +136,7 @@ func (s *Service) replay(position uint64) (Finished, error) {
 	if finished.Failure != "" {
 		return finished, nil
 	}
-	_, webhook, err := s.declarationAt(finished.Target, finished.Version)
+	_, webhook, err := s.declarationAt(finished.Target, "", finished.Version)
 	if err != nil {
 		return Finished{}, err
 	}

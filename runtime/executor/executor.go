@@ -95,6 +95,8 @@ type Run struct {
 	Replay []byte
 	// AwaitDurable, if set, returns once the run's delivery is durable. It stays in the server, with the Host.
 	AwaitDurable func()
+	// Delivery, if set, answers for the Host the calls about steps and follow-up runs. It stays in the server too.
+	Delivery Host
 }
 
 // Outcome is how a run ended.

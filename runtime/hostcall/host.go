@@ -26,6 +26,8 @@ type host struct {
 	effects   *fetch.Effects
 	// awaitAdmission is the run's AwaitDurable.
 	awaitAdmission func()
+	// delivery is the run's Delivery.
+	delivery executor.Host
 
 	tx      *storage.Tx
 	abandon context.CancelFunc
@@ -39,6 +41,7 @@ type host struct {
 // third attempt locks the whole package. No fetch is in flight when it returns.
 func (h *host) execute(ctx context.Context, exec executor.Runner, run *executor.Run) (executor.Outcome, error) {
 	defer func() { h.fetches.close() }()
+	h.delivery = run.Delivery
 	for {
 		var attempt context.Context
 		attempt, h.abandon = context.WithCancel(ctx)
@@ -50,14 +53,20 @@ func (h *host) execute(ctx context.Context, exec executor.Runner, run *executor.
 			return outcome, err
 		}
 		h.tx = h.tx.Retry()
-		h.fetches.restart()
+		h.startAgain()
 	}
 }
 
 // Reset implements executor.Host.
 func (h *host) Reset() {
 	h.tx.Abort()
-	h.fetches.restart()
+	h.startAgain()
+}
+
+func (h *host) startAgain() {
+	if h.fetches.restart(); h.delivery != nil {
+		h.delivery.Reset()
+	}
 }
 
 // Call implements executor.Host.
@@ -76,6 +85,8 @@ func (h *host) Call(ctx context.Context, call executor.Call) executor.Reply {
 		return h.journal().fetch(ctx, call, request)
 	case executor.OpStorageGet, executor.OpStorageSet, executor.OpStorageDelete, executor.OpStorageList:
 		return h.serveStorage(ctx, call)
+	case executor.OpWorkflowsCreate, executor.OpStepBegin, executor.OpStepEnd:
+		return h.serveDelivery(ctx, call)
 	}
 	return executor.Reply{Error: fmt.Sprintf("there is no host call %.64q for an export", call.Op)}
 }

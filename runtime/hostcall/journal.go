@@ -4,6 +4,7 @@ import (
 	"context"
 	"hash/maphash"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -55,11 +56,15 @@ func newJournal(session *fetch.Session, shared *atomic.Int64) *journal {
 func (j *journal) fetch(ctx context.Context, call executor.Call, request fetch.Request) executor.Reply {
 	type content struct {
 		method, url string
-		body        uint64
+		// A step that has finished does not ask again, and its answer is not another step's.
+		steps string
+		body  uint64
 	}
 	entry := &journalEntry{
-		content: maphash.Comparable(j.seed, content{request.Method, request.URL, maphash.Bytes(j.seed, call.Body)}),
-		args:    maphash.Bytes(j.seed, call.Args), answered: make(chan struct{}),
+		content: maphash.Comparable(j.seed, content{
+			request.Method, request.URL, strings.Join(request.Steps, "\x00"), maphash.Bytes(j.seed, call.Body),
+		}),
+		args: maphash.Bytes(j.seed, call.Args), answered: make(chan struct{}),
 	}
 	if earlier := j.recallOrAdd(entry); earlier != nil {
 		entry = earlier
@@ -96,7 +101,7 @@ func (j *journal) recallOrAdd(entry *journalEntry) *journalEntry {
 // send outlasts the call that began it, but not the run.
 func (j *journal) send(callCtx context.Context, entry *journalEntry, request fetch.Request) {
 	ctx := executor.ObserveWaiting(j.ctx, func(waiting bool) { executor.SetWaiting(callCtx, waiting) })
-	response, err := j.session.Do(ctx, request)
+	response, err := j.session.Do(fetch.InsideSteps(ctx, request.Steps), request)
 	entry.reply = replyOf(response, response.Body, err)
 	defer close(entry.answered)
 

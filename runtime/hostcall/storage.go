@@ -10,10 +10,11 @@ import (
 )
 
 type storageArgs struct {
-	Key    string `json:"key"`
-	Prefix string `json:"prefix"`
-	After  string `json:"after"`
-	Limit  int    `json:"limit"`
+	Key    string   `json:"key"`
+	Prefix string   `json:"prefix"`
+	After  string   `json:"after"`
+	Limit  int      `json:"limit"`
+	Steps  []string `json:"steps"`
 }
 
 func (h *host) serveStorage(ctx context.Context, call executor.Call) executor.Reply {
@@ -21,6 +22,9 @@ func (h *host) serveStorage(ctx context.Context, call executor.Call) executor.Re
 	var meta any
 	var body []byte
 	err := decodeArgs(call, &args)
+	if writes := call.Op == executor.OpStorageSet || call.Op == executor.OpStorageDelete; err == nil && writes {
+		err = refuseInside(args.Steps)
+	}
 	if err == nil {
 		meta, body, err = h.useStorage(ctx, call.Op, args, call.Body)
 	}
@@ -32,7 +36,7 @@ func (h *host) serveStorage(ctx context.Context, call executor.Call) executor.Re
 		return executor.Reply{Error: fmt.Sprintf("%s: %v", call.Op, err)}
 	}
 	reply := replyOf(meta, body, nil)
-	if call.Op == executor.OpStorageGet {
+	if call.Op == executor.OpStorageGet && len(args.Steps) == 0 {
 		reply.WriteRoom = h.tx.Promise(args.Key, len(body))
 	}
 	return reply

@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"slices"
 
+	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/domain/manifest"
 	"github.com/hookwell/hookwell/runtime/build"
 	"github.com/hookwell/hookwell/runtime/executor"
@@ -33,11 +33,11 @@ func (c *Candidate) Rerun(ctx context.Context, r Recorded) (Result, error) {
 		return r.Skip(r.Skipped), nil
 	}
 	declared := c.built.Manifest
-	i := slices.IndexFunc(declared.Webhooks, func(w manifest.Webhook) bool { return w.Name == r.Webhook })
-	if i < 0 {
+	release := domain.Release{Webhooks: declared.Webhooks, Jobs: declared.Jobs, Programs: c.built.Programs}
+	webhook := release.Declaration(r.Webhook, "")
+	if webhook == nil {
 		return r.Skip(fmt.Sprintf("it came to %s/%s, and %s declares no webhook of that name", r.KodyID, r.Webhook, declared.Name)), nil
 	}
-	webhook := declared.Webhooks[i]
 	if (webhook.InputMode == manifest.Params) != r.Input.Params {
 		return r.Skip("the new code declares another inputMode for " + r.Webhook + ", and the delivery was kept in the old one"), nil
 	}

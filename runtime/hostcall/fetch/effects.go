@@ -25,6 +25,7 @@ type Effects struct {
 	retryAfter  time.Duration
 	// earlier are the keyed requests that may have acted in earlier attempts and have not been sent in this one.
 	earlier, keyed []domain.KeyedRequest
+	inSteps        []stepRequest
 	fetches        []domain.Fetch
 	record         domain.Effects
 }
@@ -120,6 +121,10 @@ func (e *Effects) roundTrip(transport http.RoundTripper, request *http.Request, 
 		e.keyed = append(e.keyed, sent)
 	case mayHaveActed && !idempotent:
 		e.unsafe++
+		e.noteInSteps(request.Context(), domain.KeyedRequest{})
+	}
+	if keyed {
+		e.noteInSteps(request.Context(), sent)
 	}
 	if err != nil {
 		e.noteError(sent.Route, err)

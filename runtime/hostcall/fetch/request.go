@@ -21,7 +21,9 @@ type Request struct {
 	Headers [][2]string `json:"headers"`
 	// Redirect is "follow" (the default), "manual" or "error", as in the Fetch standard.
 	Redirect string `json:"redirect"`
-	Body     []byte `json:"-"`
+	// Steps are those that the request is made inside, outermost first.
+	Steps []string `json:"steps"`
+	Body  []byte   `json:"-"`
 }
 
 // Response is the answer, with secrets scrubbed and header names in lower case.
