@@ -62,8 +62,14 @@ func WithHandlerModules(t testing.TB, source string) (*build.Package, domain.Pro
 	return Bundle(t, withHandlerModules(t, openDisk(t, Write(t, map[string]string{"hook.ts": source}))), "hook.ts")
 }
 
+// HandlerModules returns a node_modules with the packages of the benchmark's handlers.
+func HandlerModules(t testing.TB) string {
+	t.Helper()
+	return install(t, handlersDir(), "package.json")
+}
+
 func handlersDir() string { return testkit.Path("testdata", "handlers", "ts") }
 
 func withHandlerModules(t testing.TB, own bundle.Disk) bundle.Source {
-	return withModules{own, openDisk(t, filepath.Dir(install(t, handlersDir(), "package.json")))}
+	return withModules{own, openDisk(t, filepath.Dir(HandlerModules(t)))}
 }

@@ -27,6 +27,7 @@ const (
 // Abort, and any method that finds the run over or a pointer out of bounds, does not return: it unwinds to the
 // nearest Func.Call, which returns the error, or else out of the Guest's method. A driver must not recover.
 type Instance struct {
+	of      *module
 	module  api.Module
 	memory  *memory
 	fuel    api.MutableGlobal
@@ -53,7 +54,7 @@ func newInstance(m *module) (*Instance, error) {
 	if err != nil {
 		return nil, err
 	}
-	in := &Instance{memory: mem}
+	in := &Instance{of: m, memory: mem}
 	in.ctx = callContext{context.Background(), in}
 	mem.mayGrow = func(size, more int) bool { return in.run == nil || in.run.mayGrow(size, more) }
 	ctx := experimental.WithMemoryAllocator(&in.ctx,

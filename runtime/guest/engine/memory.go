@@ -25,6 +25,8 @@ type memory struct {
 	rewinding bool
 	// copyOnWrite says that a page which the kernel does not report as written still equals the image.
 	copyOnWrite bool
+	// smallPages says that the kernel has agreed to give all of the mapping no huge page.
+	smallPages bool
 	// resident is how many bytes were the memory's own when it was last restored.
 	resident int
 	// reach is the largest size that it has had. Pages past its size stay its own, and can be written with no fault.
@@ -38,8 +40,7 @@ func newMemory() (*memory, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reserving a guest's memory: %w", err)
 	}
-	useSmallPages(mapping)
-	return &memory{mapping: mapping}, nil
+	return &memory{mapping: mapping, smallPages: useSmallPages(mapping)}, nil
 }
 
 // Reallocate is how wazero grows the memory.
@@ -86,7 +87,9 @@ func (m *memory) load(img *image, pages *pageTable) error {
 		return nil
 	}
 	m.copyOnWrite, m.resident, m.own.faults = pages != nil, 0, 0
-	return img.mapOver(m.mapping)
+	err := img.mapOver(m.mapping)
+	m.smallPages = useSmallPages(m.mapping) // The new mapping has none of the old one's settings.
+	return err
 }
 
 // restore undoes all writes and growth since load. The pages that were written stay the memory's own, because

@@ -10,8 +10,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// useSmallPages keeps one written byte from costing a huge page.
-func useSmallPages(mapping []byte) { _ = unix.Madvise(mapping, unix.MADV_NOHUGEPAGE) }
+// useSmallPages keeps one written byte from costing a huge page, and the kernel from joining pages into one behind
+// the process's back. It reports whether it did.
+func useSmallPages(mapping []byte) bool { return unix.Madvise(mapping, unix.MADV_NOHUGEPAGE) == nil }
 
 // newImage copies content into a file in memory, or onto the heap where the process may not make one.
 func newImage(content []byte) *image {
@@ -106,11 +107,12 @@ func pageFaults() int64 {
 
 // eachWritten visits every range of m that may differ from what was mapped, and reports whether it could tell.
 //
-// Reading the table takes time in proportion to the memory's size. But a page becomes the memory's own only by a
-// fault, so while the process has had none, the last answer holds.
+// Reading the table takes time in proportion to the memory's size. But a small page becomes the memory's own only by
+// a fault, so while the process has had none, the last answer holds. Joining pages into a huge one takes no fault, so
+// a memory that could not forbid that is always read.
 func (p *pageTable) eachWritten(m *memory, visit func(from, to int)) bool {
 	var faults int64
-	if p.countsFaults {
+	if p.countsFaults && m.smallPages {
 		faults = pageFaults()
 	}
 	if faults == 0 || faults != m.own.faults {

@@ -20,6 +20,9 @@ func TestAResetThatDoesNotReadThePageTableMissesNoPage(t *testing.T) {
 	img := newImage(bytes.Repeat([]byte{5}, 2*wasmPageBytes))
 	defer img.close()
 	testkit.OK(t, m.load(img, pages))
+	if !m.smallPages {
+		t.Skip("this kernel cannot be told to use no huge pages")
+	}
 	want, spared := append(bytes.Clone(img.content), make([]byte, 2*wasmPageBytes)...), 0
 	for run := range 640 {
 		m.size += run % 3 * wasmPageBytes

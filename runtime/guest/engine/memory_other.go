@@ -9,7 +9,7 @@ import (
 
 // Outside Linux an image is copied into each memory, and a reset compares every page.
 
-func useSmallPages([]byte) {}
+func useSmallPages([]byte) bool { return false }
 
 func newImage(content []byte) *image { return &image{content: bytes.Clone(content)} }
 

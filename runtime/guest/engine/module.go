@@ -30,6 +30,7 @@ type module struct {
 	runtime  wazero.Runtime
 	compiled wazero.CompiledModule
 	driver   Driver
+	common   commonStarts
 
 	globals     int
 	resettable  bool

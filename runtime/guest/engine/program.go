@@ -126,11 +126,7 @@ func (p *program) start(r *execution, from origin) boot {
 }
 
 func takeSnapshot(in *Instance, b boot) *snapshot {
-	s := &snapshot{boot: b, image: newImage(in.memory.mapping[:in.memory.size])}
-	for _, global := range in.globals {
-		s.globals = append(s.globals, global.Get())
-	}
-	return s
+	return &snapshot{b, newImage(in.memory.mapping[:in.memory.size]), in.globalValues()}
 }
 
 // resume gives the run an instance in the state of the snapshot.
@@ -152,9 +148,7 @@ func (p *program) resume(r *execution) {
 
 // apply sets the globals of an instance whose memory has the snapshot's content, and tells wazero its size.
 func (s *snapshot) apply(in *Instance) bool {
-	for i, global := range in.globals {
-		global.Set(s.globals[i])
-	}
+	in.setGlobals(s.globals)
 	return !in.memory.allocated || syncMemorySize(in)
 }
 

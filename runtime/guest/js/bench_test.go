@@ -16,9 +16,9 @@ import (
 	"github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
 	"github.com/tidwall/gjson"
 
+	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/domain/testkit"
 	"github.com/hookwell/hookwell/runtime/build/buildtest"
-	"github.com/hookwell/hookwell/runtime/build/bundle"
 	"github.com/hookwell/hookwell/runtime/executor"
 	"github.com/hookwell/hookwell/runtime/guest/js"
 )
@@ -141,13 +141,33 @@ func BenchmarkPlatform(b *testing.B) {
 	}
 }
 
-// BenchmarkStart is what publishing costs the sandbox, for an export that uses no part and no library.
+// BenchmarkStart is what a program's start costs, at publish and again before its first run.
 func BenchmarkStart(b *testing.B) {
-	testkit.OK(b, shared.Check(b.Context(), compile(b, `export default () => -1`)))
-	for i := 0; b.Loop(); i++ {
-		b.StopTimer()
-		program := compileFrom(b, bundle.Memory{"a.js": fmt.Appendf(nil, `export default () => %d`, i)}, "a.js")
-		b.StartTimer()
-		testkit.OK(b, shared.Check(b.Context(), program))
+	for name, program := range map[string]domain.Program{
+		"plain":       compile(b, `export default () => -1`),
+		"names-fetch": compile(b, `export default () => fetch`),
+		"zod":         handlerRun(b, "validate", "push").Program,
+		"stripe":      handlerRun(b, "stripe", "push").Program,
+	} {
+		b.Run(name, func(b *testing.B) {
+			run := newRun(program, "")
+			run.StartOnly = true
+			execute(b, run, noHost)
+			defer reportProcessorTime(b, processorTime())
+			for i := 0; b.Loop(); i++ {
+				run.Environment = fmt.Sprintf("N=%d\x00", i) // Each environment has a start of its own.
+				execute(b, run, noHost)
+			}
+		})
+	}
+}
+
+// BenchmarkPatch is paid once by each sandbox process, even when the engine's native code is in the cache.
+func BenchmarkPatch(b *testing.B) {
+	wasm := buildtest.NeedEngine(b)
+	defer reportProcessorTime(b, processorTime())
+	for b.Loop() {
+		_, err := js.New().Patch(wasm)
+		testkit.OK(b, err)
 	}
 }

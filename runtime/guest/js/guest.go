@@ -43,8 +43,7 @@ type guest struct {
 // runState is all that a guest knows of one run, or of the start.
 type runState struct {
 	input    domain.Input
-	body     document
-	json     *document // body, unless the input's JSON is another text
+	json     []byte // the body, unless the input's JSON is another text
 	result   []byte
 	finished bool
 	collator collator
@@ -68,28 +67,35 @@ func (g *guest) Start(script []byte) (engine.Started, error) {
 	}
 	code, sourceMap := splitScript(script)
 	g.sources = sync.OnceValue(func() *sourcemap.Consumer { return parseSourceMap(sourceMap) })
-	g.scratch = g.malloc(valueBytes)
-	g.call("qjs_init")
-	g.runtime, g.context = g.address("qjs_get_runtime_ptr"), g.address("qjs_get_context_ptr")
-	g.call("qjs_set_max_stack_size", maxStackBytes)
-	g.call("qjs_set_promise_rejection_handler", 1)
-	g.loadPrelude(prelude)
-	// QuickJS makes its built-in functions at their first use, which should not be in every run.
-	g.run(domain.Input{Head: []byte(`{"webhook":{},"request":{"headers":{}}}`), Body: []byte(`{"a":[1]}`)})
-
-	g.runState = runState{}
-	g.enter(entryPreload, g.newString(partsMentioned(code)))
+	parts := partsMentioned(code, false)
+	g.realm = g.in.StartAs(string(parts), func() any { return g.startRealm(prelude, parts) }).(realm)
+	g.enter(entryPreload, g.newString(partsMentioned(code, true)))
 	g.enter(entryLoad, g.eval(code, bundleFile, evalModule))
 	g.loop("the module's top level", func() bool { return false })
 	g.prepare()
 	g.call("qjs_run_gc")
 	g.call("qjs_set_gc_threshold", g.address("qjs_get_allocated_size")+gcHeadroom)
 	g.free(g.malloc(heapHeadroom))
-	if g.isTuned() {
+	if g.tuned {
 		g.call(tune.StartFreshBlocks)
 	}
 	// Math.random is seeded in each run. What the top level made of crypto's bytes cannot be made again.
 	return engine.Started{State: &started{g.realm, g.sources}, Reseeds: !g.drewSecrets}, nil
+}
+
+// startRealm is the part of a start that is the same for all scripts that mention these parts.
+func (g *guest) startRealm(prelude, parts []byte) realm {
+	g.scratch, g.tuned = g.malloc(valueBytes), g.in.Func(tune.StartFreshBlocks) != nil
+	g.call("qjs_init")
+	g.runtime, g.context = g.address("qjs_get_runtime_ptr"), g.address("qjs_get_context_ptr")
+	g.call("qjs_set_max_stack_size", maxStackBytes)
+	g.call("qjs_set_promise_rejection_handler", 1)
+	g.loadPrelude(prelude)
+	// What the prelude makes at its first use should not be made in every run.
+	g.run(domain.Input{Head: []byte(`{"webhook":{},"request":{"headers":{}}}`), Body: []byte(`{"a":[1]}`)})
+	g.runState = runState{}
+	g.enter(entryPreload, g.newString(parts))
+	return g.realm
 }
 
 func (g *guest) loadPrelude(prelude []byte) {
@@ -117,9 +123,9 @@ func (g *guest) Run(from engine.Started, input domain.Input) ([]byte, error) {
 }
 
 func (g *guest) run(input domain.Input) []byte {
-	g.runState = runState{input: input, body: document{text: input.Body}}
-	if g.json = &g.body; len(input.JSON) > 0 && !input.Params {
-		g.json = &document{text: input.JSON}
+	g.runState = runState{input: input, json: input.Body}
+	if len(input.JSON) > 0 && !input.Params {
+		g.json = input.JSON
 	}
 	if input.Params {
 		g.enter(entryRun, g.requestJSON())
@@ -160,11 +166,17 @@ func (g *guest) loop(what string, lingers func() bool) {
 			g.enter(entryFireTimer)
 			continue
 		}
-		meta := null
+		failure, meta, body := undefined, null, undefined
+		if reply.Error != "" {
+			failure = g.newString([]byte(reply.Error))
+		}
 		if len(reply.Meta) > 0 {
 			meta = g.newFromJSON(reply.Meta)
 		}
-		g.enter(entryDeliver, integer(int(id)), g.newString([]byte(reply.Error)), meta, g.newBytes(reply.Body))
+		if len(reply.Body) > 0 {
+			body = g.newBytes(reply.Body)
+		}
+		g.enter(entryDeliver, integer(int(id)), failure, meta, body)
 	}
 	g.reportRejections()
 }

@@ -69,7 +69,12 @@ func processorTime() time.Duration {
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
-// BenchmarkHandlers gives the processor time of a run with its reset, which a busy machine disturbs less than ns/op.
+// reportProcessorTime adds a figure that a busy machine disturbs less than ns/op.
+func reportProcessorTime(b *testing.B, began time.Duration) {
+	b.ReportMetric(float64((processorTime()-began).Microseconds())/float64(b.N), "cpu-µs/op")
+}
+
+// BenchmarkHandlers is whole runs, each with its reset.
 func BenchmarkHandlers(b *testing.B) {
 	for _, handler := range handlers {
 		b.Run(handler.name, func(b *testing.B) {
@@ -79,7 +84,7 @@ func BenchmarkHandlers(b *testing.B) {
 			for b.Loop() {
 				outcome = execute(b, run, emptyService)
 			}
-			b.ReportMetric(float64((processorTime()-began).Microseconds())/float64(b.N), "cpu-µs/op")
+			reportProcessorTime(b, began)
 			b.ReportMetric(float64(outcome.Fuel), "fuel/op")
 			if !strings.Contains(string(outcome.Result), handler.want) {
 				b.Fatal(describe(outcome))

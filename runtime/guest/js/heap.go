@@ -15,6 +15,7 @@ const (
 	tagBigInt, tagString, tagRope, tagShortBigInt = -9, -7, -6, 7
 
 	classObject, classArray = 1, 2
+	stringHeaderBytes       = 24
 	atomToJSON              = 153
 
 	propertyPlain, propertyLazy = 0, 3
@@ -126,7 +127,7 @@ func (h heap) nameOf(atom uint32) (name value, isString bool) {
 
 // characters returns those of a string that is not a rope.
 func (h heap) characters(v value) (data []byte, wide bool) {
-	const headerBytes, slice, indirect = 24, 1, 2
+	const headerBytes, slice, indirect = stringHeaderBytes, 1, 2
 	header, address := h.in.Bytes(uint32(v), headerBytes+8), uint32(v)+headerBytes
 	switch word(header, 4) >> 28 & 3 {
 	case slice:

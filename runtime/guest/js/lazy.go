@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/runtime/guest/js/tune"
 )
 
 // QuickJS's JSON parser is most of what a short run costs, and most exports read a few fields of a large body.
@@ -26,28 +27,16 @@ const scannedPerFuel = 4
 // maxLazyMembers bounds a table. QuickJS parses a wider object.
 const maxLazyMembers = 4096
 
-// document is a text of the input, which is copied into the guest once, when it is first needed.
-type document struct {
-	text    []byte
-	address uint64
-}
-
-func (g *guest) addressOf(d *document) uint64 {
-	if d.address == 0 {
-		d.address = g.copyIn(d.text)
-	}
-	return d.address
-}
-
 func (g *guest) requestBody() value {
-	if text, exact := g.input.Text(); !exact {
-		return g.newString(asText(text))
+	text, exact := g.input.Text()
+	if !exact {
+		text = asText(text)
 	}
-	return value(g.call("JS_NewStringLen", g.context, g.addressOf(&g.body), uint64(len(g.body.text))))
+	return g.newString(text)
 }
 
 func (g *guest) requestJSON() value {
-	text := g.json.text
+	text := g.json
 	if !domain.IsJSON(text) {
 		return null
 	}
@@ -69,7 +58,7 @@ func (g *guest) onLazyRead(stack []uint64) {
 
 // build makes the value that lies between two offsets of the run's JSON.
 func (g *guest) build(start, end, depth int) value {
-	text := g.json.text[start:end]
+	text := g.json[start:end]
 	g.in.Spend(len(text) / scannedPerFuel)
 	if text[0] == '{' && len(text) >= minLazyBytes && depth < maxLazyDepth {
 		if members, ok := membersOf(text, g.members[:0]); ok {
@@ -77,16 +66,10 @@ func (g *guest) build(start, end, depth int) value {
 			return g.lazyObject(text, members, start, depth+1)
 		}
 	}
-	address := g.addressOf(g.json) + uint64(start)
 	if text[0] == '"' && bytes.IndexByte(text, '\\') < 0 {
-		return value(g.call("JS_NewStringLen", g.context, address+1, uint64(len(text)-2)))
+		return g.newString(text[1 : len(text)-1])
 	}
-	after := g.view(address+uint64(len(text)), 1)
-	kept := after[0]
-	after[0] = 0
-	val := g.parseJSON(address, len(text))
-	after[0] = kept
-	return val
+	return g.newFromJSON(text)
 }
 
 func (g *guest) lazyObject(text []byte, members []member, offset, depth int) value {
@@ -104,9 +87,16 @@ func (g *guest) lazyObject(text []byte, members []member, offset, depth int) val
 		table[nameAt] = 0
 		nameAt++
 	}
-	object := value(g.call("JS_NewObject", g.context))
+	object := g.newObject(len(members))
 	if object != exception && int32(g.call("JS_SetPropertyFunctionList", g.context, uint64(object), address, uint64(len(members)))) < 0 {
 		return exception
 	}
 	return object
+}
+
+func (g *guest) newObject(members int) value {
+	if g.tuned {
+		return value(g.call(tune.RoomyObject, g.context, uint64(members)))
+	}
+	return value(g.call("JS_NewObject", g.context))
 }

@@ -115,6 +115,9 @@ func (c *nativeCall) contents(i uint64) []byte {
 	case val.isObject():
 		address = c.address("JS_GetUint8Array", c.context, c.scratch, uint64(val))
 	default:
+		if text, ok := c.plainText(val); ok {
+			return text
+		}
 		address = c.address("JS_ToCStringLen2", c.context, c.scratch, uint64(val), 0)
 		c.borrowed = append(c.borrowed, address)
 	}
@@ -123,6 +126,13 @@ func (c *nativeCall) contents(i uint64) []byte {
 		return nil
 	}
 	return c.view(address, int(c.load32(c.scratch)))
+}
+
+func (c *nativeCall) plainText(val value) (text []byte, ok bool) {
+	if !c.tuned {
+		return nil, false
+	}
+	return heap{c.guest}.utf8Of(val)
 }
 
 func (c *nativeCall) bytes(i uint64) []byte {
@@ -153,10 +163,10 @@ func writeLog(c *nativeCall) (any, error) {
 	return undefined, nil
 }
 
-// finish takes the result where it is. The string is never given back, so it stays there.
+// finish copies enough of the result for the engine to find it too large.
 func finish(c *nativeCall) (any, error) {
 	if result := c.contents(0); c.err == nil && !c.finished {
-		c.result, c.finished, c.borrowed = result, true, nil
+		c.result, c.finished = bytes.Clone(result[:min(len(result), executor.MaxResultBytes+1)]), true
 	}
 	return undefined, nil
 }

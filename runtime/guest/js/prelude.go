@@ -25,6 +25,9 @@ type part struct {
 	words []string
 }
 
+// readsEnvironment says that evaluating the part leaves something of one package's, which others must not be given.
+func (p part) readsEnvironment() bool { return p.name == "process" }
+
 var parts = []part{
 	{"atomics", []string{"Atomics"}},
 	{"blob", []string{"Blob", "File", "FormData", ".blob(", ".formData("}},
@@ -40,11 +43,13 @@ var parts = []part{
 	{name: "zlib"},
 }
 
-// partsMentioned returns the names of the parts that a script seems to use, with commas between them.
-func partsMentioned(script []byte) []byte {
+// partsMentioned returns the names of the parts that a script seems to use, with commas between them: either
+// those that read the environment, or the others.
+func partsMentioned(script []byte, withEnvironment bool) []byte {
 	var names []string
 	for _, p := range parts {
-		if slices.ContainsFunc(p.words, func(word string) bool { return bytes.Contains(script, []byte(word)) }) {
+		mentioned := func(word string) bool { return bytes.Contains(script, []byte(word)) }
+		if p.readsEnvironment() == withEnvironment && slices.ContainsFunc(p.words, mentioned) {
 			names = append(names, p.name)
 		}
 	}

@@ -1,10 +1,6 @@
 package js
 
-import (
-	"bytes"
-
-	"github.com/hookwell/hookwell/runtime/guest/js/tune"
-)
+import "bytes"
 
 const (
 	// preparingFuel is about half a second. No further preparation begins once that much has gone on them.
@@ -22,12 +18,10 @@ func (g *guest) prepare() {
 	}
 }
 
-func (g *guest) isTuned() bool { return g.in.Func(tune.StartFreshBlocks) != nil }
-
 // textsWith gives the strings of the program that hold a mark, newest first. On another build it finds none.
 func textsWith(c *nativeCall) (any, error) {
 	mark, w := c.bytes(0), jsonWriter{heap: heap{c.guest}, out: []byte("[")}
-	if !c.isTuned() {
+	if !c.tuned {
 		return jsonText("[]"), nil
 	}
 	for text := range w.strings() {

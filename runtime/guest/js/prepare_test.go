@@ -1,9 +1,14 @@
 package js_test
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/domain/testkit"
 	"github.com/hookwell/hookwell/runtime/build/buildtest"
 )
 
@@ -65,4 +70,31 @@ func TestPreparingEndsWhenItsFuelIsUsed(t *testing.T) {
 		__hookwell.prepare(() => { throw new Error('ignored') })
 		export default () => (__hookwell.prepare(() => (done = 0)), done > 0)`, "")
 	wantResult(t, outcome, "true")
+}
+
+// Programs that mention the same parts share the beginning of their starts.
+func TestNoStartHasAnothersEnvironmentOrRandomness(t *testing.T) {
+	program := compile(t, `const drawn = Math.random(), began = Date.now(), env = JSON.stringify(process.env)
+		export default () => [env, drawn, began, typeof Atomics, typeof CustomEvent]`)
+	seen := map[string]bool{}
+	for _, name := range []string{"FIRST", "SECOND", "THIRD"} {
+		run := newRun(program, "")
+		run.Package, run.Environment, run.Record = name, name+"=1\x00", true
+		first := execute(t, run, noHost)
+		result := gjson.ParseBytes(first.Result).Array()
+		if len(result) == 0 || result[0].Str != `{"`+name+`":"1"}` || seen[result[1].Raw] {
+			t.Fatalf("%s: %s", name, describe(first))
+		}
+		seen[result[1].Raw], run.Replay = true, first.Recording
+		wantResult(t, execute(t, run, noHost), string(first.Result))
+	}
+}
+
+func TestPreparedLibrariesGiveWhatTheyDoOnNode(t *testing.T) {
+	source, err := os.ReadFile("testdata/prepared.js")
+	testkit.OK(t, err)
+	dir := buildtest.Write(t, map[string]string{"prepared.mjs": string(source)})
+	testkit.OK(t, os.Symlink(buildtest.HandlerModules(t), filepath.Join(dir, "node_modules")))
+	outcome := execute(t, newRun(withLibraries(t, string(source)), ""), noHost)
+	wantAsNode(t, outcome, onNode(t, filepath.Join(dir, "prepared.mjs"), "{}"))
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// The tuned engine asks Go first for each JSON.stringify that has no replacer and no indentation. Go reads the value
+// The tuned engine asks Go first for each JSON.stringify that has no replacer. Go reads the value
 // where it lies, and copies from the request's text what has never been read. It takes only plain data, so that no
 // code of the script's is left out: at a getter, a toJSON, a proxy or anything else, it leaves it all to QuickJS.
 
@@ -21,6 +21,7 @@ const (
 	// maxWrittenBytes and maxWrittenDepth bound the host's memory. A cycle ends at the second.
 	maxWrittenBytes = 2 << 20
 	maxWrittenDepth = 64
+	maxIndent       = 10
 )
 
 // jsonWriter writes one value. Its methods report whether they could.
@@ -34,11 +35,14 @@ type jsonWriter struct {
 
 var jsonWriters = sync.Pool{New: func() any { return new(jsonWriter) }}
 
-// onStringify replaces the value at an address with its JSON, and returns whether it did.
+// onStringify replaces the value at an address with its JSON, indented by some spaces, and returns whether it did.
 func (g *guest) onStringify(stack []uint64) {
 	w := jsonWriters.Get().(*jsonWriter)
 	*w = jsonWriter{heap: heap{g}, out: w.out[:0], units: w.units}
 	address, written := stack[0], w.value(g.load(stack[0]), 0)
+	if spaces := int(min(stack[1], maxIndent)); written && spaces > 0 {
+		w.out, written = indented(w.out, spaces)
+	}
 	g.in.Spend(len(w.out) / scannedPerFuel)
 	if stack[0] = 0; written {
 		g.store(address, g.newString(w.out))
@@ -140,7 +144,7 @@ func (w *jsonWriter) unread(p property) bool {
 	if !isLazy || len(w.out)+entry.end-entry.start > maxWrittenBytes {
 		return false
 	}
-	text, from := w.json.text[entry.start:entry.end], len(w.out)
+	text, from := w.json[entry.start:entry.end], len(w.out)
 	w.in.Spend(len(text) / scannedPerFuel)
 	if text[0] == '{' || text[0] == '[' {
 		for _, class := range []int{classObject, classArray} {
@@ -235,4 +239,39 @@ func appendCharacter(out []byte, c rune) []byte {
 		return append(out, '\\', letters[i])
 	}
 	return append(out, '\\', 'u', hex[c>>12], hex[c>>8&15], hex[c>>4&15], hex[c&15])
+}
+
+// indented lays out compact JSON as JavaScript does. The libraries' ways have no limit on what deep nesting adds.
+func indented(compact []byte, spaces int) (out []byte, ok bool) {
+	out, depth := make([]byte, 0, 2*len(compact)), 0
+	newLine := func() {
+		out = append(out, '\n')
+		for range depth * spaces {
+			out = append(out, ' ')
+		}
+	}
+	for at := 0; at < len(compact) && len(out) <= maxWrittenBytes; at++ {
+		switch c := compact[at]; {
+		case c == '"':
+			end := skipString(compact, at)
+			out, at = append(out, compact[at:end]...), end-1
+		case (c == '{' || c == '[') && compact[at+1] == c+2: // The closing bracket follows.
+			out, at = append(out, c, c+2), at+1
+		case c == '{' || c == '[':
+			out, depth = append(out, c), depth+1
+			newLine()
+		case c == '}' || c == ']':
+			depth--
+			newLine()
+			out = append(out, c)
+		case c == ',':
+			out = append(out, c)
+			newLine()
+		case c == ':':
+			out = append(out, ": "...)
+		default:
+			out = append(out, c)
+		}
+	}
+	return out, len(out) <= maxWrittenBytes
 }

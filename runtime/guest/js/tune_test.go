@@ -77,3 +77,19 @@ func TestCopiesAndFillsOfEveryShortLength(t *testing.T) {
 	}`, "")
 	wantResult(t, outcome, `"right"`)
 }
+
+func TestSearchingFindsWhatTryingEachPositionDoes(t *testing.T) {
+	source, err := os.ReadFile("testdata/regexps.js")
+	testkit.OK(t, err)
+	wantResult(t, runSource(t, string(source), ""), "[]")
+}
+
+func TestTextCrossesToTheHostAndBackUnchanged(t *testing.T) {
+	outcome := runSource(t, `export default ({ request }) => {
+		const long = 'l'.repeat(600)
+		const texts = ['a', 'ÿé', 'Ā', '€😀\ufffd', '\ufffd\ufffd', long + '€' + long, ('é€' + long).slice(1), '€'.repeat(600_000)]
+		const back = (text) => new TextDecoder().decode(new TextEncoder().encode(text))
+		return [texts.every((text) => back(text) === text), back('a\ud83d'), request.body.length, request.json]
+	}`, `"é😀"`)
+	wantResult(t, outcome, "[true,\"a\ufffd\",5,\"é😀\"]")
+}

@@ -124,6 +124,12 @@ func editURL(c *nativeCall) (any, error) {
 	if err := c.admitURLs(href, strings.Replace(inPlace, "data:", "data_", 1)); err != nil {
 		return nil, err
 	}
+	if part == "search" && !strings.HasPrefix(text, "?") && !strings.Contains(href, "#") {
+		before, _, _ := strings.Cut(href, "?")
+		if plain, ok := plainURL(before + "?" + text); ok {
+			return plain.result()
+		}
+	}
 	u, err := whatwg.Parse(href)
 	if err != nil {
 		return null, nil //nolint:nilerr // The prelude keeps the URL as it was.

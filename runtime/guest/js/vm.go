@@ -30,6 +30,8 @@ type realm struct {
 	// scratch is room for one value, which is handed over through a pointer.
 	scratch uint64
 	entries [entryCount]value
+	// tuned says that the engine is the build that package tune and heap.go know.
+	tuned bool
 }
 
 // vm calls QuickJS's C API. Once a call has failed the run is over, so vm unwinds as Instance.Abort does.
@@ -83,7 +85,11 @@ func (v *vm) malloc(size int) uint64 {
 
 func (v *vm) free(address uint64) { v.call("free", address) }
 
-func (v *vm) release(val value) { v.call("JS_FreeValue", v.context, uint64(val)) }
+func (v *vm) release(val value) {
+	if isCounted := int32(val>>32) < 0; isCounted {
+		v.call("JS_FreeValue", v.context, uint64(val))
+	}
+}
 
 // copyIn puts data into the guest, with the NUL after it that QuickJS's parsers need.
 func (v *vm) copyIn(data []byte) uint64 {
@@ -101,18 +107,12 @@ func (v *vm) construct(name string, data []byte) value {
 	return result
 }
 
-func (v *vm) newString(text []byte) value { return v.construct("JS_NewStringLen", text) }
-func (v *vm) newBytes(data []byte) value  { return v.construct("JS_NewUint8ArrayCopy", data) }
-
-// parseJSON parses a text that is in the guest and has a NUL after it.
-func (v *vm) parseJSON(address uint64, length int) value {
-	// The last argument is the name for error messages, and that NUL is an empty one.
-	return value(v.call("JS_ParseJSON", v.context, address, uint64(length), address+uint64(length)))
-}
+func (v *vm) newBytes(data []byte) value { return v.construct("JS_NewUint8ArrayCopy", data) }
 
 func (v *vm) newFromJSON(text []byte) value {
-	address := v.copyIn(text)
-	result := v.parseJSON(address, len(text))
+	address, length := v.copyIn(text), uint64(len(text))
+	// The last argument is the name for error messages, and the NUL after the text is an empty one.
+	result := value(v.call("JS_ParseJSON", v.context, address, length, address+length))
 	v.free(address)
 	return result
 }
@@ -127,8 +127,11 @@ func (v *vm) eval(code []byte, file string, flags uint64) value {
 
 // invoke calls a function and then releases its arguments. An argument that is an exception is the result.
 func (v *vm) invoke(function value, args ...value) value {
+	if len(args) == 0 {
+		return value(v.call("JS_Call", v.context, uint64(function), uint64(undefined), 0, 0))
+	}
 	// The callee reads its arguments where they are, for as long as it runs, so they cannot be in scratch.
-	list := v.malloc(len(args)*valueBytes + 1)
+	list := v.malloc(len(args) * valueBytes)
 	for i, arg := range args {
 		if arg == exception {
 			return exception

@@ -3,19 +3,23 @@ const urlPartNames = ['href', 'protocol', 'username', 'password', 'host', 'hostn
 type URLParts = Record<(typeof urlPartNames)[number], string>
 
 function formEncode(text: string): string {
-  return encodeURIComponent(text).replace(/%20|[!'()~]/g, (match) =>
-    match === '%20' ? '+' : `%${match.charCodeAt(0).toString(16).toUpperCase()}`,
-  )
+  const encoded = encodeURIComponent(text).replaceAll('%20', '+')
+  if (!/[!'()~]/.test(encoded)) return encoded
+  return encoded.replace(/[!'()~]/g, (match) => `%${match.charCodeAt(0).toString(16).toUpperCase()}`)
 }
 
 function formDecode(text: string): string {
-  return text
-    .replaceAll('+', ' ')
-    .replace(/(?:%[\da-f]{2})+/gi, (run) => utf8Text(Uint8Array.from(run.slice(1).split('%'), (hex) => parseInt(hex, 16))))
+  const spaced = text.replaceAll('+', ' ')
+  try {
+    return decodeURIComponent(spaced)
+  } catch {
+    // A form keeps a stray percent sign, and replaces what is not UTF-8.
+    return spaced.replace(/(?:%[\da-f]{2})+/gi, (run) => utf8Text(Uint8Array.fromHex(run.replaceAll('%', ''))))
+  }
 }
 
 function parseQuery(query: string): Pair[] {
-  const fields = query.replace(/^\?/, '').split('&').filter(Boolean)
+  const fields = (query[0] === '?' ? query.slice(1) : query).split('&').filter(Boolean)
   return fields.map((field) => {
     const equals = `${field}=`.indexOf('=')
     return [formDecode(field.slice(0, equals)), formDecode(field.slice(equals + 1))]
@@ -82,7 +86,7 @@ class URLSearchParams extends PairList {
   }
 
   override toString(): string {
-    return this.#pairs.map((pair) => pair.map(formEncode).join('=')).join('&')
+    return this.#pairs.map((pair) => `${formEncode(pair[0])}=${formEncode(pair[1])}`).join('&')
   }
 }
 

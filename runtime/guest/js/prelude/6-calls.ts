@@ -3,41 +3,75 @@ interface Reply {
   body: Uint8Array
 }
 
-const awaited = new Map<number, (error: string, meta: unknown, body: Uint8Array) => void>()
+/** Makes a call's result of its reply. An empty body is not there. */
+type ReadReply<Result> = (meta: any, body?: Uint8Array) => Result
 
-/** Starts a host call. A refusal rejects with `failure`, which the caller makes so that it has the caller's stack. */
+const asReply: ReadReply<Reply> = (meta, body = new Uint8Array()) => ({ meta, body })
+
+/** Settles a call's promise. */
+type Settle = (error: string | undefined, meta: unknown, body?: Uint8Array) => void
+
+const awaited = new Map<number, Settle>()
+
+/** A refusal rejects with `failure`, which the caller makes so that it has the caller's stack. */
+function settler<Result>(failure: Error, read: ReadReply<Result>, resolve: (result: Result) => void, reject: (error: unknown) => void): Settle {
+  return (error, meta, body) => {
+    try {
+      if (!error) return resolve(read(meta, body))
+      define(failure, 'message', error, false)
+      throw failure
+    } catch (thrown) {
+      reject(thrown)
+    }
+  }
+}
+
 function call(failure: Error, op: string, args: object, body: string | Uint8Array = ''): Promise<Reply> {
   return new Promise((resolve, reject) => {
-    awaited.set(host.call(op, stringify(args), body), (error, meta, body) => {
-      if (!error) return resolve({ meta, body })
-      define(failure, 'message', error, false)
-      reject(failure)
-    })
+    awaited.set(host.call(op, stringify(args), body), settler(failure, asReply, resolve, reject))
   })
 }
 
-function deliver(id: number, error: string, meta: unknown, body: Uint8Array): void {
+function deliver(id: number, error: string | undefined, meta: unknown, body?: Uint8Array): void {
   awaited.get(id)?.(error, meta, body)
   awaited.delete(id)
+  if (id === firstInLine) startNextInLine()
 }
 
 /** The fetches that have been sent, and neither answered nor aborted. */
 let openFetches = 0
 
-/** The end of the line of storage calls and follow-up runs. They go one by one, in the order made, awaited or not. */
-let lastInLine: Promise<unknown> | undefined
-let callsInLine = 0
+/** Storage calls and follow-up runs go one by one, in the order made, awaited or not. This is the id of the one that has begun. */
+let firstInLine = 0
+/** What starts each of the others, from `lineAt` on. One that throws has rejected its promise, and gives 0. */
+const line: ((() => number) | undefined)[] = []
+let lineAt = 0
 
-function callInLine(op: string, args: object, body?: string): Promise<Reply> {
-  const failure = new Error()
-  const steps = enclosingSteps()
-  const start = () => call(failure, op, steps ? { ...args, steps } : args, body)
-  const reply = lastInLine ? lastInLine.then(start) : start()
-  const close = () => void callsInLine--
-  callsInLine++
-  lastInLine = reply.then(close, close)
-  return reply
+function startNextInLine(): void {
+  for (firstInLine = 0; !firstInLine && lineAt < line.length; line[lineAt++] = undefined) firstInLine = line[lineAt]!()
 }
+
+/** These calls are the most frequent, so each makes one promise and no more. What `describe` throws rejects it. */
+function callInLine<Result>(op: string, read: ReadReply<Result>, describe: () => [args: object, body?: string]): Promise<Result> {
+  const failure = new Error()
+  return new Promise((resolve, reject) => {
+    const request = describe()
+    const steps = enclosingSteps()
+    const args = stringify(steps ? { ...request[0], steps } : request[0])
+    line.push(() => {
+      try {
+        const id = host.call(op, args, request[1] ?? '')
+        awaited.set(id, settler(failure, read, resolve, reject))
+        return id
+      } catch (thrown) {
+        return (reject(thrown), 0)
+      }
+    })
+    if (!firstInLine) startNextInLine()
+  })
+}
+
+const asMeta: ReadReply<any> = (meta) => meta
 
 /** Whether the language or a library may read a member only to find out what kind of object this is. */
 function isProbe(name: string | symbol): boolean {
@@ -59,24 +93,30 @@ function refuseOptions(method: string, options: object | null): void {
   if (name) throw unsupported(`The option "${name}" of packageStorage().${method}`)
 }
 
+const asStored: ReadReply<unknown> = (meta, body) => (meta.found ? parse(utf8Text(body!)) : null)
+
 const storage = Object.freeze({
   __proto__: nothingElse('packageStorage()'),
-  async get(key: string): Promise<unknown> {
-    const { meta, body } = await callInLine('storage.get', { key: wellFormed(key) })
-    return meta.found ? parse(utf8Text(body)) : null
+  get(key: string): Promise<unknown> {
+    return callInLine('storage.get', asStored, () => [{ key: wellFormed(key) }])
   },
-  async set(key: string, value: unknown, options?: unknown): Promise<void> {
-    if (typeof options === 'object') refuseOptions('set', options)
-    const text = stringify(value)
-    if (text === undefined) throw new TypeError(`Storage holds JSON values, and this is ${typeof value}`)
-    await callInLine('storage.set', { key: wellFormed(key) }, text)
+  set(key: string, value: unknown, options?: unknown): Promise<void> {
+    return callInLine('storage.set', () => {}, () => {
+      if (typeof options === 'object') refuseOptions('set', options)
+      const text = stringify(value)
+      if (text === undefined) throw new TypeError(`Storage holds JSON values, and this is ${typeof value}`)
+      return [{ key: wellFormed(key) }, text]
+    })
   },
-  async delete(key: string): Promise<boolean> {
-    return (await callInLine('storage.delete', { key: wellFormed(key) })).meta.found
+  delete(key: string): Promise<boolean> {
+    return callInLine('storage.delete', (meta) => meta.found, () => [{ key: wellFormed(key) }])
   },
-  async list({ prefix, after, limit, ...others }: { prefix?: string; after?: string; limit?: number } = {}) {
-    refuseOptions('list', others)
-    return (await callInLine('storage.list', { prefix, after, limit })).meta
+  list(options: { prefix?: string; after?: string; limit?: number } = {}) {
+    return callInLine('storage.list', asMeta, () => {
+      const { prefix, after, limit, ...others } = options
+      refuseOptions('list', others)
+      return [{ prefix, after, limit }]
+    })
   },
 })
 

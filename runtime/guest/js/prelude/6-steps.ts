@@ -35,7 +35,7 @@ function makeWorkflows() {
       // JSON would turn a time that is not valid into null, which means now.
       if (runAt instanceof Date ? isNaN(runAt.getTime()) : typeof runAt === 'number' && !isFinite(runAt))
         throw new TypeError('workflows.create: runAt is not a valid time')
-      return (await callInLine('workflows.create', { ...others, runAt }, stringify(params ?? {}) ?? 'null')).meta
+      return callInLine('workflows.create', asMeta, () => [{ ...others, runAt }, stringify(params ?? {}) ?? 'null'])
     },
   })
 }

@@ -134,8 +134,7 @@ function load(evaluation: Promise<unknown>): void {
 }
 
 function preload(partNames: string): void {
-  makeBuiltIns()
-  for (const name of partNames.split(',')) if (name) part(name as keyof Parts)
+  for (const name of partNames.split(',')) if (name) (part(name as keyof Parts) as { warm?(): void }).warm?.()
 }
 
 /** How long a run that has its result waits for fetches that nothing awaits. */
@@ -152,7 +151,7 @@ function lingers(): boolean {
         host.log(`warn: a fetch that nothing awaited had no answer after ${lingerMs / 1000} s, and was cancelled`)
     }, lingerMs)
   }
-  return callsInLine > 0 || (openFetches > 0 && lingering === 'yes')
+  return firstInLine > 0 || (openFetches > 0 && lingering === 'yes')
 }
 
 function finish(result: unknown): void {

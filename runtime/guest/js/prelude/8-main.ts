@@ -58,12 +58,15 @@ for (const [owner, names] of [
   [String, ['localeCompare', 'toLocaleLowerCase', 'toLocaleUpperCase']],
 ] as const) {
   for (const name of names) {
+    let implementation: (...args: unknown[]) => unknown
     function method(this: unknown, ...args: unknown[]) {
-      return part('intl').methods[owner.name][name](this, ...args)
+      return (implementation ??= part('intl').methods[owner.name][name])(this, ...args)
     }
     define(owner.prototype, name, method, false)
   }
 }
+
+makeBuiltIns()
 
 /** The functions that Go calls, in the order of the constants in vm.go. */
 const entries = [

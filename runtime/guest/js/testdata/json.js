@@ -55,6 +55,8 @@ export default function ({ request }) {
   for (let i = 0; i < request.json.rounds; i++) {
     for (const text of [document(3), damaged(document(2))]) compare(text, () => JSON.parse(text), () => JSON.parse(text, same))
     const value = { before: JSON.parse(document(3)), list: several(() => (below(3) ? 1.25 : pick(...odd)())), last: odd[i]?.() }
+    const spaces = pick(0, 1, 2, 10, 11, -1, 2.5, '\t')
+    compare(spaces, () => JSON.stringify(value, null, spaces), () => JSON.stringify(value, same, spaces))
     compare(i, () => JSON.stringify(value), () => JSON.stringify(value, same))
   }
   if (request.json.rounds) {

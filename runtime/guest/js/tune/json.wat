@@ -10,13 +10,17 @@
 (const OPEN_ARRAY 0x5b) (const BACKSLASH 0x5c) (const CLOSE_ARRAY 0x5d) (const OPEN_OBJECT 0x7b) (const CLOSE_OBJECT 0x7d)
 
 ;; The host writes plain data, and returns 0 for anything else. See stringify.go.
-(func $JS_JSONStringify (param i32 $context) (param i64 $value $replacer $space) (result i64)
+(func $JS_JSONStringify (param i32 $context) (param i64 $value $replacer $space) (result i64) (local i32 $indent)
   (block $otherwise
     (br_if $otherwise (i64.lt_u $value (i64.const OBJECT)))
     (br_if $otherwise (i64.ge_u $replacer (i64.const OBJECT)))
-    (br_if $otherwise (i64.ne $space (i64.const UNDEFINED)))
+    (if (i64.eq $space (i64.const UNDEFINED))
+      (then (local.set $indent 0))
+      (else
+        (br_if $otherwise (i64.gt_u $space (i64.const 10))) ;; It is not a small integer.
+        (local.set $indent (i32.wrap_i64 $space))))
     (i64.store HANDOVER $value)
-    (if (call $host_module_normalize HANDOVER $context) (then (return (i64.load HANDOVER)))))
+    (if (call $host_module_normalize HANDOVER $indent) (then (return (i64.load HANDOVER)))))
   (call $JS_JSONStringify.old $context $value $replacer $space))
 
 ;; The text has a NUL after it. There is a record only for a reviver.

@@ -29,3 +29,18 @@
     (then (return (call $find_own_property.old $value_at $object $name))))
   (i32.store $value_at (i32.sub (i32.add (i32.load offset=object.values $object) $offset) 8))
   $table)
+
+(name $js_clone_shape 231) (name $js_free_shape 54) (name $resize_properties 369)
+
+;; An object grows by half at a time, and for each new property its shape is sought among those that objects share.
+;; This one has a shape of its own, which is large enough from the start.
+(func $roomy_object (export) (param i32 $context $count) (result i64) (local i32 $object $shared $own) (local i64 $value)
+  (if (i64.eq (local.tee $value (call $JS_NewObject $context)) (i64.const EXCEPTION)) (then (return $value)))
+  (local.set $shared (i32.load offset=object.shape (local.tee $object (i32.wrap_i64 $value))))
+  (if (local.tee $own (call $js_clone_shape $context $shared))
+    (then
+      (i32.store offset=object.shape $object $own)
+      (call $js_free_shape (i32.load offset=context.runtime $context) $shared)
+      (if (i32.eqz (call $resize_properties $context (i32.add $object object.shape) $object $count))
+        (then (return $value)))))
+  (call $give_up $context $value))

@@ -1,6 +1,7 @@
 ;; Strings, several bytes at a time. A load may reach past a string's end, since the memory's last page is spare.
 
 (name $js_alloc_string 331) (name $hash_string8 395) (name $string_data 52)
+(const MAX_STRING 0x3fffffff)
 
 (func $string_data (param i32 $string) (result i32)
   (if (result i32) (i32.and (i32.load offset=string.kind $string) NOT_INLINE)
@@ -17,11 +18,16 @@
     (br $next))
   (unreachable))
 
+(func $blank_string (export) (param i32 $context $length $wide) (result i32) (local i32 $string)
+  (if (i32.gt_u $length MAX_STRING) (then (drop (call $JS_ThrowOutOfMemory $context)) (return 0)))
+  (local.set $string (call $js_alloc_string $context $length $wide))
+  (if (i32.and (i32.ne $string 0) (i32.eqz $wide)) (then (i32.store8 offset=string.data (i32.add $string $length) 0)))
+  $string)
+
 (func $new_ascii (param i32 $context $text $length) (result i64) (local i32 $string)
   (if (i32.eqz $length) (then (return (call $JS_NewStringLen.old $context $text 0))))
-  (if (i32.eqz (local.tee $string (call $js_alloc_string $context $length 0))) (then (return (i64.const EXCEPTION))))
+  (if (i32.eqz (local.tee $string (call $blank_string $context $length 0))) (then (return (i64.const EXCEPTION))))
   (call $copy (i32.add $string string.data) $text $length)
-  (i32.store8 offset=string.data (i32.add $string $length) 0)
   (i64.or (i64.extend_i32_u $string) (i64.const STRING)))
 
 (func $JS_NewStringLen (param i32 $context $text $length) (result i64)

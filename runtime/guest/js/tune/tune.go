@@ -20,12 +20,19 @@ const Build = "620dec23ff7e306113f6c5512f7db94aa1539700a4c5e6e8fe6c2290457d33e8"
 //go:embed *.wat
 var texts embed.FS
 
-// StartFreshBlocks is an export of the tuned engine, to be called last before the snapshot. See memory.wat.
-const StartFreshBlocks = "start_fresh_blocks"
+// The exports that tuning adds.
+const (
+	// StartFreshBlocks is to be called last before the snapshot. See memory.wat.
+	StartFreshBlocks = "start_fresh_blocks"
+	// BlankString(context, length, isWide) returns the address of a string whose characters are not yet set, or 0.
+	BlankString = "blank_string"
+	// RoomyObject(context, count) returns an empty object that has room for so many properties.
+	RoomyObject = "roomy_object"
+)
 
 // maxInlined is the most instructions that a function may have to be inlined, unless it is one of alwaysInlined.
 // Twice as many make runs no faster.
-const maxInlined = 50
+const maxInlined = 32
 
 // Apply tunes a module that was parsed from Build.
 func Apply(m *wasm.Module) error {

@@ -10,14 +10,24 @@ function clone(value: any, copies: Map<object, object>): any {
   if (typeof value === 'function' || typeof value === 'symbol') throw cannotClone(typeof value)
   if (typeof value !== 'object' || value === null) return value
   if (copies.has(value)) return copies.get(value)
-  const copy = shell(value, copies)
+  const isPlain = Object.getPrototypeOf(value) === Object.prototype && !Array.isArray(value) && !(Symbol.toStringTag in value)
+  const copy = isPlain ? {} : shell(value, copies)
   copies.set(value, copy)
+  if (isPlain || Array.isArray(copy)) return cloneMembers(value, copy, copies)
   if (copy instanceof Map) for (const [key, item] of value) copy.set(clone(key, copies), clone(item, copies))
   else if (copy instanceof Set) for (const item of value) copy.add(clone(item, copies))
   else if (copy instanceof Error)
     for (const key of ['stack', 'cause']) key in value && define(copy, key, clone(value[key], copies), false)
-  else if (Array.isArray(copy) || Object.getPrototypeOf(copy) === Object.prototype) {
-    for (const key of Object.keys(value)) define(copy, key, clone(value[key], copies))
+  else if (Object.getPrototypeOf(copy) === Object.prototype) cloneMembers(value, copy, copies)
+  return copy
+}
+
+function cloneMembers(value: any, copy: any, copies: Map<object, object>): object {
+  for (const key of Object.keys(value)) {
+    const member = clone(value[key], copies)
+    // Assigning is much quicker, but would call a setter such as __proto__.
+    if (key in copy) define(copy, key, member)
+    else copy[key] = member
   }
   return copy
 }

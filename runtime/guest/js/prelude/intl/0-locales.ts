@@ -12,13 +12,27 @@ function fact(locale: string, key: string, member: string | number = ''): any {
   return knownFacts.get(path)
 }
 
+/** Keeps the answers of a function of a short text, which must never be changed. */
+function remembering<T>(compute: (text: string) => T): (text: string) => T {
+  const known = new Map<string, T>()
+  return (text) => known.get(text) ?? known.set(text, compute(text)).get(text)!
+}
+
+const wordsOf = remembering((words) => words.split(' '))
+
+/** Gives a template's literal texts as they are, and each place as its type and its text. */
+const piecesOf = remembering((template) =>
+  template.split(/\{(.*?)\}/).flatMap<string | string[]>((piece, i) => (i % 2 ? [piece.split(':')] : piece || [])),
+)
+
 /** Fills a template of the facts. `fill` gives the parts for a place, or nothing for one that has its text. */
 function filled(template: string, fill: (type: string, text?: string) => Part[] | undefined): Part[] {
-  return template.split(/\{(.*?)\}/).flatMap((piece, i) => {
-    if (i % 2 === 0) return piece ? [{ type: 'literal', value: piece }] : []
-    const [type, value] = piece.split(':')
-    return fill(type, value) ?? [{ type, value }]
-  })
+  const parts: Part[] = []
+  for (const piece of piecesOf(template)) {
+    if (typeof piece === 'string') parts.push({ type: 'literal', value: piece })
+    else parts.push(...(fill(piece[0], piece[1]) ?? [{ type: piece[0], value: piece[1] }]))
+  }
+  return parts
 }
 
 const textOf = (parts: Part[]) => parts.map((part) => part.value).join('')
@@ -36,7 +50,7 @@ function optionsOf(options: unknown): Options {
 function choice(options: Options, name: string, words: string, fallback?: string): any {
   const value = options[name]
   if (value === undefined) return fallback
-  if (!words.split(' ').includes(`${value}`)) throw new RangeError(`Value ${value} out of range for the option ${name}`)
+  if (!wordsOf(words).includes(`${value}`)) throw new RangeError(`Value ${value} out of range for the option ${name}`)
   return `${value}`
 }
 
@@ -70,7 +84,7 @@ interface Tag {
   keywords: Record<string, string>
 }
 
-function parseTag(text: string): Tag {
+const parseTag = remembering((text): Tag => {
   const [, language, script, region, variants, extensions] =
     (text.length < 100 && tagPattern.exec(text.toLowerCase())) || []
   if (!language) throw new RangeError(`Incorrect locale information provided: ${text}`)
@@ -82,9 +96,10 @@ function parseTag(text: string): Tag {
     baseName: Object.values(tag).filter(Boolean).join('-') + variants,
     keywords: Object.fromEntries(keywords),
   }
-}
+})
 
 function spellTag({ baseName, keywords }: Tag): string {
+  if (!Object.keys(keywords).length) return baseName
   const pairs = Object.entries(keywords)
     .sort()
     .flat()
@@ -157,7 +172,7 @@ class Locale {
     const isChanged = language !== given.language || script !== given.script || region !== given.region
     this.#tag = {
       ...(isChanged ? parseTag([language, script, region].filter(Boolean).join('-')) : given),
-      keywords: given.keywords,
+      keywords: { ...given.keywords },
     }
     for (const [key, name] of Object.entries(tagKeys))
       if (options[name] !== undefined) this.#tag.keywords[key] = `${options[name]}`

@@ -36,12 +36,15 @@ const fieldLetters: Record<string, string> = {
   z: 'timeZoneName',
 }
 
+const numericFields = ['year', 'day', 'hour', 'minute', 'second']
+const namesOf = remembering((names) => names.split('|'))
+
 const dateFields = ['weekday', 'year', 'month', 'day']
 const timeFields = ['hour', 'minute', 'second', 'fractionalSecondDigits']
 
 function lookUp(facts: string, name: string, table: Record<string, string>, options: Options): string {
   const index = Object.entries(table).reduce((index, [option, words]) => {
-    const values = words.split(' ')
+    const values = wordsOf(words)
     return index * (values.length + 1) + values.indexOf(`${options[option]}`) + 1
   }, 0)
   return fact(facts, 'dateTemplates', fact(facts, `table/${name}`).charCodeAt(index) - '#'.charCodeAt(0))
@@ -180,9 +183,9 @@ class DateTimeFormat extends Localised {
         return zoneText(this.#facts, this.#zone, offset, o.timeZoneName ?? (o.timeStyle === 'full' ? 'long' : 'short'))
       if (type === 'fractionalSecond')
         return `${local.getUTCMilliseconds()}`.padStart(3, '0').slice(0, o.fractionalSecondDigits)
-      if (/^(year|day|hour|minute|second)$/.test(type))
+      if (numericFields.includes(type))
         return detail === '2' ? twoDigits(numbers[type] % 100) : `${numbers[type]}`
-      return fact(this.#facts, 'dateNames', detail).split('|')[numbers[type]]
+      return namesOf(fact(this.#facts, 'dateNames', detail))[numbers[type]]
     }
     return filled(this.#template, (letter, detail) => [
       { type: fieldLetters[letter], value: show(fieldLetters[letter], detail) },

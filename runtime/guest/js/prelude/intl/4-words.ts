@@ -175,6 +175,8 @@ class Collator {
     const { ignorePunctuation, numeric, caseFirst } = this.#options
     const script = firstScripts[this.#tag.split('-')[0]]
     const firstLetters = script && new RegExp(`(?=\\p{L})\\p{Script=${script}}`, 'gu')
+    if (!ignorePunctuation && !numeric && caseFirst !== 'upper' && !firstLetters)
+      return (a, b) => host.collate(this.#tag, wellFormed(a), wellFormed(b))
     // Go's collator lacks all of these, so the texts are changed to the same effect.
     const prepared = (given: string) => {
       let text = wellFormed(given)

@@ -34,6 +34,7 @@ const madeBefore = new Map<string, any>()
 
 /** Makes a formatter or a collator, or takes the one that was made for the same arguments, as in a loop or a sort. */
 function reused<T>(kind: string, locales: Locales, options: unknown, make: () => T): T {
+  if (locales === undefined && options === undefined) return madeBefore.get(kind) ?? madeBefore.set(kind, make()).get(kind)
   const isPlain = options === undefined || (options !== null && Object.getPrototypeOf(options) === Object.prototype)
   if (!isPlain || typeof locales === 'object') return make()
   const key = `${kind} ${locales} ${options && stringify(options)}`
@@ -68,6 +69,19 @@ function formatNumber(value: number | bigint, locales: Locales, options: unknown
 const [shownOfDate, shownOfTime] = [dateFields.slice(1), timeFields.slice(0, 3)]
 
 const intlPart = {
+  /** Looks up, before the snapshot, what the default locale's usual formats need. */
+  warm(): void {
+    const date = new Date(0)
+    const styles = wordsOf(dateStyles).flatMap((style) => [{ dateStyle: style }, { dateStyle: style, timeStyle: 'short' }])
+    for (const locale of [undefined, defaultLocale]) {
+      formatNumber(1234.5, locale, undefined)
+      for (const method of Object.values(intlPart.methods.Date)) method(date, locale)
+    }
+    for (const currency of ['USD', 'EUR']) new NumberFormat(defaultLocale, { style: 'currency', currency }).format(1234.5)
+    for (const options of [...styles, { year: 'numeric', month: 'long', day: 'numeric' }])
+      new DateTimeFormat(defaultLocale, options).format(date)
+    intlPart.methods.String.localeCompare('a', 'b')
+  },
   Intl: {
     ...intlClasses,
     Collator: callable(Collator),
