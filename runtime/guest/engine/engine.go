@@ -27,7 +27,6 @@ import (
 // The defaults of Config.
 const (
 	DefaultMemoryBudget = 1 << 30
-	DefaultModuleBudget = 768 << 20
 	DefaultStartTimeout = 10 * time.Second
 	DefaultIdleTimeout  = 2 * time.Minute
 )
@@ -49,6 +48,7 @@ type Config struct {
 	// MemoryBudget bounds the bytes of all instances together. A run that would pass it waits.
 	MemoryBudget int
 	// ModuleBudget bounds the bytes of compiled modules and snapshots, but for those that runs are using.
+	// The default follows the machine's memory.
 	ModuleBudget int
 	// Turns is how many guests compute at once. The default is GOMAXPROCS.
 	Turns int
@@ -81,7 +81,7 @@ var _ executor.Runner = (*Engine)(nil)
 // New returns an Engine, which must be closed.
 func New(config Config) (*Engine, error) {
 	config.MemoryBudget = cmp.Or(config.MemoryBudget, DefaultMemoryBudget)
-	config.ModuleBudget = cmp.Or(config.ModuleBudget, DefaultModuleBudget)
+	config.ModuleBudget = cmp.Or(config.ModuleBudget, moduleBudget(machineMemory(), config.MemoryBudget))
 	config.Turns = cmp.Or(config.Turns, runtime.GOMAXPROCS(0))
 	config.StartTimeout = cmp.Or(config.StartTimeout, DefaultStartTimeout)
 	config.IdleTimeout = cmp.Or(config.IdleTimeout, DefaultIdleTimeout)

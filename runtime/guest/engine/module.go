@@ -13,12 +13,21 @@ import (
 
 // Estimates of what wazero holds.
 const (
-	// compiledPerByte is the native code and decoded form for each byte of a metered module.
-	compiledPerByte = 6
+	// decodedPerByte is for each byte of a module's data and names, and functionBytes for each function.
+	decodedPerByte = 2
+	functionBytes  = 256
 	// An instance takes instanceBytes, and slotBytes for each table entry, segment and global.
 	instanceBytes = 64 << 10
 	slotBytes     = 24
 )
+
+// MinModuleBudget is the default of Config.ModuleBudget on a small machine.
+const MinModuleBudget = 768 << 20
+
+// moduleBudget is a quarter of the machine's memory, and no more than four times what runs may have.
+func moduleBudget(machineBytes, memoryBudget int) int {
+	return max(MinModuleBudget, min(machineBytes/4, 4*memoryBudget))
+}
 
 type moduleKey struct {
 	hash     string
@@ -36,10 +45,10 @@ type module struct {
 	resettable  bool
 	memoryBytes int // when instantiated
 	overhead    int // of an instance, besides its memory
-	binaryBytes int
+	bytes       int // of the module itself
 }
 
-func (m *module) size() int { return m.binaryBytes * compiledPerByte }
+func (m *module) size() int { return m.bytes }
 
 func (m *module) close() {
 	if m.compiled != nil {
@@ -76,7 +85,7 @@ func (e *Engine) loadModule(key moduleKey) (*module, error) {
 		return nil, refusal(err)
 	}
 	m := &module{
-		globals: metered.Globals, resettable: metered.Resettable, binaryBytes: len(metered.Binary),
+		globals: metered.Globals, resettable: metered.Resettable,
 		memoryBytes: int(metered.MemoryPages) * wasmPageBytes, overhead: instanceBytes + metered.Slots*slotBytes,
 	}
 	if m.memoryBytes > executor.MaxMemoryBytes {
@@ -98,6 +107,10 @@ func (e *Engine) loadModule(key moduleKey) (*module, error) {
 		m.close()
 		return nil, refusal(err)
 	}
+	code := nativeCode(m.compiled)
+	useLargePages(code)
+	functions, bodyBytes := dropBodies(m.compiled)
+	m.bytes = len(code) + functions*functionBytes + (len(metered.Binary)-bodyBytes)*decodedPerByte
 	return m, nil
 }
 

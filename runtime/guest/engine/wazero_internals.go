@@ -4,7 +4,10 @@ import (
 	"errors"
 	"reflect"
 	"strings"
+	"sync"
+	"unsafe"
 
+	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/api"
 
 	"github.com/hookwell/hookwell/domain"
@@ -41,6 +44,36 @@ func syncMemorySize(in *Instance) bool {
 		in.memory.rewinding = false
 	}
 	return view.Size() == size
+}
+
+// private returns a field of the struct that a pointer or an interface leads to, for reading and writing.
+func private(holder reflect.Value, name string) reflect.Value {
+	for holder.Kind() != reflect.Struct {
+		holder = holder.Elem()
+	}
+	field := holder.FieldByName(name)
+	return reflect.NewAt(field.Type(), unsafe.Pointer(field.UnsafeAddr())).Elem()
+}
+
+// dropBodies frees the WebAssembly code of a module's functions, which wazero keeps and never reads once it is compiled.
+func dropBodies(compiled wazero.CompiledModule) (functions, bytes int) {
+	section := private(private(reflect.ValueOf(compiled), "module"), "CodeSection")
+	for i := range section.Len() {
+		body := section.Index(i).FieldByName("Body")
+		bytes += body.Len()
+		body.SetZero()
+	}
+	return section.Len(), bytes
+}
+
+// nativeCode returns the mapping that a module was compiled to.
+func nativeCode(compiled wazero.CompiledModule) []byte {
+	engine := private(reflect.ValueOf(compiled), "compiledEngine")
+	lock := private(engine, "mux").Addr().Interface().(*sync.RWMutex)
+	lock.RLock()
+	defer lock.RUnlock()
+	id := private(private(reflect.ValueOf(compiled), "module"), "ID")
+	return private(private(engine, "compiledModules").MapIndex(id), "executable").Bytes()
 }
 
 // trapFault names an error of wazero's by its text, since the values are not exported.

@@ -41,3 +41,16 @@ func TestWazeroLetsAMemoryShrink(t *testing.T) {
 		t.Error("the instance is not back at the size of its snapshot")
 	}
 }
+
+func TestWazeroShowsItsNativeCodeAndNeedsNoOther(t *testing.T) {
+	f := setUp(t, Config{})
+	job := f.job(goProbe, `{"do":"remember","n":0}`)
+	m, original := f.Engine.modules.values()[0], len(guesttest.Build(t, goProbe))
+	if code := len(nativeCode(m.compiled)); code < original || m.size() < code || m.size() > 4*original {
+		t.Errorf("a module of %d bytes has %d of native code, and counts for %d", original, code, m.size())
+	}
+	if functions, left := dropBodies(m.compiled); functions < 1000 || left > 0 {
+		t.Errorf("%d functions still have %d bytes", functions, left)
+	}
+	f.expect(job, nil, `{"kept":0,"runs":1}`)
+}
