@@ -7,7 +7,7 @@ import "embed"
 //
 //go:embed go/hookwell.go go/json.go go/scan.go go/fetch.go go/storage.go go/fake.go go/request.go
 //go:embed go/step.go go/workflow.go
-//go:embed go/guest_wasip1.go go/calls_wasip1.go go/runtime_internals_wasip1.go
+//go:embed go/guest_wasip1.go go/calls_wasip1.go go/runtime_internals_wasip1.go go/warm_wasip1.go
 //go:embed go/internal go/std
 //go:embed rust/Cargo.toml rust/src
 var Files embed.FS

@@ -2,7 +2,9 @@ package toolchain
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,6 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/hookwell/hookwell/runtime/build/toolchain/gopatch"
 	"github.com/hookwell/hookwell/runtime/sdk"
 )
 
@@ -45,10 +48,27 @@ func (b Build) Go(ctx context.Context, dir, target string) ([]byte, error) {
 	if strings.Contains("\n"+listed, "\n"+sdk.GoImportPath+" ") {
 		args = append(args, "-buildmode=c-shared")
 	}
-	if _, err := b.run(ctx, offline, tool, append(args, target)...); err != nil {
+	overlay, err := b.goOverlay(ctx, offline, tool, scratch)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := b.run(ctx, offline, tool, slices.Concat(args, overlay, []string{target})...); err != nil {
 		return nil, err
 	}
 	return os.ReadFile(output)
+}
+
+// goOverlay returns the flags that patch the standard library of the Go that will build the export.
+func (b Build) goOverlay(ctx context.Context, s step, tool, scratch string) ([]string, error) {
+	settings, err := b.run(ctx, s, tool, append([]string{"env", "-json"}, gopatch.Settings...)...)
+	if err != nil {
+		return nil, err
+	}
+	var toolchain gopatch.Toolchain
+	if err := json.Unmarshal([]byte(settings), &toolchain); err != nil {
+		return nil, fmt.Errorf("reading go's settings: %w", err)
+	}
+	return toolchain.Flags(scratch)
 }
 
 // goSteps finds the user's own Go, whatever go.mod asks for, and passes on the user's settings.

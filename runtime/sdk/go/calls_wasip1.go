@@ -3,7 +3,10 @@ package hookwell
 import (
 	"errors"
 	"os"
+	"sync"
 	"unsafe"
+
+	"github.com/hookwell/hookwell/runtime/sdk/go/internal/bridge"
 )
 
 //go:wasmimport hookwell call
@@ -17,8 +20,10 @@ func hostWait(nanoseconds int64, lengths *[3]uint32) (id uint32)
 // repliesFile polls as readable when a reply has arrived.
 const repliesFile = 3
 
-// calls are the host calls in flight. A guest has one thread and no preemption, so they need no lock.
+// calls are the host calls in flight.
 type calls struct {
+	// mu is needed though a guest has one thread, since any allocation may make a goroutine give way to the collector.
+	mu      sync.Mutex
 	replies *os.File
 	waiting map[uint32]chan reply
 }
@@ -26,21 +31,53 @@ type calls struct {
 type reply struct{ err, meta, body []byte }
 
 func newCalls() *calls {
-	return &calls{os.NewFile(repliesFile, "replies"), map[uint32]chan reply{}}
+	return &calls{replies: os.NewFile(repliesFile, "replies"), waiting: map[uint32]chan reply{}}
 }
 
 func (c *calls) call(op string, args, body []byte) (JSON, []byte, error) {
-	args = withSteps(args)
-	answered := make(chan reply, 1)
-	c.waiting[hostCall(op, unsafe.SliceData(args), uint32(len(args)), unsafe.SliceData(body), uint32(len(body)))] = answered
-	if len(c.waiting) == 1 {
-		go c.deliver()
+	return c.callUnless(nil, op, args, body)
+}
+
+func (c *calls) callUnless(abandon <-chan struct{}, op string, args, body []byte) (meta, replyBody []byte, err error) {
+	r, later := c.begin(op, withSteps(args), body)
+	if later != nil {
+		select {
+		case r = <-later:
+		case <-abandon:
+			return nil, nil, bridge.ErrAbandoned
+		}
 	}
-	r := <-answered
 	if len(r.err) > 0 {
 		return nil, nil, errors.New(string(r.err))
 	}
 	return r.meta, r.body, nil
+}
+
+// begin returns a call's reply, or where it will come. To leave a goroutine and come back is dear in WebAssembly, so
+// it waits in the host for as long as nothing else could happen.
+func (c *calls) begin(op string, args, body []byte) (now reply, later chan reply) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	id := hostCall(op, unsafe.SliceData(args), uint32(len(args)), unsafe.SliceData(body), uint32(len(body)))
+	if len(c.waiting) == 0 && idleFor != nil {
+		if answered, r := receive(idleFor()); answered == id {
+			return r, nil
+		}
+	}
+	later = make(chan reply, 1)
+	if c.waiting[id] = later; len(c.waiting) == 1 {
+		go c.deliver()
+	}
+	return now, later
+}
+
+// receive returns the next reply, or id 0 if none comes in time.
+func receive(nanoseconds int64) (id uint32, r reply) {
+	var lengths [3]uint32
+	if id = hostWait(nanoseconds, &lengths); id != 0 {
+		r = reply{read(partReplyError, lengths[0]), read(partReplyMeta, lengths[1]), read(partReplyBody, lengths[2])}
+	}
+	return id, r
 }
 
 // deliver hands out replies until no call is in flight. It waits in Go's poller, so other goroutines and timers go on.
@@ -48,13 +85,14 @@ func (c *calls) deliver() {
 	file, err := c.replies.SyscallConn()
 	if err == nil {
 		err = file.Read(func(uintptr) (done bool) {
-			var lengths [3]uint32
+			c.mu.Lock()
+			defer c.mu.Unlock()
 			for len(c.waiting) > 0 {
-				id := hostWait(0, &lengths)
+				id, r := receive(0)
 				if id == 0 {
 					return false
 				}
-				c.waiting[id] <- reply{read(partReplyError, lengths[0]), read(partReplyMeta, lengths[1]), read(partReplyBody, lengths[2])}
+				c.waiting[id] <- r
 				delete(c.waiting, id)
 			}
 			return true

@@ -1,9 +1,7 @@
 package hookwell
 
 import (
-	"encoding/json"
 	"fmt"
-	"io"
 	"os"
 	"runtime/debug"
 	"unsafe"
@@ -60,22 +58,12 @@ func start() (flags uint32) {
 		hostFail("main must call hookwell.Handle")
 	}
 	guest.calls = newCalls()
-	bridge.Call = func(op string, args, body []byte) ([]byte, []byte, error) { return guest.calls.call(op, args, body) }
-	warm()
-	if guest.generator = findGenerator(); guest.generator == nil {
-		return 0
+	if guest.generator = findGenerator(); guest.generator != nil {
+		warm()
+		flags = reseeds
 	}
-	return reseeds
-}
-
-// warm does before the snapshot what the runtime and the libraries would otherwise do at their first use in every run.
-func warm() {
-	registered.warm()
-	for _, value := range []any{keyArgs{}, listArgs{}, fetchArgs{}, object{"": []any{"", 0, 0.5, true, JSON("0")}}} {
-		encoded, _ := json.Marshal(value)
-		_ = json.Unmarshal(encoded, new(any))
-	}
-	fmt.Fprintln(io.Discard, "", 0)
+	bridge.Call = guest.calls.callUnless
+	return flags
 }
 
 //go:wasmexport hookwell_run
@@ -93,6 +81,7 @@ func run(headLength, bodyLength, jsonLength, _ uint32) {
 	if d.payload = d.Body; jsonLength > 0 {
 		d.payload = read(partJSON, jsonLength)
 	}
+	largeValues.watch(d.payload)
 	result, err := registered.run(d)
 	if err != nil {
 		hostFail(err.Error())

@@ -17,7 +17,8 @@ import (
 
 // Delivery is what a handler is called for, and its way to the outside.
 type Delivery struct {
-	// Body is the request body as it arrived or, in params mode, the params object.
+	// Body is the request body as it arrived or, in params mode, the params object. A payload of type JSON is these
+	// very bytes, so change only a copy.
 	Body []byte
 
 	head    JSON

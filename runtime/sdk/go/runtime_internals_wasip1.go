@@ -2,6 +2,7 @@ package hookwell
 
 import (
 	"math/rand/v2"
+	"reflect"
 	"unsafe"
 )
 
@@ -12,6 +13,35 @@ import (
 //
 //go:linkname mainMain main.main
 func mainMain()
+
+// The overlay that Hookwell builds the standard library with sets the next two. Without it they are nil.
+
+// idleFor returns for how many nanoseconds no other goroutine and no timer has anything to do, or -1 for ever.
+//
+//go:linkname idleFor hookwell.idleFor
+var idleFor func() int64
+
+// beforeSnapshot prepares templates. It is given the types that they are likely to be executed with.
+//
+//go:linkname beforeSnapshot hookwell.beforeSnapshot
+var beforeSnapshot []func(types []reflect.Type)
+
+// The runtime keeps this function for use from outside.
+//
+//go:linkname typelinks reflect.typelinks
+func typelinks() (sections []unsafe.Pointer, offsets [][]int32)
+
+// linkedTypes yields the module's types that have no name, which include a pointer to each that has one.
+func linkedTypes(yield func(reflect.Type) bool) {
+	sections, offsets := typelinks()
+	for _, offset := range offsets[0] {
+		var value any
+		*(*unsafe.Pointer)(unsafe.Pointer(&value)) = unsafe.Add(sections[0], offset)
+		if !yield(reflect.TypeOf(value)) {
+			return
+		}
+	}
+}
 
 // generator is the state behind math/rand, map order and hash seeds, which a snapshot would freeze. The runtime
 // offers no way to seed it, so it is found in memory and then tried out. If a later Go lays it out otherwise, it
@@ -26,16 +56,16 @@ func (g *generator) reseed() {
 	hostRandom(unsafe.Pointer(g), uint32(unsafe.Offsetof(g.next)))
 }
 
-// anchor is static data, as the runtime's first thread is, and so lies near it.
+// anchor is static data, as the runtime's first thread is.
 var anchor uint64
 
 func findGenerator() *generator {
-	const lowestAddress, reach = 4096, 1 << 20
+	const lowestAddress = 4096
 	// The heap lies above all static data, so the search stays inside the memory.
 	heap := make([]uint64, 4096+rand.IntN(2))
 	here := uintptr(unsafe.Pointer(&anchor))
-	below := min(here-lowestAddress, reach) &^ 7
-	above := min(uintptr(unsafe.Pointer(&heap[0]))-here, reach) &^ 7
+	below := (here - lowestAddress) &^ 7
+	above := (uintptr(unsafe.Pointer(&heap[0])) - here) &^ 7
 	words := unsafe.Slice((*uint64)(unsafe.Add(unsafe.Pointer(&anchor), -int(below))), (below+above)/8)
 
 	drawn := rand.Uint64()

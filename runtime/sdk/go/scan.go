@@ -3,6 +3,8 @@ package hookwell
 import (
 	"encoding/binary"
 	"math/bits"
+	"runtime"
+	"unsafe"
 )
 
 // These functions take and return positions in JSON text. len(j) stands for "not there", and stays so.
@@ -54,21 +56,43 @@ func hasEscape(key JSON) bool {
 }
 
 func skipValue(j JSON, at int) int {
+	switch {
+	case at >= len(j):
+		return len(j)
+	case j[at] == '"':
+		return skipString(j, at)
+	case j[at]|0x20 == '{': // or '['
+		if length := largeValues.lengthAt(j[at:]); length > 0 {
+			return at + length
+		}
+		return skipBrackets(j, at)
+	}
+	for at < len(j) && j[at] > ' ' && j[at] != ',' && j[at]|0x20 != '}' {
+		at++
+	}
+	return at
+}
+
+// skipBrackets passes over an object or an array, and notes the large values in it.
+func skipBrackets(j JSON, at int) int {
+	var opened [4]int
 	for depth := 0; at < len(j); {
 		switch c := j[at]; {
 		case c == '"':
-			if at = skipString(j, at); depth == 0 {
-				return at
-			}
+			at = skipString(j, at)
 			continue
-		case c|0x20 == '{': // or '['
-			depth++
-		case c|0x20 == '}': // or ']'
-			if depth--; depth <= 0 {
-				return at + 1 + depth
+		case c|0x20 == '{':
+			if depth < len(opened) {
+				opened[depth] = at
 			}
-		case depth == 0 && (c == ',' || c <= ' '):
-			return at
+			depth++
+		case c|0x20 == '}':
+			if depth--; depth < len(opened) && at-opened[depth] >= minLargeBytes {
+				largeValues.note(j[opened[depth] : at+1])
+			}
+			if depth == 0 {
+				return at + 1
+			}
 		}
 		at++
 	}
@@ -80,7 +104,7 @@ func skipString(j JSON, at int) int {
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	for at++; at < len(j); at++ {
 		for at+8 < len(j) {
-			word := binary.LittleEndian.Uint64(j[at:])
+			word := wordAt(j, at)
 			quotes, slashes := word^(ones*'"'), word^(ones*'\\')
 			if found := ((quotes-ones)&^quotes | (slashes-ones)&^slashes) & highs; found != 0 {
 				at += bits.TrailingZeros64(found) >> 3
@@ -96,4 +120,44 @@ func skipString(j JSON, at int) int {
 		}
 	}
 	return len(j)
+}
+
+// wordAt reads eight bytes. For WebAssembly, Go's compiler would read them one by one.
+func wordAt(j JSON, at int) uint64 {
+	if runtime.GOARCH == "wasm" {
+		return *(*uint64)(unsafe.Pointer(&j[at]))
+	}
+	return binary.LittleEndian.Uint64(j[at:])
+}
+
+// largeValues has the large objects and arrays of the run's payload that have been passed over, so that however many
+// fields are read, each of them is scanned once. Only a run watches a payload, and a run has one thread.
+var largeValues knownValues
+
+const minLargeBytes = 512
+
+type knownValues struct {
+	payload JSON
+	values  []JSON
+}
+
+func (k *knownValues) watch(payload JSON) { *k = knownValues{payload: payload} } //nolint:unused // A run calls it.
+
+func (k *knownValues) note(value JSON) {
+	// Only a few values can be this large a part, which keeps the list short.
+	const part, maxValues = 32, 64
+	offset := uintptr(unsafe.Pointer(&value[0])) - uintptr(unsafe.Pointer(unsafe.SliceData(k.payload)))
+	if offset < uintptr(len(k.payload)) && len(value) >= len(k.payload)/part && len(k.values) < maxValues {
+		k.values = append(k.values, value)
+	}
+}
+
+// lengthAt returns the length of the known value that a text begins with, or 0.
+func (k *knownValues) lengthAt(text JSON) int {
+	for _, value := range k.values {
+		if &value[0] == &text[0] && len(value) <= len(text) {
+			return len(value)
+		}
+	}
+	return 0
 }

@@ -38,10 +38,32 @@ var insertions = []insertion{
 	{"encoding/json/decode.go", "origErrorContext = *d.errorContext\n\t}\n\n\tfor {", "d.storeMembers(v, fields.members);"},
 	{"encoding/json/encode.go", "\tbyFoldedName map[string]*field", "; members *memberTable"},
 	{"encoding/json/encode.go", "return structFields{fields, exactNameIndex, foldedNameIndex", ", newMemberTable(t, fields)"},
+
+	{"text/template/funcs.go", "err = fmt.Errorf(\"%v\", r)\n\t\t\t}\n\t\t}\n\t}()",
+		"; if result, called := callDirectly(fun, args); called { return result, nil }"},
+	{"text/template/template.go", "func New(name string) *Template {", "willWarm();"},
+
+	{htmlTemplate, "\tesc     escaper", "; prepared map[*Template]*Template; lastPrepared *Template"},
+	{htmlTemplate, "func New(name string) *Template {\n\tns := &nameSpace{set: make(map[string]*Template)}", "; willPrepare(ns)"},
+	{htmlTemplate, "\tret.set[ret.Name()] = ret", "; willPrepare(ns)"},
+	{htmlTemplate, "func (t *Template) Clone() (*Template, error) {", "t.catchUp();"},
+	{htmlTemplate, "func (t *Template) Execute(wr io.Writer, data any) error {",
+		"if escaped := t.escapedCopy(); escaped != nil { return escaped.text.Execute(wr, data) };"},
+	{htmlTemplate, "func (t *Template) ExecuteTemplate(wr io.Writer, name string, data any) error {",
+		"if escaped := t.escapedCopy(name); escaped != nil { return escaped.text.Execute(wr, data) };"},
+	{htmlTemplate, "func (t *Template) checkCanParse() error {", "t.dropCopies();"},
+	{htmlTemplate, "func (t *Template) new(name string) *Template {", "t.dropCopies();"},
+	{htmlTemplate, "func (t *Template) Funcs(funcMap FuncMap) *Template {", "t.dropCopies();"},
+	{htmlTemplate, "func (t *Template) Option(opt ...string) *Template {", "t.dropCopies();"},
 }
+
+const htmlTemplate = "html/template/template.go"
 
 // Toolchain is a Go, as "go env" describes it.
 type Toolchain struct{ GOROOT, GOVERSION, GOMODCACHE, GOEXPERIMENT, GOFLAGS string }
+
+// Settings are the names to ask "go env" for.
+var Settings = []string{"GOROOT", "GOVERSION", "GOMODCACHE", "GOEXPERIMENT", "GOFLAGS"}
 
 // takesOverlay says no for a toolchain that go has downloaded, whose files it refuses to replace, and for a user who
 // has an overlay or another library.
@@ -87,6 +109,10 @@ func (t Toolchain) Flags(dir string) ([]string, error) {
 	if files == nil || err != nil {
 		return nil, err
 	}
+	return t.write(dir, files)
+}
+
+func (t Toolchain) write(dir string, files map[string]string) (flags []string, err error) {
 	replace := map[string]string{}
 	for name, content := range files {
 		path := filepath.Join(dir, strings.ReplaceAll(name, "/", "-"))

@@ -2,26 +2,54 @@ package std
 
 import (
 	"bufio"
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
-	"maps"
 	"net"
 	"net/http"
-	"slices"
+	"net/http/httptrace"
+	"strings"
 
 	"github.com/hookwell/hookwell/runtime/sdk/go/internal/bridge"
 )
 
-// Libraries clone DefaultTransport and assert its type, so it stays what it is, and only its way to dial changes.
+// Libraries clone DefaultTransport and assert its type, so it stays what it is. It hands its requests straight to the
+// host. A clone keeps only its way to dial, and so writes each to a pipe, which is slower.
 func init() {
 	transport := http.DefaultTransport.(*http.Transport)
 	transport.Proxy, transport.DialContext, transport.DialTLSContext = nil, dialer("http"), dialer("https")
+	transport.ForceAttemptHTTP2 = false // It would claim https.
+	transport.RegisterProtocol("http", direct{transport})
+	transport.RegisterProtocol("https", direct{transport})
 	net.DefaultResolver.PreferGo = true
 	net.DefaultResolver.Dial = func(context.Context, string, string) (net.Conn, error) {
 		return nil, errors.New("an export has no sockets: give the client http.DefaultTransport, or a clone of it")
+	}
+	bridge.Warm = func() { rehearse(direct{transport}) }
+}
+
+// direct turns a request into a fetch, with no connection.
+type direct struct{ transport *http.Transport }
+
+func (d direct) RoundTrip(request *http.Request) (*http.Response, error) {
+	watchesConnection := httptrace.ContextClientTrace(request.Context()) != nil || d.transport.ResponseHeaderTimeout > 0
+	cancelsOnlyByChannel := request.Cancel != nil && request.Context().Done() == nil //nolint:staticcheck // Old clients do.
+	if watchesConnection || cancelsOnlyByChannel || request.URL.Host == "" {
+		return nil, http.ErrSkipAltProtocol
+	}
+	return fetch(request, request.URL.Scheme+"://"+request.URL.Host+request.URL.RequestURI())
+}
+
+// rehearse makes a request that no host sees, so that net/http builds its tables before the snapshot.
+func rehearse(transport direct) {
+	bridge.Call = func(<-chan struct{}, string, []byte, []byte) (meta, body []byte, err error) {
+		return []byte(`{"status":200,"headers":[["content-type","text/plain"]]}`), []byte("."), nil
+	}
+	defer func() { bridge.Call = nil }()
+	client := http.Client{Transport: transport}
+	if response, err := client.Post("https://example.invalid/", "text/plain", strings.NewReader(".")); err == nil {
+		_, _ = io.Copy(io.Discard, response.Body)
+		_ = response.Body.Close()
 	}
 }
 
@@ -52,53 +80,15 @@ func dialer(scheme string) func(context.Context, string, string) (net.Conn, erro
 	}
 }
 
-type fetchArgs struct {
-	Method   string      `json:"method"`
-	URL      string      `json:"url"`
-	Headers  [][2]string `json:"headers"`
-	Redirect string      `json:"redirect"`
-}
-
 func serve(conn net.Conn, origin string) error {
 	request, err := http.ReadRequest(bufio.NewReader(conn))
 	if err != nil {
 		return err
 	}
-	body, err := io.ReadAll(request.Body)
+	response, err := fetch(request, origin+request.RequestURI)
 	if err != nil {
 		return err
 	}
-	if bridge.Call == nil {
-		return errors.New("requests cannot be made while the module starts: make them in the handler")
-	}
-	// http.Client follows redirects by its own rules. The headers are sorted, so that a rerun makes the same call.
-	args := fetchArgs{Method: request.Method, URL: origin + request.RequestURI, Redirect: "manual"}
-	for _, name := range slices.Sorted(maps.Keys(request.Header)) {
-		for _, value := range request.Header[name] {
-			args.Headers = append(args.Headers, [2]string{name, value})
-		}
-	}
-	encoded, _ := json.Marshal(args) // Strings always encode.
-	meta, body, err := bridge.Call("fetch", encoded, body)
-	if err != nil {
-		return err
-	}
-	var answer struct {
-		Status  int
-		Headers [][2]string
-	}
-	if err := json.Unmarshal(meta, &answer); err != nil {
-		return err
-	}
-	response := http.Response{
-		StatusCode: answer.Status, ProtoMajor: 1, ProtoMinor: 1, Header: http.Header{}, Request: request, Close: true,
-		ContentLength: int64(len(body)), Body: io.NopCloser(bytes.NewReader(body)),
-	}
-	for _, header := range answer.Headers {
-		response.Header.Add(header[0], header[1])
-	}
-	if request.Method == http.MethodHead { // Its length is that of the body that was left out.
-		_ = json.Unmarshal([]byte(response.Header.Get("Content-Length")), &response.ContentLength)
-	}
+	response.Close = true
 	return response.Write(conn)
 }

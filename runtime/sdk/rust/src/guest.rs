@@ -61,6 +61,7 @@ extern "C" fn hookwell_start() -> u32 {
 pub fn run(head: usize, body: usize, json: usize, handler: fn(&Delivery) -> Result<Value>) {
     let delivery =
         Delivery { head: read(Part::Head, head), body: read(Part::Body, body), json: read(Part::Json, json) };
+    delivery.payload().watch();
     match handler(&delivery) {
         Ok(value) => unsafe { import::result(value.as_bytes().as_ptr(), value.as_bytes().len()) },
         Err(error) => fail(&error.to_string()),

@@ -1,4 +1,6 @@
 use std::borrow::Cow;
+use std::cell::RefCell;
+use std::ops::Range;
 use std::str::FromStr;
 
 /// JSON text that is read only as far as it is asked about, which is much quicker than parsing it all.
@@ -95,7 +97,53 @@ impl<'a> Json<'a> {
     }
 }
 
+/// The large objects and arrays of the run's payload that have been passed over, so that however many fields are
+/// read, each of them is scanned once.
+struct LargeValues {
+    payload: Range<usize>,
+    /// The address and the length of each.
+    values: Vec<(usize, usize)>,
+}
+
+thread_local! {
+    static LARGE: RefCell<LargeValues> = const { RefCell::new(LargeValues { payload: 0..0, values: Vec::new() }) };
+}
+
+impl Json<'_> {
+    /// Marks the run's payload, which neither moves nor changes until the run ends.
+    #[cfg(target_arch = "wasm32")]
+    pub(crate) fn watch(self) {
+        let start = self.0.as_ptr() as usize;
+        LARGE.with_borrow_mut(|large| large.payload = start..start + self.0.len());
+    }
+}
+
 fn value_len(text: &[u8]) -> usize {
+    const MIN_BYTES: usize = 512;
+    // Only a few values can be this large a part, which keeps the list short.
+    const PART: usize = 32;
+    const MAX_VALUES: usize = 64;
+    if text.len() < MIN_BYTES || !matches!(text[0], b'{' | b'[') {
+        return scan_value(text);
+    }
+    let start = text.as_ptr() as usize;
+    LARGE.with_borrow_mut(|large| {
+        // A text that ends sooner is a part that the handler has cut out, in which the value may be cut short.
+        if !large.payload.contains(&start) || start + text.len() != large.payload.end {
+            return scan_value(text);
+        }
+        if let Some(&(_, len)) = large.values.iter().find(|(known, _)| *known == start) {
+            return len;
+        }
+        let len = scan_value(text);
+        if len >= MIN_BYTES.max(large.payload.len() / PART) && large.values.len() < MAX_VALUES {
+            large.values.push((start, len));
+        }
+        len
+    })
+}
+
+fn scan_value(text: &[u8]) -> usize {
     let (mut at, mut depth) = (0, 0usize);
     while let Some(&c) = text.get(at) {
         match c {
