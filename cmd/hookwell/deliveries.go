@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -15,11 +16,11 @@ import (
 )
 
 type deliveriesCmd struct {
-	Package  string           `arg:"" optional:"" help:"The package. The default is all."`
-	Webhook  string           `arg:"" optional:"" name:"name" help:"The webhook's name, or job:NAME or workflow:EXPORT. The default is all."`
-	Limit    int              `help:"How many to list." default:"25"`
-	Outcome  []domain.Outcome `help:"Only these outcomes: waiting, queued, delivered, failed, dismissed, duplicate, rejected, rate_limited, handshake."`
-	SenderID string           `help:"Only those with this id from their sender, or this idempotency key." placeholder:"ID" env:"-"`
+	Package string           `arg:"" optional:"" help:"The package. The default is all."`
+	Webhook string           `arg:"" optional:"" name:"name" help:"The webhook's name, or job:NAME or workflow:EXPORT. The default is all."`
+	Limit   int              `help:"How many to list." default:"25"`
+	Outcome []domain.Outcome `help:"Only these outcomes: waiting, queued, delivered, failed, dismissed, duplicate, rejected, rate_limited, handshake."`
+	senderIDFlag
 	causeFlag
 	periodFlags
 	Search string `xor:"mode" help:"Find a delivery's id, a sender's id, or a text in the bodies that are kept." placeholder:"TEXT" env:"-"`
@@ -117,6 +118,8 @@ func noteOf(d *history.Delivery) string {
 
 func reasonOf(d *history.Delivery) string {
 	switch {
+	case !d.ErasedAt.IsZero():
+		return "erased at " + cell(d.ErasedAt)
 	case d.Outcome == domain.Waiting:
 		return "due at " + cell(d.RunAt)
 	case d.Count > 0:
@@ -172,7 +175,17 @@ func (c *deliveryCmd) Run(ctx context.Context) error {
 	case c.Result:
 		return askForBytes(ctx, &c.remote, api.DeliveryResult, ref, func(kept control.KeptResult) []byte { return kept.Result })
 	}
-	return ask(ctx, &c.remote, api.ShowDelivery, ref, showDelivery)
+	detail, err := call(ctx, &c.connection, api.ShowDelivery, ref)
+	if err != nil {
+		return err
+	}
+	faults := []error{c.print(detail, func() { showDelivery(detail) })}
+	for _, run := range detail.Runs {
+		for _, part := range run.Altered {
+			faults = append(faults, fmt.Errorf("the stored %s of attempt %d %w", part, run.Attempt, domain.ErrAltered))
+		}
+	}
+	return errors.Join(faults...)
 }
 
 func showDelivery(detail control.DeliveryDetail) {

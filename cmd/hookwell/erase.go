@@ -19,16 +19,17 @@ const erasedNote = "The events stay, and the keys to whatever is left on the dis
 
 type eraseCmd struct {
 	selection
-	DryRun bool `help:"Only count what the flags select." env:"-"`
-	Yes    bool `short:"y" help:"Do not ask first, as it does for several at a terminal." env:"-"`
+	Search string `help:"Only those with this text in a kept body, or as their id or their sender's." placeholder:"TEXT" env:"-"`
+	DryRun bool   `help:"Only count what the flags select." env:"-"`
+	Yes    bool   `short:"y" help:"Do not ask first, as it does for several at a terminal." env:"-"`
 }
 
 func (c *eraseCmd) Run(ctx context.Context) error {
-	if err := c.check(); err != nil {
+	if err := c.check(); err != nil && c.Search == "" {
 		return err
 	}
-	if c.ID != "" && c.DryRun {
-		return errors.New("--dry-run counts what flags select, and takes no id")
+	if c.ID != "" && (c.DryRun || c.Search != "") {
+		return errors.New("--search and --dry-run go with the flags that select, and not with an id")
 	}
 	if c.ID != "" {
 		return ask(ctx, &c.remote, api.EraseDelivery, control.DeliveryRef{ID: c.ID}, func(out control.Erased) {
@@ -41,7 +42,7 @@ func (c *eraseCmd) Run(ctx context.Context) error {
 			say(erasedNote)
 		})
 	}
-	filter := control.EraseFilter{DeliveryFilter: c.filter(), All: c.All, DryRun: c.DryRun}
+	filter := control.EraseFilter{DeliveryFilter: c.filter(), Search: c.Search, All: c.All, DryRun: c.DryRun}
 	if !c.DryRun && !c.Yes && term.IsTerminal(int(os.Stdin.Fd())) {
 		if err := c.confirm(ctx, filter); err != nil {
 			return err

@@ -31,6 +31,7 @@ func TestMain(m *testing.M) {
 //	await FILE REGEXP [VARIABLE]   waits until the file matches, and sets the variable to the first group
 //	until REGEXP COMMAND…          runs the command until its output matches
 //	post URL BODY [NAME VALUE]…    prints the status and body of the answer
+//	forge OLD NEW                  replaces a text in what the stopped server keeps of its last run
 //
 // The condition [need:PROGRAM] is false without the program, and fails the script in CI.
 func TestScripts(t *testing.T) {
@@ -59,7 +60,7 @@ func TestScripts(t *testing.T) {
 			}
 			return false, fmt.Errorf("the condition %s cannot be met", condition)
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"await": scriptAwait, "until": scriptUntil, "post": scriptPost},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"await": scriptAwait, "until": scriptUntil, "post": scriptPost, "forge": scriptForge},
 	})
 }
 

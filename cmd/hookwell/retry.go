@@ -9,28 +9,34 @@ import (
 	"github.com/hookwell/hookwell/ingress/control"
 )
 
-// selection is the deliveries that retry and dismiss act on.
+// selection is the deliveries that retry, dismiss and erase act on.
 type selection struct {
 	ID      string           `arg:"" optional:"" name:"delivery" help:"One delivery. Without it, all that the flags select."`
 	Package string           `help:"Only this package's." env:"-"`
 	Webhook string           `help:"Only this webhook's." env:"-"`
-	Outcome []domain.Outcome `help:"Only these outcomes. The default is those that failed, and those that wait for another attempt." env:"-"`
+	Outcome []domain.Outcome `help:"Only these outcomes. To retry or dismiss, the default is those that failed or wait for another attempt." env:"-"`
+	senderIDFlag
 	causeFlag
 	periodFlags
 	All bool `help:"Those of the whole account." env:"-"`
 	remote
 }
 
+type senderIDFlag struct {
+	SenderID string `help:"Only those with this id from their sender, or this idempotency key." placeholder:"ID" env:"-"`
+}
+
 func (s *selection) filter() control.DeliveryFilter {
 	return control.DeliveryFilter{
-		Package: s.Package, Webhook: s.Webhook, Outcomes: s.Outcome, Cause: s.Cause, Since: s.Since.Time, Until: s.Until.Time,
+		Package: s.Package, Webhook: s.Webhook, Outcomes: s.Outcome, SenderID: s.SenderID, Cause: s.Cause,
+		Since: s.Since.Time, Until: s.Until.Time,
 	}
 }
 
 func (s *selection) check() error {
-	filtered := s.Package != "" || s.Webhook != "" || s.Cause != "" || len(s.Outcome) > 0 || !s.Since.IsZero() || !s.Until.IsZero()
+	filtered := s.Package+s.Webhook+s.SenderID+s.Cause != "" || len(s.Outcome) > 0 || !s.Since.IsZero() || !s.Until.IsZero()
 	if bulk := s.All || filtered; bulk == (s.ID != "") {
-		return errors.New("give either a delivery's id, or --package, --outcome, --cause, --since, --until or --all")
+		return errors.New("give either a delivery's id, or --package, --outcome, --sender-id, --cause, --since, --until or --all")
 	}
 	return nil
 }

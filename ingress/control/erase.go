@@ -19,6 +19,8 @@ type Erased struct {
 // EraseFilter selects the deliveries to erase, whatever their outcome unless it names some. It takes no limit or cursor.
 type EraseFilter struct {
 	DeliveryFilter
+	// Search selects what DeliveryService.Search finds, however long that takes.
+	Search string `json:"search,omitempty"`
 	// All must be set for a filter that selects the whole account, so that a misspelt one does not.
 	All    bool `json:"all,omitzero"`
 	DryRun bool `json:"dry_run,omitzero"`
@@ -83,13 +85,42 @@ func (c *DeliveryService) EraseAll(ctx context.Context, caller Caller, in EraseF
 	if in.DryRun {
 		act = c.pretendToErase
 	}
-	done, skipped, err := c.actOnAll(ctx, caller, "erase deliveries", in.DeliveryFilter, c.withRelated(act))
+	if err := caller.mustOwn("erase deliveries"); err != nil {
+		return Erased{}, err
+	}
+	positions, err := c.selectToErase(ctx, caller, in)
+	if err != nil {
+		return Erased{}, err
+	}
+	done, skipped, err := actOnEach(ctx, caller, positions, c.withRelated(act))
 	return Erased{done, skipped}, err
+}
+
+func (c *DeliveryService) selectToErase(ctx context.Context, caller Caller, in EraseFilter) (positions []uint64, _ error) {
+	if in.Search == "" {
+		return c.selectAll(ctx, caller, in.DeliveryFilter)
+	}
+	query := SearchQuery{DeliveryFilter: in.DeliveryFilter, Text: in.Search}
+	for query.Limit = MaxPageSize; len(positions) <= maxBulk; {
+		found, err := c.Search(ctx, caller, query)
+		if err != nil {
+			return nil, err
+		}
+		for _, d := range found.Deliveries.Deliveries {
+			positions = append(positions, d.First.Position)
+		}
+		if found.NextCursor == nil {
+			slices.Sort(positions)
+			return slices.Compact(positions), nil
+		}
+		query.Cursor = *found.NextCursor
+	}
+	return nil, errTooManyMatch
 }
 
 func (f EraseFilter) selectsAll() bool {
 	members, _ := json.Marshal(f.DeliveryFilter, domain.StoredJSON) // each is left out unless it is set
-	return string(members) == "{}"
+	return string(members) == "{}" && f.Search == ""
 }
 
 func (c *DeliveryService) pretendToErase(ctx context.Context, _ string, positions []uint64, report func(error)) error {

@@ -64,6 +64,8 @@ const (
 	maxSkippedShown = 10
 )
 
+var errTooManyMatch = domain.Invalid("more than %d deliveries match: narrow the times", maxBulk)
+
 // RetryAll retries the deliveries that a filter selects, oldest first. It takes no limit or cursor. With no outcomes
 // it selects those that have failed, and those that wait for another attempt.
 func (c *DeliveryService) RetryAll(ctx context.Context, caller Caller, in DeliveryFilter) (Retried, error) {
@@ -87,6 +89,10 @@ func (c *DeliveryService) actOnAll(
 	if err != nil {
 		return 0, skipped, err
 	}
+	return actOnEach(ctx, caller, positions, act)
+}
+
+func actOnEach(ctx context.Context, caller Caller, positions []uint64, act deliveryAction) (done int, skipped Skipped, err error) {
 	skipped.Reasons = []string{}
 	err = act(ctx, caller.Actor, positions, func(refusal error) {
 		if refusal == nil {
@@ -112,7 +118,7 @@ func (c *DeliveryService) selectAll(ctx context.Context, caller Caller, in Deliv
 		query.Outcomes = outcomes
 		positions, more, err := c.config.Projections.History.Positions(query)
 		if more {
-			err = domain.Invalid("more than %d deliveries match: narrow the times", maxBulk)
+			err = errTooManyMatch
 		}
 		slices.Reverse(positions)
 		return positions, err

@@ -98,6 +98,7 @@ func makeGolden(t *testing.T, dir string) {
 	g.apply(s)
 	g.deliver(s)
 	g.inspect(s)
+	g.erase(s)
 
 	var held gate
 	held.install(&s.Config)

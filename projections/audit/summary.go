@@ -223,6 +223,9 @@ func effectsSummary(effects *domain.Effects) string {
 		if text += listed("; sent "+named+" to ", secret.Hosts); secret.Exposed {
 			text += "; held " + named
 		}
+		if secret.Signed {
+			text += "; signed with " + named
+		}
 	}
 	return text
 }

@@ -18,15 +18,18 @@ import (
 	"github.com/hookwell/hookwell/ingress/server/servertest"
 )
 
-// logBytes returns what the events of a stopped server take on the disk, once they are in tables.
-func logBytes(s *servertest.Server) uint64 {
+// tableBytes returns what some tables of a stopped server take on the disk, once they have been compacted.
+func tableBytes(s *servertest.Server, tables ...kv.Table) (total uint64) {
 	db, err := pebble.Open(filepath.Join(s.Config.Store.Dir, "log"), &pebble.Options{Logger: quiet{s.T}})
 	testkit.OK(s.T, err)
-	from, to := kv.LogTable.Key(), kv.LogTable.Key().End()
-	testkit.OK(s.T, errors.Join(db.Flush(), db.Compact(s.T.Context(), from, to, false)))
-	size, err := db.EstimateDiskUsage(from, to)
-	testkit.OK(s.T, errors.Join(err, db.Close()))
-	return size
+	testkit.OK(s.T, errors.Join(db.Flush(), db.Compact(s.T.Context(), []byte{0}, []byte{0xff}, false)))
+	for _, table := range tables {
+		size, err := db.EstimateDiskUsage(table.Key(), table.Key().End())
+		testkit.OK(s.T, err)
+		total += size
+	}
+	testkit.OK(s.T, db.Close())
+	return total
 }
 
 type quiet struct{ testing.TB }
@@ -61,8 +64,9 @@ func TestADeliveryTakesAtMost600BytesOfLog(t *testing.T) {
 			}
 		}
 		s.Stop()
-		each := logBytes(s) / deliveries
-		if t.Logf("%s: %d bytes", name, each); each > 600 || each < 100 {
+		each := tableBytes(s, kv.LogTable, kv.TreeTable) / deliveries
+		t.Logf("%s: %d bytes, and %d of indexes", name, each, tableBytes(s, kv.HistoryTable, kv.LedgerTable)/deliveries)
+		if each > 600 || each < 100 {
 			t.Errorf("a signed delivery with an id, %s, takes %d bytes", name, each)
 		}
 	}
