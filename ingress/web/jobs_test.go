@@ -33,11 +33,13 @@ func TestTheJobsPageRunsAJobAndCancelsWhatWaits(t *testing.T) {
 	})
 	soonest := waiting.Runs[0]
 	link := func(id string) string { return `href="/account/activity/` + id + `"` }
+	// The links of Activity and of a delivery also say where they lead back to.
+	linkWithBack := func(id string) string { return `href="/account/activity/` + id + `?back=` }
 	v.get("/account/jobs?package=shop").has(link(soonest.ID), link(soonest.CausedBy), "workflow:&lt;b&gt;", "Later").lacks("<b>")
 	v.get("/account/jobs?cursor=" + *waiting.NextCursor).has("Soonest").lacks(link(soonest.ID))
-	v.get("/account/activity/"+soonest.ID).has(link(soonest.CausedBy), "Waiting")
-	v.get("/account/activity/" + soonest.CausedBy).has(link(soonest.ID))
-	v.get("/account/activity?package=shop&webhook=job:plan").has(link(soonest.CausedBy)).lacks(link(soonest.ID))
+	v.get("/account/activity/"+soonest.ID).has(linkWithBack(soonest.CausedBy), "Waiting", "Due").lacks("None yet")
+	v.get("/account/activity/" + soonest.CausedBy).has(linkWithBack(soonest.ID))
+	v.get("/account/activity?package=shop&webhook=job:plan").has(linkWithBack(soonest.CausedBy)).lacks(linkWithBack(soonest.ID))
 
 	v.post("/account/activity/" + soonest.ID + "/dismiss").is(http.StatusOK)
 	v.get("/account/jobs").lacks(link(soonest.ID), "Later")

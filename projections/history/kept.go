@@ -60,8 +60,8 @@ func (h *History) indexKept(batch kv.Batch, m move) error {
 	return nil
 }
 
-// WithBodies returns, newest first, the deliveries in a query's scopes and span that are queued or whose bodies have
-// not expired. It looks at up to Limit entries, and returns the Before with which to go on, or 0 at the end.
+// WithBodies returns, newest first, the deliveries in a query's scopes and span that have yet to run or whose bodies
+// have not expired. It looks at up to Limit entries, and returns the Before with which to go on, or 0 at the end.
 func (h *History) WithBodies(q Query, now time.Time) (positions []uint64, next uint64, err error) {
 	from, to, err := h.bounds(q)
 	if err != nil {
@@ -69,7 +69,7 @@ func (h *History) WithBodies(q Query, now time.Time) (positions []uint64, next u
 	}
 	rows, release := h.store.Snapshot()
 	defer release()
-	queued, err := newestIn(rows, q.scopes(), []domain.Outcome{domain.Queued}, from, to, q.Limit)
+	queued, err := newestIn(rows, q.scopes(), []domain.Outcome{domain.Queued, domain.Waiting}, from, to, q.Limit)
 	if err != nil {
 		return nil, 0, err
 	}
