@@ -15,6 +15,16 @@ type Host interface {
 	Reset()
 }
 
+// PromptHost is a Host that a Runner may save time with. It need not.
+type PromptHost interface {
+	Host
+	// CallAtOnce is Call for one that needs no answer from elsewhere. For any other it reports false, and does nothing
+	// that the Call which follows would not.
+	CallAtOnce(ctx context.Context, call Call) (reply Reply, answered bool)
+	// Finish is given the outcome that Execute is going to return, before the Runner tidies up. No call follows it.
+	Finish(outcome Outcome)
+}
+
 // Call is a guest's request: a small JSON object, and bytes that need no escaping.
 type Call struct {
 	Op   string

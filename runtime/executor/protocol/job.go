@@ -3,6 +3,7 @@ package protocol
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"sync"
 
 	"golang.org/x/sync/semaphore"
@@ -13,13 +14,14 @@ import (
 
 // job is a run or a check in a Service, and the executor.Host that passes its calls to the Client.
 type job struct {
-	service *Service
-	id      uint64
-	kind    Kind
-	run     executor.Run
-	buffer  *[]byte // what run points into
-	ctx     context.Context
-	cancel  context.CancelFunc
+	service  *Service
+	id       uint64
+	kind     Kind
+	run      executor.Run
+	buffer   *[]byte // what run points into
+	ctx      context.Context
+	cancel   context.CancelFunc
+	finished bool // The Runner has handed over its outcome.
 
 	mu      sync.Mutex
 	window  *semaphore.Weighted // nil until the first host call since the run started
@@ -35,7 +37,7 @@ func (j *job) do() {
 	} else {
 		outcome, err = j.service.runner.Execute(j.ctx, &j.run, j)
 	}
-	if j.ctx.Err() != nil {
+	if j.finished || j.ctx.Err() != nil {
 		return
 	}
 	if err != nil {
@@ -43,8 +45,31 @@ func (j *job) do() {
 		j.service.send(j.ctx, Header{Kind: last.kind, Run: j.id}, verbatim(last.payload))
 		return
 	}
+	j.Finish(outcome)
+}
+
+// Finish implements executor.PromptHost.
+func (j *job) Finish(outcome executor.Outcome) {
+	if j.finished = true; j.ctx.Err() != nil {
+		return
+	}
 	encode := func(out []byte) []byte { return wire.AppendOutcome(out, &outcome) }
 	j.service.send(j.ctx, Header{Kind: KindOutcome, Run: j.id}, encode)
+	if !j.service.busy() {
+		runtime.Gosched() // The frame is written sooner on this thread than another can be woken for it.
+	}
+}
+
+// CallAtOnce implements executor.PromptHost, for the write that was promised to succeed.
+func (j *job) CallAtOnce(ctx context.Context, call executor.Call) (executor.Reply, bool) {
+	if callWeight(call) > executor.MaxCallBytes || !j.promise.take(call) {
+		return executor.Reply{}, false
+	}
+	j.service.send(ctx, Header{Kind: KindWrite, Run: j.id}, func(out []byte) []byte { return wire.AppendCall(out, call) })
+	if err := ctx.Err(); err != nil {
+		return executor.Reply{Error: err.Error()}, true
+	}
+	return executor.Reply{Meta: []byte("{}")}, true
 }
 
 // Call implements executor.Host.
@@ -60,11 +85,10 @@ func (j *job) call(ctx context.Context, call executor.Call) (executor.Reply, err
 	if callWeight(call) > executor.MaxCallBytes {
 		return executor.Reply{}, fmt.Errorf("a host call may be %d MiB", executor.MaxCallBytes>>20)
 	}
-	encode := func(out []byte) []byte { return wire.AppendCall(out, call) }
-	if j.promise.take(call) {
-		j.service.send(ctx, Header{Kind: KindWrite, Run: j.id}, encode)
-		return executor.Reply{Meta: []byte("{}")}, ctx.Err()
+	if reply, answered := j.CallAtOnce(ctx, call); answered {
+		return reply, nil
 	}
+	encode := func(out []byte) []byte { return wire.AppendCall(out, call) }
 	j.mu.Lock()
 	if j.window == nil {
 		j.window = semaphore.NewWeighted(callWindow)

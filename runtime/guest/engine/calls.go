@@ -202,17 +202,31 @@ func (r *execution) launch() {
 			r.usage.mayHoldLocks.Store(true)
 		}
 		active++
-		cs.active.Go(func() {
-			if cs.host == nil {
-				c.reply.Error = "this run may make no host calls"
-			} else {
-				c.reply = cs.host.Call(cs.ctx, c.request)
-			}
-			c.replySize = len(c.reply.Error) + len(c.reply.Meta) + len(c.reply.Body)
-			r.engine.scheduler.noteMemory(&r.usage, c.replySize)
-			cs.answered <- c
-		})
+		r.send(c)
 	}
+}
+
+// send hands a call to the host. If that answers at once, the guest keeps its turn and its place in the caches.
+func (r *execution) send(c *call) {
+	cs := &r.calls
+	if cs.host == nil {
+		r.answer(c, executor.Reply{Error: "this run may make no host calls"})
+		return
+	}
+	if prompt, ok := cs.host.(executor.PromptHost); ok {
+		if reply, answered := prompt.CallAtOnce(cs.ctx, c.request); answered {
+			r.answer(c, reply)
+			return
+		}
+	}
+	cs.active.Go(func() { r.answer(c, cs.host.Call(cs.ctx, c.request)) })
+}
+
+// answer never waits, since the channel has room for every active call.
+func (r *execution) answer(c *call, reply executor.Reply) {
+	c.reply, c.replySize = reply, len(reply.Error)+len(reply.Meta)+len(reply.Body)
+	r.engine.scheduler.noteMemory(&r.usage, c.replySize)
+	r.calls.answered <- c
 }
 
 // stop returns once the host has no call of this run.

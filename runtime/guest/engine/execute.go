@@ -47,9 +47,9 @@ func (p *program) execute(ctx context.Context, run *executor.Run, host executor.
 	if in := r.in; in != nil {
 		in.run = nil
 		if resumed {
-			p.recycle(in)
+			defer p.recycle(in)
 		} else {
-			in.close()
+			defer in.close()
 		}
 	}
 	fault, err := r.fault()
@@ -65,6 +65,10 @@ func (p *program) execute(ctx context.Context, run *executor.Run, host executor.
 		outcome.Recording = r.world.recorder.encode(outcome, time.Since(r.began))
 	}
 	outcome.Logs = r.logs
+	if prompt, ok := host.(executor.PromptHost); ok { // Nobody need wait for the reset.
+		r.calls.stop()
+		prompt.Finish(outcome)
+	}
 	return outcome, nil
 }
 

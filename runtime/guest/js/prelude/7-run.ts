@@ -35,6 +35,7 @@ function snippet(kind: 'script' | 'module', code: string): void {
 /**
  * What a bundle reaches as __hookwell. Stored scripts rely on it, so a member may be added but never changed or
  * removed. `builtin` gives one of the modules below, made from the libraries that the bundle has.
+ * `prepare` is for the lines that runtime/build/bundle/prepare.go adds to libraries.
  */
 const runtime = {
   register,
