@@ -36,8 +36,9 @@ type FailureGroup struct {
 // Failures is the failures that wait, the largest group first.
 type Failures struct {
 	Groups []FailureGroup `json:"groups"`
-	// Count is of all groups, MoreGroups that are left out included.
+	// Count and Retrying are of all groups, MoreGroups that are left out included.
 	Count      int `json:"count"`
+	Retrying   int `json:"retrying"`
 	MoreGroups int `json:"more_groups,omitzero"`
 	// Partial says that more than MaxFailuresCounted wait, so that each count may be too low.
 	Partial bool `json:"partial,omitzero"`
@@ -60,7 +61,7 @@ func (c *DeliveryService) Failures(ctx context.Context, caller Caller, in Delive
 	}
 	out := Failures{Groups: []FailureGroup{}, MoreGroups: max(len(groups)-in.Limit, 0), Partial: partial}
 	for _, group := range groups {
-		out.Count += group.Count
+		out.Count, out.Retrying = out.Count+group.Count, out.Retrying+group.Retrying
 	}
 	for _, group := range groups[:len(groups)-out.MoreGroups] {
 		described, err := c.describeGroup(caller, group)

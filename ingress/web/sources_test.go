@@ -6,6 +6,9 @@ import (
 	"net/http/httptest"
 	"testing"
 
+	"github.com/chromedp/chromedp"
+
+	"github.com/hookwell/hookwell/domain/testkit"
 	"github.com/hookwell/hookwell/ingress/api"
 	"github.com/hookwell/hookwell/ingress/control"
 	"github.com/hookwell/hookwell/ingress/server/servertest"
@@ -57,6 +60,16 @@ func TestForwardsFollowUpsAndJobsAreShownAndCounted(t *testing.T) {
 	b.sees("closed for stocktaking")
 	b.sees("goes again by itself")
 	b.inspect("sources-forward")
+	b.do(chromedp.Click(chromedp.CSS("#attempt-1 summary")))
+	const firstIsOpen = `document.getElementById("attempt-1").open`
+	wasOpen, forward := evaluate[bool](b, firstIsOpen), evaluate[string](b, `location.pathname.split("/").pop()`)
+	servertest.Do(s, api.RetryDelivery, control.DeliveryRef{ID: forward})
+	if b.sees("Retried by the owner"); evaluate[bool](b, firstIsOpen) != wasOpen {
+		t.Error("a live update has undone a click on an attempt")
+	}
+	testkit.Eventually(t, "the forward has failed again", func() bool {
+		return servertest.Do(s, api.ListFailures, control.DeliveryFilter{}).Retrying == 1
+	})
 	b.open(s.AdminURL + "/account/activity?q=bob")
 	b.follow("//tbody", "shop/workflow:remind")
 	b.sees(`"to": "bob"`)

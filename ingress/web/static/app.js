@@ -67,6 +67,8 @@ async function refresh() {
   // Each rendering gives its forms a new value, which is no change to show.
   const once = document.querySelector("[name=once]")?.getAttribute("value") ?? "";
   for (const field of fresh.querySelectorAll("[name=once]")) field.setAttribute("value", once);
+  // Nor is what the reader has opened or closed.
+  for (const part of document.querySelectorAll("details[id]")) fresh.getElementById(part.id)?.toggleAttribute("open", part.hasAttribute("open"));
   const regions = [...document.querySelectorAll("[data-live]")];
   if (fresh.querySelectorAll("[data-live]").length > regions.length) location.reload(); // the first package has come
   const changed = regions.filter((region) => fresh.getElementById(region.id)?.isEqualNode(region) === false);
