@@ -127,6 +127,7 @@ func (g *guest) run(input domain.Input) []byte {
 	if len(input.JSON) > 0 && !input.Params {
 		g.json = input.JSON
 	}
+	g.json = slices.Clip(g.json) // The guest says which part it wants, and the buffer may go on.
 	if input.Params {
 		g.enter(entryRun, g.requestJSON())
 	} else {

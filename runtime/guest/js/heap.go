@@ -87,7 +87,8 @@ func (h heap) properties(o object) iter.Seq[property] {
 		values := h.in.Bytes(word(o.fields, 16), o.count*valueBytes)
 		for at := 0; at < len(names); at += shapePropertyBytes {
 			flags, name := word(names, at)>>linkBits, word(names, at+4)
-			if deleted := name == 0; !deleted && !yield(property{name, flags >> 4, flags&enumerable != 0, valueAt(values[at:])}) {
+			p := property{name, flags >> 4, flags&enumerable != 0, valueAt(values[at:])}
+			if deleted := name == 0; !deleted && !yield(p) {
 				return
 			}
 		}

@@ -113,7 +113,9 @@ func patchEngine(module []byte) ([]byte, error) {
 //	return *(JSValue *)host_module_load(entry, context)
 func hookLazyEntries(m *wasm.Module) error {
 	hook, imported := m.Imports["host_module_load"]
-	stringCase := wasm.Pattern{wasm.End, wasm.LocalGet, wasm.AnyByte, wasm.LocalGet, wasm.AnyByte, wasm.I32Load, 2, 8, wasm.Call}.
+	stringCase := wasm.Pattern{
+		wasm.End, wasm.LocalGet, wasm.AnyByte, wasm.LocalGet, wasm.AnyByte, wasm.I32Load, 2, 8, wasm.Call,
+	}.
 		Then(wasm.LEB(m.Exports["JS_NewAtomString"])...).Then(wasm.Return)
 	patched := imported && stringCase.Replace(m.Bodies, func(found []byte) []byte {
 		context, entry := found[2], found[4]
@@ -138,7 +140,9 @@ func mendLooseEquality(m *wasm.Module) error {
 		wasm.LocalGet, wasm.AnyByte, wasm.LocalGet, wasm.AnyByte, wasm.I32Const, 0, wasm.Call,
 	}
 	patched := sameTags.Replace(firstCallee(m, "JS_IsEqual"), func(found []byte) []byte {
-		orStrings := []byte{wasm.LocalGet, found[1], wasm.LocalGet, found[3], wasm.I32Add, wasm.I32Const, minus13, wasm.I32Eq, wasm.I32Or}
+		orStrings := []byte{
+			wasm.LocalGet, found[1], wasm.LocalGet, found[3], wasm.I32Add, wasm.I32Const, minus13, wasm.I32Eq, wasm.I32Or,
+		}
 		return slices.Insert(found, conditionBytes, orStrings...)
 	})
 	if !patched {

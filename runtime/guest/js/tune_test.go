@@ -5,7 +5,10 @@ import (
 	"os"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/hookwell/hookwell/domain/testkit"
+	"github.com/hookwell/hookwell/runtime/build/buildtest"
 	"github.com/hookwell/hookwell/runtime/build/jsengine"
 	"github.com/hookwell/hookwell/runtime/guest/js/tune"
 )
@@ -92,4 +95,28 @@ func TestTextCrossesToTheHostAndBackUnchanged(t *testing.T) {
 		return [texts.every((text) => back(text) === text), back('a\ud83d'), request.body.length, request.json]
 	}`, `"é😀"`)
 	wantResult(t, outcome, "[true,\"a\ufffd\",5,\"é😀\"]")
+}
+
+// Inlining makes native frames larger. The native stack must still outlast QuickJS's, whose end a script can catch.
+func TestTheTunedEngineRecursesAsDeeply(t *testing.T) {
+	program := compile(t, `export default () => {
+		let depth
+		const o = { get a() { return (depth++, this.a) } }, p = new Proxy({}, { get: (_, key) => (depth++, p[key]) })
+		const plain = () => (depth++, plain()), mapped = () => (depth++, [0].map(mapped))
+		class Nested { constructor() { depth++, new Nested() } }
+		return [plain, mapped, () => o.a, () => p.a, () => new Nested()].map((recurse) => {
+			try { depth = 0, recurse() } catch (error) { return error instanceof RangeError && depth }
+		})
+	}`)
+	tuned := execute(t, newRun(program, ""), noHost)
+	other := execute(t, newRun(onEngine(program, buildtest.OtherEngine(t)), ""), noHost)
+	depths, otherDepths := gjson.ParseBytes(tuned.Result).Array(), gjson.ParseBytes(other.Result).Array()
+	if len(depths) == 0 || len(depths) != len(otherDepths) {
+		t.Fatalf("tuned: %s\nthe other build: %s", describe(tuned), describe(other))
+	}
+	for i, depth := range depths {
+		if depth.Int() == 0 || depth.Int() < otherDepths[i].Int()*9/10 {
+			t.Errorf("recursion %d reaches %s, and %s on the other build", i, depth, otherDepths[i])
+		}
+	}
 }

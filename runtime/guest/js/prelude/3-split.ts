@@ -6,7 +6,8 @@ let lastSplitter: { source: string; flags: string; searching: RegExp } | undefin
 const splitting = {
   [Symbol.split](this: RegExp, text: string, limit?: number): string[] {
     const isOrdinary = this?.constructor === RegExp && this.exec === ownExec && RegExp[Symbol.species] === RegExp
-    if (!isOrdinary || typeof text !== 'string' || !text || limit !== undefined) return splitAtEachPosition.call(this, text, limit)
+    if (!isOrdinary || typeof text !== 'string' || !text || limit !== undefined)
+      return splitAtEachPosition.call(this, text, limit)
     const { source, flags } = this
     if (source !== lastSplitter?.source || flags !== lastSplitter.flags) {
       lastSplitter = { source, flags, searching: new RegExp(this, `${flags.replace('g', '').replace('y', '')}g`) }

@@ -14,7 +14,12 @@ type Settle = (error: string | undefined, meta: unknown, body?: Uint8Array) => v
 const awaited = new Map<number, Settle>()
 
 /** A refusal rejects with `failure`, which the caller makes so that it has the caller's stack. */
-function settler<Result>(failure: Error, read: ReadReply<Result>, resolve: (result: Result) => void, reject: (error: unknown) => void): Settle {
+function settler<Result>(
+  failure: Error,
+  read: ReadReply<Result>,
+  resolve: (result: Result) => void,
+  reject: (error: unknown) => void,
+): Settle {
   return (error, meta, body) => {
     try {
       if (!error) return resolve(read(meta, body))
@@ -41,7 +46,7 @@ function deliver(id: number, error: string | undefined, meta: unknown, body?: Ui
 /** The fetches that have been sent, and neither answered nor aborted. */
 let openFetches = 0
 
-/** Storage calls and follow-up runs go one by one, in the order made, awaited or not. This is the id of the one that has begun. */
+/** Storage calls and follow-up runs go one by one, in the order made, awaited or not. This is the first's id. */
 let firstInLine = 0
 /** What starts each of the others, from `lineAt` on. One that throws has rejected its promise, and gives 0. */
 const line: ((() => number) | undefined)[] = []
@@ -52,7 +57,11 @@ function startNextInLine(): void {
 }
 
 /** These calls are the most frequent, so each makes one promise and no more. What `describe` throws rejects it. */
-function callInLine<Result>(op: string, read: ReadReply<Result>, describe: () => [args: object, body?: string]): Promise<Result> {
+function callInLine<Result>(
+  op: string,
+  read: ReadReply<Result>,
+  describe: () => [args: object, body?: string],
+): Promise<Result> {
   const failure = new Error()
   return new Promise((resolve, reject) => {
     const request = describe()

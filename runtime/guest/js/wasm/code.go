@@ -1,9 +1,6 @@
 package wasm
 
-import (
-	"bytes"
-	"encoding/binary"
-)
+import "bytes"
 
 // The opcodes that edits look for and write.
 const (
@@ -158,7 +155,7 @@ func (in Instruction) Labels() (labels []int) {
 // BranchTable returns the BrTable that has these Labels.
 func BranchTable(labels []int) Instruction {
 	last := len(labels) - 1
-	return Instruction{Op: BrTable, raw: string(binary.AppendUvarint(list(labels[:last], appendNumber), uint64(labels[last])))}
+	return Instruction{Op: BrTable, raw: string(appendNumber(list(labels[:last], appendNumber), labels[last]))}
 }
 
 func zeroOf(typ byte) Instruction {

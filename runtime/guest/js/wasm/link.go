@@ -94,16 +94,24 @@ func (l *linker) declare(f form) *assembler {
 			}
 		}
 	}
-	of, replaces := signature{string(params), string(results)}, false
-	if a.index, replaces = l.functions[name]; !replaces {
-		a.index = l.add(of, nil)
-	} else if l.functions[name+".old"] = l.add(of, l.Body(a.index)[0]); of != l.signatureOf(a.index) {
-		l.fail("$%s has other types than the function that it replaces", name)
-	}
-	if l.functions[name] = a.index; exported {
+	if a.index = l.place(name, signature{string(params), string(results)}); exported {
 		l.export(name, a.index)
 	}
 	return a
+}
+
+// place returns the index of a function: a new one, or that of the function whose name it has.
+func (l *linker) place(name string, of signature) int {
+	index, replaces := l.functions[name]
+	if !replaces {
+		l.functions[name] = l.add(of, nil)
+		return l.functions[name]
+	}
+	if of != l.signatureOf(index) {
+		l.fail("$%s has other types than the function that it replaces", name)
+	}
+	l.functions[name+".old"] = l.add(of, l.Body(index)[0])
+	return index
 }
 
 func (a *assembler) emit(op, arg int) { a.Code = append(a.Code, Instruction{Op: op, Arg: arg}) }
