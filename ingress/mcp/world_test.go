@@ -44,6 +44,8 @@ func newWorld(t *testing.T) *world {
 	pkg := s.Publish(built)
 	servertest.Do(s, api.AllowHost, control.PackageHost{Package: firstPackage, Host: "first.example.com"})
 	servertest.Do(s, api.SetVariable, control.NewVariable{Package: firstPackage, Name: "FIRST", Value: firstText})
+	stored := control.StorageRef{Package: firstPackage, Key: "first-key"}
+	servertest.Do(s, api.SetStorage, control.NewStoredValue{StorageRef: stored, Value: []byte("1")})
 	// This is a package of its own, because an exposure keeps agents from a package's variables.
 	trusted := s.Publish(servertest.Probe(t, "trusted", `"name": "hook"`))
 	servertest.Do(s, api.ExposeSecret, control.SecretPackage{Name: firstSecret, Package: trusted.PackageID})
@@ -73,7 +75,7 @@ func newWorld(t *testing.T) *world {
 
 	w.hidden = append(hub.Tokens(), path.Base(previous.URL), path.Base(w.hook.URL), firstValue, token.Token, githubtest.ClientSecret, s.Local.Token)
 	w.private = append([]string{
-		s.Operator.ID, pkg.PackageID, firstPackage, w.hook.Handle, firstSecret, firstText, "first-job", token.ID, githubtest.Login, "first.example.com", "acme/api",
+		s.Operator.ID, pkg.PackageID, firstPackage, w.hook.Handle, firstSecret, firstText, "first-job", stored.Key, token.ID, githubtest.Login, "first.example.com", "acme/api",
 		`"` + history[0].ID + `"`, `"` + history[1].ID + `"`,
 	}, w.hidden...)
 	deliveries := []any{history[0].ID, history[1].ID}
@@ -82,8 +84,9 @@ func newWorld(t *testing.T) *world {
 		"job": {"first-job"}, "jobName": {"first-job"},
 		"handle": {w.hook.Handle}, "destination": {destination, withToken},
 		"id": append([]any{token.ID}, deliveries...), "run_id": deliveries, "delivery": deliveries,
-		"name":  {firstSecret, "FIRST", "github", "me", "second", "third"},
-		"value": {"another value"}, "password": {"a long new password"}, "host": {"first.example.com"}, "body": {[]byte("{}")},
+		"name": {firstSecret, "FIRST", "github", "me", "second", "third"},
+		"key":  {stored.Key}, "text": {"{"},
+		"value": {"another value", []byte("12345678")}, "password": {"a long new password"}, "host": {"first.example.com"}, "body": {[]byte("{}")},
 		"manifest": {built.Manifest}, "programs": {built.Programs}, "blobs": {built.Blobs},
 		"files":  {[]control.File{{Path: "package.json", Content: buildtest.Manifest("./a.js")}, {Path: "a.js", Content: "export default () => 1"}}},
 		"code":   {`Promise.all([kody.webhookList(), kody.secretList(), kody.runList(), ...ids.map((run_id) => kody.runGet({ run_id }).catch(String))])`},
