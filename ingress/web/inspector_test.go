@@ -240,3 +240,18 @@ func TestLargeAndOddTextIsBoundedAndVisible(t *testing.T) {
 	}
 	b.inspect("activity-long-error")
 }
+
+func TestATestFromACardIsSignedAndARefusedOneComesBack(t *testing.T) {
+	s := servertest.Start(t)
+	v := signedIn(s, "me")
+	servertest.Do(s, api.GenerateSecret, control.NewSecret{Name: "signing"})
+	hook := s.NewHook(`"inputMode": "params", "retainDays": 1, "verification": {"type": "github", "secretName": "signing"}`)
+	card := "/@me/" + hook.Package + "/settings"
+	send := func(body, headers string) page {
+		return v.post("/@me/"+hook.Package+"/webhooks/hook/send", "body", body, "headers", headers, "from", card)
+	}
+	send("{}", "no colon").at(card).has("has no colon", ">no colon</textarea>")
+	send("[1]", "").at(card).has("the test was answered 400", ">[1]</textarea>")
+	send("{}", "X-GitHub-Event: push\r\n\r\n").at("/account/activity").has("answered 202 Accepted")
+	v.get(deliveryPage(hook)).has("Delivered", "<dt>x-github-event</dt><dd>push</dd>")
+}

@@ -120,3 +120,11 @@ func TestNeitherACorrectionNorARunUndoesTheOther(t *testing.T) {
 		t.Errorf("after 40 runs and 20 corrections by 1000, the count is %s", storedValue(s, "count").Value)
 	}
 }
+
+func TestAVariableIsEditedWithItsValueInPlace(t *testing.T) {
+	s := servertest.Start(t)
+	v, hook := signedIn(s, "me"), s.NewHook("")
+	base := "/@me/" + hook.Package
+	v.post(base+"/variables", "name", "CHANNEL", "value", "alerts").has("Edit CHANNEL", "\nalerts</textarea>")
+	v.post(base+"/variables", "name", "CHANNEL", "value", "sales").has("\nsales</textarea>").lacks("alerts")
+}
