@@ -40,7 +40,8 @@ func (s *scenario) script(source string) *build.Package {
 // distinctModule adds a custom section, so that the server can share nothing with another copy.
 func distinctModule(built *build.Package, n int) *build.Package {
 	export := built.Manifest.Webhooks[0].Export
-	module := append(slices.Clone(built.Blobs[built.Programs[export].Module]), 0, 3, 1, 'n', byte(n))
+	// It names the first function. Metering drops any other custom section, and wazero would then share the native code.
+	module := fmt.Appendf(slices.Clone(built.Blobs[built.Programs[export].Module]), "\x00\x0d\x04name\x01\x06\x01\x00\x03%03d", n)
 	hash := domain.ModuleHash(module)
 	return &build.Package{Manifest: built.Manifest, Programs: map[string]domain.Program{export: {Module: hash}}, Blobs: map[string][]byte{hash: module}}
 }

@@ -113,37 +113,49 @@ func (w *goWriter) writeUnits(whole unit, loops int) bool {
 			}
 		}
 	}
-	w.writeDispatch(starts[1:], loops == 0)
+	dispatches := len(starts) > 1
+	if dispatches {
+		if w.open(opBlock); loops == 0 {
+			w.isResuming()
+		} else {
+			w.emit(opLocalGet, localPC)
+		}
+		w.branch(opBrIf, w.depth)
+	}
 	for i, u := range units {
 		if i > 0 {
 			w.close()
 		}
 		if u.head < 0 {
 			w.writeSegment(u.members[0])
-			continue
-		}
-		w.open(opLoop)
-		w.routes[u.head] = route{w.depth, 0}
-		if loops == maxLoopDepth || !w.writeUnits(u, loops+1) {
+		} else if loops == maxLoopDepth || !w.writeLoop(u, loops+1) {
 			return false
 		}
-		w.close()
+		if i == 0 && dispatches { // It is seldom needed, so it comes after the code that is.
+			w.close()
+			w.writeDispatch(starts[1:], whole.head)
+		}
 	}
 	return len(w.out) <= w.limit
 }
 
-// writeDispatch sends a goroutine on to the one of these segments that PC names. At a loop's head, any other value
-// means the head itself.
-func (w *goWriter) writeDispatch(segments []int, outermost bool) {
-	if len(segments) == 0 {
-		return
+func (w *goWriter) writeLoop(u unit, loops int) bool {
+	w.open(opLoop)
+	defer w.close()
+	w.routes[u.head] = route{w.depth, 0}
+	// wazero forgets its checks at the head of a loop.
+	var inside reach
+	for _, n := range u.members {
+		inside = reach{max(inside.frame, w.reaches[n].frame), max(inside.static, w.reaches[n].static)}
 	}
-	if outermost {
-		w.isResuming()
-	} else {
-		w.emit(opLocalGet, localPC)
-	}
-	w.open(opIf)
+	w.pinBases()
+	w.probeBases(reach{min(inside.frame, w.always.frame), inside.static})
+	return w.writeUnits(u, loops)
+}
+
+// writeDispatch sends a goroutine on to the one of these segments that PC names. In a loop, any other value is that
+// of its head.
+func (w *goWriter) writeDispatch(segments []int, head int) {
 	for _, n := range segments {
 		s := w.segments[n]
 		w.emit(opLocalGet, localPC)
@@ -155,18 +167,22 @@ func (w *goWriter) writeDispatch(segments []int, outermost bool) {
 			w.constant(opI32Const, int64(s.lastPC-s.firstPC))
 			w.op(opI32LeU)
 		}
-		w.branch(opBrIf, w.routes[n].block)
+		w.open(opIf)
+		w.branch(opBr, w.routes[n].block)
+		w.op(opElse) // Without it, wazero forgets its checks.
+		w.close()
 	}
-	if outermost {
-		w.op(opUnreachable)
+	if head == 0 {
+		w.branch(opBr, trapBlock)
+	} else {
+		w.writeJump(head)
 	}
-	w.close()
 }
 
-func (w *goWriter) writeJump(op byte, to int) {
+func (w *goWriter) writeJump(to int) {
 	if pc := w.routes[to].pc; pc != noPC {
 		w.constant(opI32Const, int64(pc))
 		w.emit(opLocalSet, localPC)
 	}
-	w.branch(op, w.routes[to].block)
+	w.branch(opBr, w.routes[to].block)
 }

@@ -27,6 +27,8 @@ const (
 	localSP  = 1
 	// maxGoLocals is PC, SP and Go's 48 registers.
 	maxGoLocals = 50
+	// maxGoBodyBytes bounds the memory that this takes. What is larger mostly fills tables, once.
+	maxGoBodyBytes = 256 << 10
 )
 
 // token is one instruction.
@@ -60,9 +62,9 @@ type goFunction struct {
 
 // straighten returns a function's body with direct branches, or else as it was.
 func (f *goFunction) straighten(body []byte) []byte {
-	// Most bodies shrink. The bound keeps a stranger's from growing into much work for the compiler.
-	limit := min(4*len(body)+512, maxBodyBytes)
-	if f.tokenize(body) && f.split() && f.placeFrame() && f.write(limit) {
+	// Few bodies grow by much. The bound keeps a stranger's from growing into much work for the compiler.
+	limit := 4*len(body) + 512
+	if len(body) <= maxGoBodyBytes && f.tokenize(body) && f.split() && f.placeFrame() && f.write(limit) {
 		return f.out
 	}
 	return body

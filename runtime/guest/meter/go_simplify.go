@@ -22,6 +22,7 @@ const (
 	opI64GeU       = 0x5a
 	opI32Add       = 0x6a
 	opI32Sub       = 0x6b
+	opI32Or        = 0x72
 	opI64Add       = 0x7c
 	opI32Wrap      = 0xa7
 	maxKnownLength = 256

@@ -22,7 +22,7 @@ type goWriter struct {
 	*goFunction
 	components
 	limit int
-	// depth counts the open blocks. The outermost is left to unwind, and each stub has one inside that.
+	// depth counts the open blocks.
 	depth   int
 	routes  []route
 	reaches []reach
@@ -30,7 +30,12 @@ type goWriter struct {
 	always reach
 }
 
-const unwindBlock = 1
+// The outermost blocks are left to unwind, to trap, and to reach each stub.
+const (
+	unwindBlock = 1 + iota
+	trapBlock
+	firstStubBlock
+)
 
 func (f *goFunction) write(limit int) bool {
 	count := len(f.segments)
@@ -47,17 +52,17 @@ func (f *goFunction) write(limit int) bool {
 	f.localGroups.add([]byte{1, typeI64})
 	f.out = append(f.out[:0], f.localGroups.encode()...)
 	w.writeEntry()
-	for range unwindBlock + len(f.stubs) {
+	for range trapBlock + len(f.stubs) {
 		w.open(opBlock)
 	}
 	if !w.writeUnits(whole, 0) {
 		return false
 	}
 	for _, s := range slices.Backward(f.stubs) {
-		w.op(opUnreachable)
 		w.close()
 		w.writeStub(s)
 	}
+	w.close()
 	w.op(opUnreachable)
 	w.close()
 	w.op(opI32Const, 1, opEnd)
@@ -77,8 +82,26 @@ func (w *goWriter) writeEntry() {
 	}
 	w.op(opI32Sub)
 	w.emit(opLocalSet, localSP)
-	w.probe(localSP, w.always.frame)
-	w.probe(w.added(localZero), w.always.static)
+	w.pinBases()
+	w.probeBases(w.always)
+}
+
+// pinBases comes where paths join. If a local is only read there, wazero takes it for a new value, and checks it again.
+func (w *goWriter) pinBases() {
+	for _, local := range [...]uint32{localSP, w.added(localZero)} {
+		w.emit(opLocalGet, local)
+		w.emit(opLocalSet, local)
+	}
+}
+
+// probeBases costs nothing where wazero knows the answer.
+func (w *goWriter) probeBases(needed reach) {
+	if needed.frame > 0 {
+		w.probe(localSP, max(needed.frame, w.always.frame))
+	}
+	if needed.static > 0 {
+		w.probe(w.added(localZero), w.always.static)
+	}
 }
 
 func (w *goWriter) isResuming() {
@@ -96,19 +119,56 @@ func (w *goWriter) writeStub(s stub) {
 	w.op(opI32Const, 0)
 	w.emit(opCall, uint32(s.function))
 	w.branch(opBrIf, unwindBlock)
+	w.branch(opBr, trapBlock)
 }
 
+// writeSegment gives each conditional branch a block of its own to go to first. wazero joins a comparison with its
+// branch only if nothing else leads to the same place.
 func (w *goWriter) writeSegment(n int) {
-	// wazero forgets its checks at the head of a loop. Where it has not, these cost nothing.
-	if reach := w.reaches[n]; reach.frame > 0 {
-		w.probe(localSP, max(reach.frame, w.always.frame))
+	s := w.segments[n]
+	if len(s.prev) > 1 || s.resumed {
+		w.pinBases()
 	}
-	if w.reaches[n].static > 0 {
-		w.probe(w.added(localZero), w.always.static)
+	w.probeBases(w.reaches[n])
+	steps := w.steps[s.from:s.to]
+	for i := range steps {
+		if steps[i].isConditional() {
+			w.open(opBlock)
+		}
 	}
-	for at := w.segments[n].from; at < w.segments[n].to; at++ {
-		w.writeStep(&w.steps[at])
+	exit := w.depth
+	for i := range steps {
+		if steps[i].isConditional() {
+			w.branch(opBrIf, exit)
+			exit--
+		} else if w.writeStep(&steps[i]); steps[i].kind == unwindIf {
+			w.writeUnwindIf(&steps[i], w.segments[min(n+1, len(w.segments)-1)].resumed)
+		}
 	}
+	for i := range steps {
+		switch step := &steps[i]; step.kind {
+		case jumpIf:
+			w.close()
+			w.writeJump(step.target)
+		case leave:
+			w.close()
+			w.constant(opI64Const, step.n)
+			w.emit(opLocalSet, w.added(localReturn))
+			w.branch(opBr, firstStubBlock+step.target)
+		}
+	}
+}
+
+func (s *step) isConditional() bool { return s.kind == jumpIf || s.kind == leave }
+
+// writeUnwindIf also unwinds if Go has moved the stack. That brings the goroutine back here, with the frame's new place.
+func (w *goWriter) writeUnwindIf(s *step, mayReturn bool) {
+	if mayReturn {
+		w.emit(opGlobalGet, globalSP)
+		w.frameAddress(s.sp)
+		w.op(opI32Sub, opI32Or)
+	}
+	w.branch(opBrIf, unwindBlock)
 }
 
 func (w *goWriter) writeStep(s *step) {
@@ -118,20 +178,7 @@ func (w *goWriter) writeStep(s *step) {
 	case address:
 		w.writeAddress(s)
 	case jump:
-		w.writeJump(opBr, s.target)
-	case jumpIf:
-		w.writeJump(opBrIf, s.target)
-	case leave:
-		w.constant(opI64Const, s.n)
-		w.emit(opLocalSet, w.added(localReturn))
-		w.branch(opBrIf, unwindBlock+1+s.target)
-	case unwindIf:
-		w.branch(opBrIf, unwindBlock)
-		// Go may have moved the stack. Unwinding then brings the goroutine back here, with the frame's new place.
-		w.emit(opGlobalGet, globalSP)
-		w.frameAddress(s.sp)
-		w.op(opI32Ne)
-		w.branch(opBrIf, unwindBlock)
+		w.writeJump(s.target)
 	case syncSP:
 		w.frameAddress(s.sp)
 		w.emit(opGlobalSet, globalSP)
@@ -148,6 +195,8 @@ func (w *goWriter) writeInstruction(s *step) {
 		w.access(op, s.n)
 	case op == opLocalGet, op == opLocalSet:
 		w.emit(op, uint32(s.n))
+	case op == opUnreachable: // Each trap is some forty bytes of native code.
+		w.branch(opBr, trapBlock)
 	case op == opI64Const:
 		w.constant(op, s.n)
 	case s.text == nil:

@@ -33,7 +33,7 @@ func warm() {
 		encoded, _ := json.Marshal(value)
 		_ = json.Unmarshal(encoded, new(any))
 	}
-	fmt.Fprintln(io.Discard, "", 0, os.Getenv("TZ"), time.Unix(0, 0))
+	fmt.Fprintln(io.Discard, "", 0, os.Getenv("TZ"), time.Unix(0, 0), time.FixedZone("", 0))
 	if bridge.Warm != nil {
 		bridge.Warm()
 	}

@@ -2,14 +2,18 @@ package gopatch
 
 import (
 	"encoding/json"
+	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/hookwell/hookwell/domain/testkit"
 )
+
+var fuzzTime = flag.Duration("fuzz-overlay", 0, "how long to fuzz the patched encoding/json against the plain one")
 
 func installed(t *testing.T) (toolchain Toolchain) {
 	settings, err := exec.Command("go", append([]string{"env", "-json"}, Settings...)...).Output()
@@ -31,6 +35,13 @@ func TestThePatchedPackagesPassTheirOwnTests(t *testing.T) {
 		testkit.OK(t, err)
 		files[name+"/hookwell_test.go"] = string(content)
 	}
+	originals, err := exec.Command("go", "list", "-f", `{{join .GoFiles " "}}`, "encoding/json").Output()
+	testkit.OK(t, err)
+	for name := range strings.FieldsSeq(string(originals)) {
+		content, err := os.ReadFile(filepath.Join(toolchain.GOROOT, "src", "encoding", "json", name))
+		testkit.OK(t, err)
+		files["encoding/plainjson/"+name] = string(content)
+	}
 	// Only WebAssembly builds this file, and to add it would have the runtime and all above it compiled again.
 	delete(files, "runtime/hookwell_wasip1.go")
 	flags, err := toolchain.write(dir, files)
@@ -39,6 +50,12 @@ func TestThePatchedPackagesPassTheirOwnTests(t *testing.T) {
 		[]string{"encoding/json", "text/template", "html/template"})
 	if output, err := exec.Command("go", args...).CombinedOutput(); err != nil {
 		t.Errorf("%v\n%s", err, output)
+	}
+	if *fuzzTime > 0 {
+		fuzz := slices.Concat([]string{"test", "-vet=off", "-run=^$", "-fuzz=FuzzTheOverlay", "-fuzztime=" + fuzzTime.String()}, flags)
+		output, err := exec.Command("go", append(fuzz, "encoding/json")...).CombinedOutput()
+		t.Logf("%s", output)
+		testkit.OK(t, err)
 	}
 }
 

@@ -2,13 +2,12 @@ package json
 
 import (
 	"bytes"
+	plain "encoding/plainjson"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"reflect"
 	"strings"
 	"testing"
-	"testing/iotest"
 	"time"
 )
 
@@ -29,7 +28,6 @@ type sample struct {
 	Count      int `json:"count,string"`
 	Ratio      float64
 	OK         bool `json:"o_k"`
-	Number     Number
 	Shouted    shouted
 	When       *time.Time
 	Next       *sample
@@ -49,7 +47,7 @@ func randomJSON(r *rand.Rand, depth int) string {
 	switch kind := r.IntN(6); {
 	case depth == 0 || depth < 4 && kind == 0:
 		for range r.IntN(8) {
-			name := pick("Name", "NAME", "name", "id", "small", "count", "ratio", "o_k", "O_K", "o\x7fk", "o_\u212a", "number", "shouted",
+			name := pick("Name", "NAME", "name", "id", "small", "count", "ratio", "o_k", "O_K", "o\x7fk", "o_\u212a", "shouted",
 				"when", "next", "list", "bytes", "raw", "map", "any", "inner", "other", `n\u0061me`, "", "A_name_that_is_longer_than_the_table_has_lists")
 			parts = append(parts, space()+`"`+name+`"`+space()+":"+randomJSON(r, depth+1))
 		}
@@ -68,56 +66,44 @@ func randomJSON(r *rand.Rand, depth int) string {
 	return space() + pick("null", "true", "false", "0", "-0", "12", "300", "-5", "1.5", "1e3", "2E-2", "9223372036854775807", "9223372036854775808") + space()
 }
 
-// scans reports whether the library's own scanner takes a text.
-func scans(text []byte) bool {
-	var scan scanner
-	scan.reset()
-	for _, c := range text {
-		if scan.step(&scan, c) == scanError {
-			return false
-		}
-	}
-	return scan.eof() != scanError
-}
-
-// nestedDeeply puts a text deeper than the overlay decides, which leaves it to the library.
-func nestedDeeply(text []byte) []byte {
-	return []byte(strings.Repeat("[", 70) + string(text) + strings.Repeat("]", 70))
-}
-
+// checkText compares the package with a copy of it that has no overlay.
 func checkText(t *testing.T, text []byte) {
-	valid := scans(text)
-	if plainlyValid(text) && !valid {
-		t.Fatalf("%q is taken as valid", text)
-	}
-	for _, escape := range []bool{false, true} {
-		got, _ := appendCompact([]byte("<"), text, escape)
-		want, _ := appendCompact(nil, nestedDeeply(text), escape)
-		if valid && string(nestedDeeply(got[1:])) != string(want) {
-			t.Fatalf("%q is compacted to %q", text, got)
+	same := func(what string, got, want any) {
+		if !reflect.DeepEqual(got, want) {
+			t.Fatalf("%s of %q gives\n%+v, want\n%+v", what, text, got, want)
 		}
 	}
-
-	decode := func(from io.Reader) (value sample, outcome string) {
-		value = sample{Name: "kept", ID: 1, Next: &sample{OK: true}, Bytes: []byte("kept"), Map: map[string]any{}}
-		decoder := NewDecoder(from)
-		err := decoder.Decode(&value)
-		return value, fmt.Sprintf("%v, then at %d", err, decoder.InputOffset())
+	// Errors are of each package's own types, and are compared by all their fields.
+	all := func(value any, err error, more ...any) []any {
+		if err != nil {
+			more = append(more, err.Error(), fmt.Sprintf("%v", reflect.Indirect(reflect.ValueOf(err))))
+		}
+		return append(more, value)
 	}
-	got, outcome := decode(bytes.NewReader(text))
-	// Without its table, and a byte at a time, a struct is decoded as the library alone would.
-	fields := cachedTypeFields(reflect.TypeFor[sample]())
-	fieldCache.Store(reflect.TypeFor[sample](), structFields{fields.list, fields.byExactName, fields.byFoldedName, nil})
-	want, wantOutcome := decode(iotest.OneByteReader(bytes.NewReader(text)))
-	fieldCache.Store(reflect.TypeFor[sample](), fields)
-	if fields.members == nil || outcome != wantOutcome || !reflect.DeepEqual(got, want) {
-		t.Fatalf("%q gives\n%+v, %s; want\n%+v, %s", text, got, outcome, want, wantOutcome)
+	filled := func() *sample {
+		return &sample{Name: "kept", ID: 1, Next: &sample{OK: true}, Bytes: []byte("kept"), Map: map[string]any{}}
 	}
+	for _, fresh := range []func() any{func() any { return filled() }, func() any { return new(any) }} {
+		got, want := fresh(), fresh()
+		same("Unmarshal", all(got, Unmarshal(text, got)), all(want, plain.Unmarshal(text, want)))
+		stream := bytes.Repeat(text, 2)
+		ours, theirs := NewDecoder(bytes.NewReader(stream)), plain.NewDecoder(bytes.NewReader(stream))
+		for range 3 {
+			got, want := fresh(), fresh()
+			same("Decode", all(got, ours.Decode(got), ours.InputOffset()), all(want, theirs.Decode(want), theirs.InputOffset()))
+		}
+	}
+	var got, want bytes.Buffer
+	same("Compact", all(nil, Compact(&got, text)), all(nil, plain.Compact(&want, text)))
+	same("Compact", got.String(), want.String())
+	escaped, err := Marshal([]RawMessage{[]byte("1"), text})
+	wantEscaped, wantErr := plain.Marshal([]RawMessage{[]byte("1"), text})
+	same("Marshal", fmt.Sprint(escaped, err), fmt.Sprint(wantEscaped, wantErr))
 }
 
 func TestTheOverlayChangesNoResult(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
-	for range 10_000 {
+	for range 5000 {
 		text := []byte(randomJSON(r, 0))
 		if !plainlyValid(text) || valueEnd(text, spaceEnd(text, 0), 0) != len(bytes.TrimRight(text, " \n\t")) {
 			t.Fatalf("%q is left to the library, or its end is not found", text)
