@@ -24,8 +24,9 @@ import (
 
 type devCmd struct {
 	Dir    string `arg:"" help:"The directory with the package.json." type:"path"`
-	Listen string `help:"The address for senders. The default is 127.0.0.1:8787, or any port if that is taken."`
+	Listen string `help:"The address for senders. The default is the last one, at first 127.0.0.1:8787, or any port if that is taken."`
 	Origin string `help:"Where senders reach --listen, such as a tunnel's address." placeholder:"URL"`
+	NewURL bool   `name:"new-url" env:"-" help:"Replace the URLs and generated secrets, which otherwise stay from one start to the next."`
 	grantFlags
 	buildFlags
 }
@@ -51,8 +52,12 @@ func (c *devCmd) Run(ctx context.Context) error {
 		return fmt.Errorf("%s has no package.json: `hookwell init DIR --lang ts` writes a package to start from", c.Dir)
 	}
 	// Nobody needs to find the admin listener, so it does not compete for its usual port.
-	config := server.Config{Listen: c.Listen, AdminListen: anyPort, Origin: c.Origin, JSEngine: c.JSEngine}
+	identity := loadDevIdentity(c.Dir, c.NewURL)
+	config := server.Config{
+		Listen: identity.address(c.Listen), AdminListen: anyPort, Origin: c.Origin, JSEngine: c.JSEngine, Seed: identity.Seed,
+	}
 	return withScratchServer(ctx, config, func(s *server.Server, dataDir string) error {
+		identity.keep(s.IngressAddr)
 		d := &devLoop{devCmd: c, client: s.Local, dataDir: dataDir, grants: grants}
 		say("Watching %s. Ctrl-C stops the server and deletes its data.", c.Dir)
 		tasks, running := errgroup.WithContext(ctx)
@@ -137,7 +142,11 @@ func (d *devLoop) open(ctx context.Context, p *control.Published) (news string, 
 			lines = append(lines, fmt.Sprintf("Generated the signing secret %s: %s", name, secret.Value))
 		}
 	}
-	if minted != "" {
+	signing, err := d.generateSigningSecrets(ctx, p.PackageID)
+	if err != nil {
+		return "", err
+	}
+	if lines = append(lines, signing...); minted != "" {
 		lines = append(lines, "Press Enter, after a webhook's name if there are several, to send payload.json signed as its sender would. Or:",
 			fmt.Sprintf("  hookwell send %s %s --data %s --body FILE", p.KodyID, minted, shellWord(d.dataDir)))
 	}
@@ -149,6 +158,23 @@ func (d *devLoop) open(ctx context.Context, p *control.Published) (news string, 
 		return "", nil
 	}
 	return "\n\n" + indent(strings.Join(lines, "\n")) + "\n", nil
+}
+
+// generateSigningSecrets makes the secrets with which destinations sign, and says what else those lack.
+func (d *devLoop) generateSigningSecrets(ctx context.Context, pkg string) (lines []string, err error) {
+	listed, err := api.ListDestinations.Call(ctx, d.client, control.WebhookRef{Package: pkg})
+	for _, command := range listed.Needs {
+		if name, generates := strings.CutPrefix(command, "hookwell secret generate "); generates {
+			secret, err := api.GenerateSecret.Call(ctx, d.client, control.NewSecret{Name: name})
+			if err != nil {
+				return nil, err
+			}
+			lines = append(lines, fmt.Sprintf("Generated the signing secret %s: %s", name, secret.Value))
+		} else if strings.HasPrefix(command, "hookwell secret") {
+			lines = append(lines, "A destination needs a secret: start with --secret NAME, in place of `"+command+"`.")
+		}
+	}
+	return lines, err
 }
 
 // sendOnEnter sends the sample payload for each line of standard input, to the webhook that the line names or else the first.

@@ -26,6 +26,7 @@ type cli struct {
 	Dev     devCmd     `cmd:"" group:"Develop" help:"Keep a package live on a scratch server, rebuilt on every save." example:"hookwell dev ./my-package"`
 	Publish publishCmd `cmd:"" group:"Develop" help:"Build a package and make it live." example:"hookwell publish ./my-package"`
 	Send    sendCmd    `cmd:"" group:"Develop" help:"Send a webhook a delivery, signed as its sender would." example:"hookwell send my-package github --body push.json"`
+	Listen  listenCmd  `cmd:"" group:"Develop" help:"Bring a webhook's deliveries to this machine, for a URL or a command." example:"hookwell listen my-package github --to http://localhost:3000/webhook\nhookwell listen my-package github --destination box --exec ./deploy.sh"`
 
 	Package    packageCmd    `cmd:"" group:"Manage" help:"Manage packages."`
 	Secret     secretCmd     `cmd:"" group:"Manage" help:"Manage secrets."`
@@ -43,6 +44,8 @@ type cli struct {
 	User       userCmd       `cmd:"" group:"Manage" help:"Manage users, as the operator."`
 	Workers    workersCmd    `cmd:"" group:"Manage" help:"List the workers, as the operator." example:"hookwell workers"`
 	Token      tokenCmd      `cmd:"" group:"Manage" help:"Manage tokens for the API and MCP."`
+
+	Destinations destinationsCmd `cmd:"" group:"Manage" help:"List where webhooks forward to, and how each destination stands." example:"hookwell destinations my-package"`
 
 	Audit      auditCmd      `cmd:"" group:"Operate" help:"Read, prove and replay the log."`
 	Backup     backupCmd     `cmd:"" group:"Operate" help:"Write a backup, whether or not the server is running." example:"hookwell backup hookwell.tar.gz"`

@@ -49,13 +49,13 @@ func showPublished(p control.Published) {
 	for _, line := range describeJobs(p.Jobs) {
 		say("%s", line)
 	}
-	showNextSteps(p.PackageInfo, p.Webhooks)
+	showNextSteps(p.PackageInfo, p.Webhooks, p.Needs...)
 }
 
 // maxNextSteps keeps the hints for a package of many webhooks to a screen.
 const maxNextSteps = 20
 
-func showNextSteps(pkg control.PackageInfo, webhooks []control.WebhookInfo) {
+func showNextSteps(pkg control.PackageInfo, webhooks []control.WebhookInfo, needs ...string) {
 	var steps []string
 	add := func(step string) {
 		if len(steps) < maxNextSteps && !slices.Contains(steps, step) {
@@ -64,6 +64,9 @@ func showNextSteps(pkg control.PackageInfo, webhooks []control.WebhookInfo) {
 	}
 	for _, host := range pkg.PendingHosts {
 		add("hookwell package allow " + pkg.KodyID + " " + domain.QuoteHost(host))
+	}
+	for _, command := range needs {
+		add(command)
 	}
 	for _, webhook := range webhooks {
 		if webhook.MissingSecret != "" {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"strings"
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/ingress/api"
@@ -19,11 +20,12 @@ type tokenCreateCmd struct {
 	Agent   bool   `xor:"kind" help:"For an agent: it cannot see URLs, approve secrets or allow hosts."`
 	Auditor bool   `xor:"kind" help:"For an auditor: it can only read the log."`
 	Worker  bool   `xor:"kind" help:"For a worker: it can only take runs."`
+	Listen  string `xor:"kind" env:"-" help:"For hookwell listen: it can only listen to this webhook." placeholder:"PKG/NAME"`
 	remote
 }
 
 func (c *tokenCreateCmd) Run(ctx context.Context) error {
-	in := control.NewToken{Name: c.Name}
+	in := control.NewToken{Name: c.Name, Listen: c.Listen}
 	switch {
 	case c.Agent:
 		in.Kind = domain.AgentToken
@@ -43,7 +45,9 @@ type tokenListCmd struct{ remote }
 func (c *tokenListCmd) Run(ctx context.Context) error {
 	return ask(ctx, &c.remote, api.ListTokens, control.None{}, func(out control.Tokens) {
 		table(out.Tokens, "ID\tKIND\tCREATED\tNAME", "No tokens yet: create one with `hookwell token create`.",
-			func(t control.TokenInfo) []any { return []any{t.ID, t.Kind, t.CreatedAt, t.Name} })
+			func(t control.TokenInfo) []any {
+				return []any{t.ID, strings.TrimSpace(string(t.Kind) + " " + t.Listen), t.CreatedAt, t.Name}
+			})
 	})
 }
 

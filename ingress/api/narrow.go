@@ -11,6 +11,7 @@ import (
 // to such tokens until it is listed here.
 var narrowRoutes = map[domain.TokenKind][]Route{
 	domain.AuditorToken: {ListEvents, StreamEvents, AuditKey, Checkpoint, ExportLog},
+	domain.ListenToken:  {Listen, AnswerListen},
 }
 
 // checkRoute refuses an operation that the caller's kind of token does not open.

@@ -99,6 +99,8 @@ func Operations() []Route {
 
 		ListEvents, StreamEvents, AuditKey, Checkpoint, ExportLog, DeliveryReceipt, ReplayLog, Rerun, Recordings,
 
+		ListDestinations, Listen, AnswerListen,
+
 		CreateToken, ListTokens, RevokeToken, ListWorkers,
 
 		AddUser, ListUsers, SetQuota, SetPassword, InviteUser, RemoveUser,

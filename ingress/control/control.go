@@ -43,6 +43,8 @@ type Config struct {
 	JSEngine   string
 	RunTimeout time.Duration
 	GitHub     *github.Client
+	// Seed, if set, decides the URLs and the generated secrets. It is for a scratch server that keeps nothing else.
+	Seed []byte
 }
 
 // Control has a service for each kind of thing that an owner acts on. It is safe for concurrent use.
@@ -56,6 +58,7 @@ type Control struct {
 	Integrations *IntegrationService
 	CatchUp      *CatchUpService
 	Deliveries   *DeliveryService
+	Listen       *ListenService
 	Audit        *AuditService
 	Server       *ServerService
 }
@@ -77,6 +80,7 @@ func New(config Config) *Control {
 		Packages: &PackageService{core: c}, Secrets: &SecretService{c}, Webhooks: &WebhookService{c},
 		Integrations: integrations, CatchUp: newCatchUpService(integrations), Deliveries: &DeliveryService{c},
 		Audit: &AuditService{core: c, signer: tree.NewSigner(config.Store)}, Server: &ServerService{c},
+		Listen: newListenService(c),
 	}
 }
 

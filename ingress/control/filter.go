@@ -21,6 +21,8 @@ var causeID = regexp.MustCompile(`^[0-9a-f]{12}$`)
 type DeliveryFilter struct {
 	Package string `json:"package,omitempty"`
 	Webhook string `json:"webhook,omitempty"`
+	// Destination selects the forwards to one of the Webhook's.
+	Destination string `json:"destination,omitempty"`
 	// Webhooks selects the deliveries of several, in place of Package and Webhook. An entry without a webhook
 	// stands for its whole package.
 	Webhooks []WebhookRef     `json:"webhooks,omitempty"`
@@ -45,6 +47,8 @@ func (f DeliveryFilter) check() error {
 		return domain.Invalid("the outcomes are %v", domain.Outcomes())
 	case f.Package == "" && f.Webhook != "":
 		return domain.Invalid("name the webhook's package too")
+	case f.Webhook == "" && f.Destination != "":
+		return domain.Invalid("name the destination's package and webhook too")
 	case f.Package != "" && len(f.Webhooks) > 0:
 		return domain.Invalid("give either a package or a list of webhooks")
 	case len(f.Webhooks) > MaxFilterWebhooks:
@@ -104,6 +108,11 @@ func scopesOf(catalog *domain.Catalog, caller Caller, in DeliveryFilter) ([]stri
 		scope, err := scopeIn(catalog, caller, pkg, ref.Webhook)
 		if err != nil {
 			return nil, err
+		}
+		if in.Destination != "" {
+			if scope, err = destinationScope(catalog, pkg, in); err != nil {
+				return nil, err
+			}
 		}
 		packageOf[scope] = pkg.ID
 	}

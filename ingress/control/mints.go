@@ -4,14 +4,15 @@ import (
 	"context"
 	"encoding/base64"
 	"errors"
+	"strconv"
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/eventstore"
 )
 
-// newURL stores a new secret for a mint, and returns its digest.
-func (c *WebhookService) newURL(w change, handle string) string {
-	random := random32()
+// newURL stores a new secret for a generation of a mint, and returns its digest.
+func (c *WebhookService) newURL(w change, d declared, handle string, generation int) string {
+	random := c.lasting("url", d.pkg.Release.KodyID, d.webhook.Name, strconv.Itoa(generation))
 	secret := base64.RawURLEncoding.AppendEncode(nil, random[:])
 	w.SetCredential(eventstore.URLSecret(handle), secret)
 	return c.config.Store.Vault.Digest(domain.URLDigestScope, secret)
@@ -38,9 +39,9 @@ func (c *WebhookService) Mint(ctx context.Context, caller Caller, in WebhookRef)
 	return c.changeWebhook(ctx, caller, in, findWebhook, func(w change, d declared) {
 		if d.mint == nil {
 			target := domain.Target{Package: d.pkg.ID, Webhook: d.webhook.Name, Handle: newID("whh")}
-			w.record(&domain.WebhookMinted{Target: target, Digest: c.newURL(w, target.Handle)})
+			w.record(&domain.WebhookMinted{Target: target, Digest: c.newURL(w, d, target.Handle, 1)})
 		}
-		w.mintSecret(d)
+		c.mintSecret(w, d)
 	})
 }
 
@@ -53,7 +54,7 @@ type Rotation struct {
 // Rotate replaces a webhook's URL, and keeps its handle.
 func (c *WebhookService) Rotate(ctx context.Context, caller Caller, in Rotation) (WebhookInfo, error) {
 	return c.changeWebhook(ctx, caller, in.WebhookRef, findMinted, func(w change, d declared) {
-		rotated := &domain.URLRotated{Target: d.mint.Target, Digest: c.newURL(w, d.mint.Handle)}
+		rotated := &domain.URLRotated{Target: d.mint.Target, Digest: c.newURL(w, d, d.mint.Handle, d.mint.Generation+1)}
 		if !in.Now {
 			rotated.PreviousUntil = w.Now().Add(domain.RotationOverlap)
 		}
@@ -95,7 +96,7 @@ func (c *WebhookService) Reveal(ctx context.Context, caller Caller, in WebhookRe
 	var revealed declared
 	_, err := c.changeWebhook(ctx, caller, in, findMinted, func(w change, d declared) {
 		w.record(&domain.URLRevealed{Target: d.mint.Target})
-		w.mintSecret(d)
+		c.mintSecret(w, d)
 		revealed = d
 	})
 	if err != nil {

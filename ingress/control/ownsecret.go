@@ -12,12 +12,13 @@ import (
 // A webhook whose manifest names no secret has one of its own, which is stored like any other under its handle.
 
 // mintSecret makes a minted webhook's own secret, if it needs one and has none.
-func (w change) mintSecret(d declared) {
+func (c *core) mintSecret(w change, d declared) {
 	mint := w.Mints.Named(d.pkg.ID, d.webhook.Name)
 	name := mint.SecretName(sender.OwnSecret)
 	if d.webhook.Sender().MintsSecret() && w.Secrets.Named(mint.Account, name) == nil {
 		set := w.record(&domain.SecretSet{Name: name})
-		w.SetCredential(eventstore.SecretValue(set.Position), []byte(sender.GenerateSecret(random32())))
+		value := sender.GenerateSecret(c.lasting("own secret", d.pkg.Release.KodyID, d.webhook.Name))
+		w.SetCredential(eventstore.SecretValue(set.Position), []byte(value))
 	}
 }
 

@@ -39,6 +39,8 @@ type Published struct {
 	Jobs      []JobInfo     `json:"jobs,omitempty"`
 	// Warnings say what the owner must do before the version works, and what it does not do.
 	Warnings []string `json:"warnings,omitempty"`
+	// Needs has the commands that its destinations wait for.
+	Needs []string `json:"needs,omitempty"`
 }
 
 // Publish makes a package live. Nothing is stored unless every export compiles and starts.
@@ -232,6 +234,11 @@ func (c *PackageService) release(
 		out.Warnings = append(out.Warnings, jobsInThePast(out.Jobs, w.Now())...)
 		return nil
 	})
+	if err == nil {
+		// The version is live whether or not this advice can be had.
+		destinations, _ := c.listDestinations(ctx, caller, WebhookRef{Package: id})
+		out.Needs = destinations.Needs
+	}
 	return out, err
 }
 

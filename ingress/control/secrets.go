@@ -105,7 +105,11 @@ func (c *SecretService) Generate(ctx context.Context, caller Caller, in NewSecre
 	if err := caller.mustOwn("see a secret's value"); err != nil {
 		return SecretInfo{}, err
 	}
-	in.Value = sender.GenerateSecret(random32())
+	random := c.lasting("secret", in.Name)
+	if replaces := c.config.Projections.Catalog.Secret(caller.Account.ID, in.Name) != nil; replaces {
+		random = random32()
+	}
+	in.Value = sender.GenerateSecret(random)
 	info, err := c.Set(ctx, caller, in)
 	info.Value = in.Value
 	return info, err

@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"slices"
@@ -45,6 +46,8 @@ func (c *TokenService) tokenHolder(token string) (Caller, error) {
 type NewToken struct {
 	Name string           `json:"name,omitempty"`
 	Kind domain.TokenKind `json:"kind,omitempty"`
+	// Listen is the webhook of a listen token, as PKG/NAME.
+	Listen string `json:"listen,omitempty"`
 }
 
 // TokenInfo describes a token. Token is set only by CreateToken: it is not stored.
@@ -53,20 +56,26 @@ type TokenInfo struct {
 	ID        string           `json:"id"`
 	Name      string           `json:"name"`
 	Kind      domain.TokenKind `json:"kind"`
+	Listen    string           `json:"listen,omitempty"`
 	CreatedAt time.Time        `json:"created_at"`
 }
 
 // Create issues a token.
 func (c *TokenService) Create(ctx context.Context, caller Caller, in NewToken) (TokenInfo, error) {
 	err := caller.mustOwn("create tokens")
+	if in.Listen != "" {
+		if in.Kind = cmp.Or(in.Kind, domain.ListenToken); in.Kind != domain.ListenToken {
+			return TokenInfo{}, domain.Invalid("only a listen token is for one webhook")
+		}
+	}
 	switch in.Kind {
 	case "":
 		in.Kind = domain.OwnerToken
-	case domain.OwnerToken, domain.AgentToken, domain.AuditorToken:
+	case domain.OwnerToken, domain.AgentToken, domain.AuditorToken, domain.ListenToken:
 	case domain.WorkerToken:
 		err = caller.mustOperate("create a worker token")
 	default:
-		return TokenInfo{}, domain.Invalid("a token's kind is owner, agent, auditor or worker, not %.20q", in.Kind)
+		return TokenInfo{}, domain.Invalid("a token's kind is owner, agent, auditor, listen or worker, not %.20q", in.Kind)
 	}
 	if err != nil {
 		return TokenInfo{}, err
@@ -85,7 +94,13 @@ func (c *TokenService) Create(ctx context.Context, caller Caller, in NewToken) (
 		if len(tokensOf(w.Catalog, caller.Account)) >= maxTokens {
 			return domain.Invalid("an account may have %d tokens: revoke one with `hookwell token revoke`", maxTokens)
 		}
-		info.CreatedAt = w.record(&domain.TokenCreated{Token: info.ID, Name: in.Name, Kind: in.Kind, Digest: digest}).Time
+		created := &domain.TokenCreated{Token: info.ID, Name: in.Name, Kind: in.Kind, Digest: digest}
+		if in.Kind == domain.ListenToken {
+			if created.TokenScope, err = listenScope(w.Catalog, caller, in.Listen); err != nil {
+				return err
+			}
+		}
+		info.Listen, info.CreatedAt = scopeText(w.Catalog, created.TokenScope), w.record(created).Time
 		return nil
 	})
 	return info, err
@@ -108,7 +123,9 @@ func (c *TokenService) List(_ context.Context, caller Caller, _ None) (Tokens, e
 	return read(c.core, func(catalog *domain.Catalog) (Tokens, error) {
 		out := Tokens{[]TokenInfo{}}
 		for _, t := range tokensOf(catalog, caller.Account) {
-			out.Tokens = append(out.Tokens, TokenInfo{ID: t.ID, Name: t.Name, Kind: t.Kind, CreatedAt: t.CreatedAt})
+			out.Tokens = append(out.Tokens, TokenInfo{
+				ID: t.ID, Name: t.Name, Kind: t.Kind, Listen: scopeText(catalog, t.TokenScope), CreatedAt: t.CreatedAt,
+			})
 		}
 		slices.SortFunc(out.Tokens, func(a, b TokenInfo) int { return a.CreatedAt.Compare(b.CreatedAt) })
 		return out, nil

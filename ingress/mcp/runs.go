@@ -35,7 +35,8 @@ func (a agent) listDeliveries(ctx context.Context, in deliveryPage) (control.Del
 type runFilter struct {
 	packageName
 	WebhookName string         `json:"webhookName,omitempty" jsonschema:"One webhook of the package, or job:NAME or workflow:EXPORT."`
-	Outcome     domain.Outcome `json:"outcome,omitempty" jsonschema:"waiting, queued, delivered, failed, dismissed, duplicate, rejected, rate_limited or handshake."`
+	Destination string         `json:"destination,omitempty" jsonschema:"One destination of the webhook: its forwards alone."`
+	Outcome     domain.Outcome `json:"outcome,omitempty" jsonschema:"waiting, queued, delivered, failed, dismissed, duplicate, rejected, rate_limited, handshake, forwarded or skipped."`
 	Since       time.Time      `json:"since,omitzero" jsonschema:"From this time on, in RFC 3339."`
 	Until       time.Time      `json:"until,omitzero" jsonschema:"Before this time, in RFC 3339."`
 	page
@@ -58,7 +59,7 @@ func (a agent) listRuns(ctx context.Context, in runFilter) (runs, error) {
 		return runs{}, err
 	}
 	filter := control.DeliveryFilter{Package: id, Webhook: in.WebhookName, Since: in.Since, Until: in.Until, Limit: in.Limit, Cursor: in.Cursor}
-	if in.Outcome != "" {
+	if filter.Destination = in.Destination; in.Outcome != "" {
 		filter.Outcomes = []domain.Outcome{in.Outcome}
 	}
 	found, err := a.control.Deliveries.List(ctx, a.caller, filter)

@@ -28,6 +28,7 @@ A webhook may also have:
 - rateLimitPerMinute: 1 to 600; the default is 60.
 - verification: a sender such as github, stripe or standard-webhooks, with a secretName if the sender issues the secret, or {"type": "hmac-sha256", "header", "secretName", "encoding": "hex" or "base64", "prefix"}.
 - replay: {"deliveryIdHeader"} drops repeats.
+- forward, instead of export or beside it: [{"name": "ci", "url": "https://ci.example.com/hook", "when": {"header:x-github-event": ["push"], "field:/ref": ["refs/heads/main"]}}] passes deliveries on with no code, once the owner allows the host. "pull": true in place of url keeps them for the owner's hookwell listen.
 
 kody.jobs runs an export on a schedule: {"digest": {"entry": "./digest", "schedule": {"type": "cron", "expression": "0 8 * * *"}, "timezone": "UTC"}}, or with {"type": "interval", "every": "5m"} or {"type": "once", "runAt"}. From 'kody:runtime', workflows.create({exportName, params, runAt, idempotencyKey}) runs another export after this run, and step(name, fn) keeps fn's result across retries.
 
@@ -74,6 +75,7 @@ func tools() []tool {
 		define("workflowRunList", "List waiting follow-up runs", reads,
 			"Lists the runs that workflows.create has asked for and whose time has not come, soonest first. "+
 				"Only the owner can cancel one. runList has those that have run.", agent.listWaiting),
+		define("destinationList", "List destinations", reads, destinationListDescription, agent.listDestinations),
 
 		define("webhookDeliveryList", "List a webhook's deliveries", reads,
 			"Lists what a webhook has received, newest first, without bodies. For a rejection, error and detail say what was wrong. Give an id to runGet for logs.", agent.listDeliveries),

@@ -48,6 +48,8 @@ type Config struct {
 	JSEngine string
 	GitHub   github.Config
 	Logger   *slog.Logger
+	// Seed is as in control.Config.
+	Seed []byte
 	// NATS, if it has a URL, sends every run to the workers there.
 	NATS fleet.NATS
 	// WorkerPatience is how long a worker may be silent before its runs go to another.

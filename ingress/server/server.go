@@ -184,7 +184,7 @@ func (s *Server) startIngress(ctx context.Context) error {
 	s.Control = control.New(control.Config{
 		Store: s.Store, Projections: s.Projections, Deliveries: s.Deliveries, Executor: s.executor, Calls: s.calls,
 		Origin: s.Origin, Ingress: s.hooks.Transport(), JSEngine: s.config.JSEngine, GitHub: hub, RunTimeout: s.config.RunTimeout,
-		Fleet: s.Fleet, AdminOrigin: func() string { return s.AdminOrigin.String() },
+		Seed: s.config.Seed, Fleet: s.Fleet, AdminOrigin: func() string { return s.AdminOrigin.String() },
 	})
 	if s.Operator, err = s.Control.Users.EnsureOperator(ctx, s.config.User); err != nil {
 		return err

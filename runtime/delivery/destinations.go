@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/domain/manifest"
 	"github.com/hookwell/hookwell/eventstore"
 	"github.com/hookwell/hookwell/runtime/delivery/dispatch"
 )
@@ -95,8 +96,20 @@ func (s *Service) followGrants(e *domain.Event) error {
 	return nil
 }
 
+// The states of a destination.
+const (
+	DestinationUp        = "up"
+	DestinationDown      = "down"      // its queue waits for the next probe
+	DestinationBlocked   = "blocked"   // its queue waits for its owner
+	DestinationListening = "listening" // it is pulled, and a listener is connected
+	DestinationAway      = "away"      // it is pulled, and none is
+)
+
 // DestinationState is how a destination stands.
 type DestinationState struct {
+	State string `json:"state"`
+	// Needs has the commands that a blocked destination waits for.
+	Needs []string `json:"needs,omitempty"`
 	// Queued counts the deliveries that have no outcome yet, and Listeners those who pull them.
 	Queued    int `json:"queued"`
 	Listeners int `json:"listeners,omitzero"`
@@ -107,13 +120,34 @@ type DestinationState struct {
 }
 
 // DestinationState returns the state of the destination that a target names.
-func (s *Service) DestinationState(account string, target domain.Target) DestinationState {
+func (s *Service) DestinationState(account string, target domain.Target, declared *manifest.Destination) DestinationState {
 	queue := queueOf(account, target)
-	state := DestinationState{Queued: s.scheduler.Length(queue), Listeners: s.listeners.count(queue)}
+	state := DestinationState{
+		State: DestinationUp, Needs: s.needsOf(queue, declared),
+		Queued: s.scheduler.Length(queue), Listeners: s.listeners.count(queue),
+	}
 	s.destinations.mu.Lock()
 	defer s.destinations.mu.Unlock()
-	if known := s.destinations.byQueue[queue]; known != nil && known.Down() && state.Queued > 0 {
-		state.DownSince, state.NextProbe, state.Fault = known.DownSince.UTC(), known.ProbeAt.UTC(), known.fault
+	switch known := s.destinations.byQueue[queue]; {
+	case len(state.Needs) > 0:
+		state.State = DestinationBlocked
+	case declared.Pull && state.Listeners == 0:
+		state.State = DestinationAway
+	case known != nil && known.Down() && state.Queued > 0:
+		state.State, state.Fault = DestinationDown, known.fault
+		state.DownSince, state.NextProbe = known.DownSince.UTC(), known.ProbeAt.UTC()
+	case declared.Pull:
+		state.State = DestinationListening
 	}
 	return state
+}
+
+func (s *Service) needsOf(queue dispatch.Queue, declared *manifest.Destination) (commands []string) {
+	if !declared.Pull {
+		commands = s.Calls.ForwardNeeds(queue.Package, grants{s.Projections.Catalog, queue.Account, queue.Package}, declared)
+	}
+	if name := declared.SigningSecretName; name != "" && s.Projections.Catalog.Secret(queue.Account, name) == nil {
+		commands = append(commands, "hookwell secret generate "+name)
+	}
+	return commands
 }

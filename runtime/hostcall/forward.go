@@ -17,3 +17,8 @@ func (c *Calls) Forward(
 	session.Account = account
 	return session.Forward(ctx, to, request)
 }
+
+// ForwardNeeds returns the commands that the owner must run before anything can be sent to a destination's URL.
+func (c *Calls) ForwardNeeds(packageID string, grants Grants, to *manifest.Destination) []string {
+	return c.fetch.Session(packageID, grants, nil).ForwardNeeds(to)
+}

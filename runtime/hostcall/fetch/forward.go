@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -90,8 +92,8 @@ func (f *filler) buildForward(ctx context.Context, destination *manifest.Destina
 	for name, value := range r.Headers {
 		request.Header.Set(name, value)
 	}
-	for name, value := range destination.Headers {
-		request.Header.Set(name, f.header(name, value))
+	for _, name := range slices.Sorted(maps.Keys(destination.Headers)) {
+		request.Header.Set(name, f.header(name, destination.Headers[name]))
 	}
 	if left := f.session.notes.unfilled; len(left) > 0 {
 		return nil, errors.New(left[0].refusal(f.session.grants.Name()))
@@ -99,14 +101,32 @@ func (f *filler) buildForward(ctx context.Context, destination *manifest.Destina
 	return request, f.err
 }
 
+// ForwardNeeds returns the commands that would allow what Forward denies a destination. It sends nothing.
+func (s *Session) ForwardNeeds(destination *manifest.Destination) (commands []string) {
+	to, err := parseTarget(destination.URL)
+	if err != nil {
+		return nil // no command mends that, and an attempt reports it
+	}
+	if !to.in(s.grants.Hosts()) {
+		commands = append(commands, "hookwell package allow "+s.grants.Name()+" "+domain.QuoteHost(to.url.Host))
+	}
+	fill := filler{session: s, to: to, room: MaxHeaderBytes}
+	_, _ = fill.buildForward(context.Background(), destination, domain.Relayed{}) // for its notes
+	for _, left := range s.notes.unfilled {
+		if !left.clearText {
+			commands = append(commands, left.command(s.grants.Name()))
+		}
+	}
+	return commands
+}
+
 // refusal says why a forward that needs the placeholder was not sent.
 func (u unfilled) refusal(pkg string) string {
-	if u.clearText {
+	switch {
+	case u.clearText:
 		return "the secret " + u.secret + " is not sent in clear text beyond the local network: use https"
+	case u.missing:
+		return "the secret " + u.secret + " is not set: " + u.command(pkg)
 	}
-	command := approveCommand(u.secret, u.host, pkg, u.place)
-	if u.missing {
-		return fmt.Sprintf("the secret %s is not set: hookwell secret set %[1]s && %s", u.secret, command)
-	}
-	return fmt.Sprintf("the secret %s is not approved for %s: %s", u.secret, u.host, command)
+	return fmt.Sprintf("the secret %s is not approved for %s: %s", u.secret, u.host, u.command(pkg))
 }

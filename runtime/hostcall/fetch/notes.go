@@ -66,11 +66,16 @@ func (u unfilled) advice(pkg string) string {
 	if u.clearText {
 		return "A secret is not sent in clear text beyond the local network: use https."
 	}
+	return "If the export wrote it, and not a sender, fill it with: " + u.command(pkg)
+}
+
+// command returns what the owner runs to have the placeholder filled.
+func (u unfilled) command(pkg string) string {
 	command := approveCommand(u.secret, u.host, pkg, u.place)
 	if u.missing {
-		command = "hookwell secret set " + u.secret + " && " + command
+		return "hookwell secret set " + u.secret + " && " + command
 	}
-	return "If the export wrote it, and not a sender, fill it with: " + command
+	return command
 }
 
 // shellWord matches what a shell takes as it is. A field's name may be a sender's, and the owner pastes the command.
