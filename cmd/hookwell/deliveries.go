@@ -19,7 +19,8 @@ type deliveriesCmd struct {
 	Package string           `arg:"" optional:"" help:"The package. The default is all."`
 	Webhook string           `arg:"" optional:"" name:"name" help:"The webhook's name, or job:NAME or workflow:EXPORT. The default is all."`
 	Limit   int              `help:"How many to list." default:"25"`
-	Outcome []domain.Outcome `help:"Only these outcomes: waiting, queued, delivered, failed, dismissed, duplicate, rejected, rate_limited, handshake."`
+	Outcome []domain.Outcome `help:"Only these outcomes: waiting, queued, delivered, failed, dismissed, duplicate, rejected, rate_limited, handshake, forwarded, skipped."`
+	destinationFlag
 	senderIDFlag
 	causeFlag
 	periodFlags
@@ -41,7 +42,7 @@ func (c *deliveriesCmd) Run(ctx context.Context) error {
 		Package: c.Package, Webhook: c.Webhook, Outcomes: c.Outcome, SenderID: c.SenderID, Cause: c.Cause,
 		Since: c.Since.Time, Until: c.Until.Time, Cursor: c.Before, Limit: min(c.Limit, control.MaxPageSize),
 	}
-	if c.Search != "" {
+	if filter.Destination = c.Destination; c.Search != "" {
 		return ask(ctx, &c.remote, api.SearchDeliveries, control.SearchQuery{DeliveryFilter: filter, Text: c.Search}, showFound)
 	}
 	if c.Follow {
@@ -101,7 +102,7 @@ func follow(ctx context.Context, client *api.Client, filter control.DeliveryFilt
 func showDeliveries(deliveries []*history.Delivery, hint string) {
 	table(deliveries, "DELIVERY\tRECEIVED\tWEBHOOK\tOUTCOME\tSTATUS\tBYTES\tNOTE", hint,
 		func(d *history.Delivery) []any {
-			return []any{d.ID, d.ReceivedAt, d.WebhookName, d.Outcome, d.HTTPStatus, d.PayloadBytes, noteOf(d)}
+			return []any{d.ID, d.ReceivedAt, placeOf(d), d.Outcome, d.HTTPStatus, d.PayloadBytes, noteOf(d)}
 		})
 }
 
@@ -132,6 +133,10 @@ func reasonOf(d *history.Delivery) string {
 		return fmt.Sprintf("%s; its body is kept until %s", failureOf(d), cell(d.BodyKeptUntil))
 	case d.Error != nil:
 		return failureOf(d)
+	case d.Outcome == domain.Forwarded:
+		return "as " + strings.Join(d.Forwards, ", ")
+	case d.Outcome == domain.Skipped:
+		return `no destination's "when" matches it`
 	case d.BodyDiffers:
 		return "repeats the id of " + d.DuplicateOf + ", but the body differs"
 	case d.DuplicateOf != "":
@@ -190,7 +195,7 @@ func (c *deliveryCmd) Run(ctx context.Context) error {
 
 func showDelivery(detail control.DeliveryDetail) {
 	d := detail.Delivery
-	line := fmt.Sprintf("%s  %s  %s  %s  %s", d.ID, cell(d.ReceivedAt), d.WebhookName, d.Outcome, cell(d.HTTPStatus))
+	line := fmt.Sprintf("%s  %s  %s  %s  %s", d.ID, cell(d.ReceivedAt), placeOf(d), d.Outcome, cell(d.HTTPStatus))
 	if why := noteOf(d); why != "" {
 		line += "  " + why
 	}

@@ -8,7 +8,21 @@ import (
 
 	"github.com/hookwell/hookwell/ingress/api"
 	"github.com/hookwell/hookwell/ingress/control"
+	"github.com/hookwell/hookwell/projections/history"
 )
+
+// destinationFlag narrows a choice of one webhook's deliveries.
+type destinationFlag struct {
+	Destination string `help:"Only the webhook's forwards to this destination." placeholder:"NAME" env:"-"`
+}
+
+// placeOf names a delivery's webhook, with its destination if it is a forward.
+func placeOf(d *history.Delivery) string {
+	if d.Destination != "" {
+		return d.WebhookName + " → " + d.Destination
+	}
+	return d.WebhookName
+}
 
 type destinationsCmd struct {
 	Package string `arg:"" optional:"" help:"The package. The default is all."`

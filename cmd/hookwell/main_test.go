@@ -35,9 +35,10 @@ func TestMain(m *testing.M) {
 //
 // The condition [need:PROGRAM] is false without the program, and fails the script in CI.
 func TestScripts(t *testing.T) {
-	caches, err := exec.Command("go", "env", "GOCACHE", "GOMODCACHE").Output()
+	caches, err := exec.Command("go", "env", "GOCACHE", "GOMODCACHE", "GOENV").Output()
 	testkit.OK(t, err)
-	goCache, goModCache, _ := strings.Cut(strings.TrimSpace(string(caches)), "\n")
+	paths := strings.Split(string(caches), "\n")
+	goCache, goModCache, goEnv := paths[0], paths[1], paths[2]
 	testscript.Run(t, testscript.Params{
 		Dir:                 "testdata/script",
 		RequireExplicitExec: true,
@@ -50,6 +51,8 @@ func TestScripts(t *testing.T) {
 			}
 			env.Vars = append(env.Vars, "GOCACHE="+goCache, "GOMODCACHE="+goModCache, "REPO="+testkit.Path(), "HOOKWELL_DATA="+env.WorkDir+"/data",
 				"HOOKWELL_LISTEN=127.0.0.1:0", "HOOKWELL_ADMIN_LISTEN=127.0.0.1:0")
+			// `hookwell dev` keeps its URLs among the user's settings, where Go has its own.
+			env.Vars = append(env.Vars, "XDG_CONFIG_HOME="+env.WorkDir+"/config", "GOENV="+goEnv)
 			return nil
 		},
 		Condition: func(condition string) (bool, error) {

@@ -15,6 +15,7 @@ type selection struct {
 	Package string           `help:"Only this package's." env:"-"`
 	Webhook string           `help:"Only this webhook's." env:"-"`
 	Outcome []domain.Outcome `help:"Only these outcomes. To retry or dismiss, the default is those that failed or wait for another attempt." env:"-"`
+	destinationFlag
 	senderIDFlag
 	causeFlag
 	periodFlags
@@ -29,12 +30,12 @@ type senderIDFlag struct {
 func (s *selection) filter() control.DeliveryFilter {
 	return control.DeliveryFilter{
 		Package: s.Package, Webhook: s.Webhook, Outcomes: s.Outcome, SenderID: s.SenderID, Cause: s.Cause,
-		Since: s.Since.Time, Until: s.Until.Time,
+		Since: s.Since.Time, Until: s.Until.Time, Destination: s.Destination,
 	}
 }
 
 func (s *selection) check() error {
-	filtered := s.Package+s.Webhook+s.SenderID+s.Cause != "" || len(s.Outcome) > 0 || !s.Since.IsZero() || !s.Until.IsZero()
+	filtered := s.Package+s.Webhook+s.Destination+s.SenderID+s.Cause != "" || len(s.Outcome) > 0 || !s.Since.IsZero() || !s.Until.IsZero()
 	if bulk := s.All || filtered; bulk == (s.ID != "") {
 		return errors.New("give either a delivery's id, or --package, --outcome, --sender-id, --cause, --since, --until or --all")
 	}

@@ -25,7 +25,7 @@ func faultCases() []faultCase {
 	export := func(file string) faultCase {
 		return faultCase{`{"name":"p","exports":{"./a":` + file + `}}`, `exports["./a"]`, "must be a path"}
 	}
-	return []faultCase{
+	return append(forwardFaults(), []faultCase{
 		{" \n", "", "is empty"},
 		{"[]", "", "must hold a JSON object"},
 		{`{"name":"p"`, "", "ends too soon"},
@@ -146,7 +146,7 @@ func faultCases() []faultCase {
 		replay(`"deliveryIdField":"/id","deliveryIdHeader":"x"`, "deliveryIdField", "keep one"),
 		replay(`"deliveryIdHeader":"cookie"`, "deliveryIdHeader", "credential"),
 		replay(`"deliveryIdHeader":"x","ignoreDeliveryId":true`, "ignoreDeliveryId", "keep one"),
-	}
+	}...)
 }
 
 func TestFaults(t *testing.T) {

@@ -72,7 +72,10 @@ func (c *core) listDestinations(ctx context.Context, caller Caller, in WebhookRe
 func forwarding(catalog *domain.Catalog, caller Caller, in WebhookRef) (webhooks []declared, err error) {
 	if in.Webhook != "" {
 		d, err := findWebhook(catalog, caller, in)
-		return []declared{d}, err
+		if err != nil || len(d.webhook.Forward) == 0 {
+			return nil, err
+		}
+		return []declared{d}, nil
 	}
 	packages, err := packagesIn(catalog, caller, in.Package)
 	if err != nil {
@@ -108,12 +111,12 @@ func (c *core) destinationInfo(d declared, destination manifest.Destination) (De
 
 // destinationScope returns the scope in history of a filter's destination.
 // One that is no longer declared is refused like a slip, and its forwards are still among its webhook's deliveries.
-func destinationScope(catalog *domain.Catalog, pkg *domain.Package, in DeliveryFilter) (string, error) {
-	webhook := pkg.Release.Webhook(strings.ToLower(in.Webhook))
-	destination := webhook.Destination(strings.ToLower(in.Destination))
+func destinationScope(catalog *domain.Catalog, pkg *domain.Package, webhookName, name string) (string, error) {
+	webhook := pkg.Release.Webhook(strings.ToLower(webhookName))
+	destination := webhook.Destination(strings.ToLower(name))
 	if destination == nil {
 		return "", domain.NotFound("%.130s has no destination %.100q: see `hookwell destinations %s`",
-			in.Webhook, in.Destination, pkg.Release.KodyID)
+			webhookName, name, pkg.Release.KodyID)
 	}
 	target := declared{pkg, webhook, catalog.Mints.Named(pkg.ID, webhook.Name)}.target()
 	target.Destination = destination.Name

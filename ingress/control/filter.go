@@ -21,7 +21,7 @@ var causeID = regexp.MustCompile(`^[0-9a-f]{12}$`)
 type DeliveryFilter struct {
 	Package string `json:"package,omitempty"`
 	Webhook string `json:"webhook,omitempty"`
-	// Destination selects the forwards to one of the Webhook's.
+	// Destination selects the forwards to one destination of the filter's only webhook.
 	Destination string `json:"destination,omitempty"`
 	// Webhooks selects the deliveries of several, in place of Package and Webhook. An entry without a webhook
 	// stands for its whole package.
@@ -47,7 +47,7 @@ func (f DeliveryFilter) check() error {
 		return domain.Invalid("the outcomes are %v", domain.Outcomes())
 	case f.Package == "" && f.Webhook != "":
 		return domain.Invalid("name the webhook's package too")
-	case f.Webhook == "" && f.Destination != "":
+	case f.Destination != "" && f.Webhook == "" && (len(f.Webhooks) != 1 || f.Webhooks[0].Webhook == ""):
 		return domain.Invalid("name the destination's package and webhook too")
 	case f.Package != "" && len(f.Webhooks) > 0:
 		return domain.Invalid("give either a package or a list of webhooks")
@@ -110,7 +110,7 @@ func scopesOf(catalog *domain.Catalog, caller Caller, in DeliveryFilter) ([]stri
 			return nil, err
 		}
 		if in.Destination != "" {
-			if scope, err = destinationScope(catalog, pkg, in); err != nil {
+			if scope, err = destinationScope(catalog, pkg, ref.Webhook, in.Destination); err != nil {
 				return nil, err
 			}
 		}

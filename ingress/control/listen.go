@@ -63,8 +63,8 @@ type Heard struct {
 
 // mayListen returns the target that the caller asks for, with how many of its deliveries may be in hand at once.
 func mayListen(catalog *domain.Catalog, caller Caller, in Listening) (target domain.Target, concurrency int, err error) {
-	if revoked := strings.HasPrefix(caller.Actor, "tok_") && catalog.Tokens.ByID(caller.Actor) == nil; revoked {
-		return target, 0, errUnauthorized
+	if err := catalog.CheckActor(caller.Actor); err != nil {
+		return target, 0, err
 	}
 	if caller.Kind != domain.ListenToken {
 		if err := caller.mustOwn("listen to deliveries"); err != nil {

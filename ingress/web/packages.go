@@ -59,6 +59,8 @@ type settingsView struct {
 	// TokenSecrets can authorise an apply in place of the integration.
 	TokenSecrets []string
 	Environment  control.Variables
+	// Destinations are by webhook.
+	Destinations map[string][]control.DestinationInfo
 	// RollbackHarms are by version.
 	RollbackHarms map[int]control.Harms
 }
@@ -72,6 +74,15 @@ func settingsPage(r *request) (err error) {
 		Package: v.Package.PackageID, Around: strings.ToLower(strings.TrimSpace(r.FormValue("webhook"))), PageSize: cardsPerPage,
 	}); err != nil {
 		return err
+	}
+	v.Destinations = map[string][]control.DestinationInfo{}
+	for _, webhook := range v.Webhooks.Items {
+		ref := control.WebhookRef{Package: v.Package.PackageID, Webhook: webhook.Name}
+		listed, err := r.Control.Webhooks.Destinations(r.ctx, r.caller, ref)
+		if err != nil {
+			return err
+		}
+		v.Destinations[webhook.Name] = listed.Destinations
 	}
 	var versions []int
 	for _, version := range v.Package.Versions[1:] {

@@ -187,3 +187,16 @@ func TestARedirectIsNotFollowed(t *testing.T) {
 		t.Errorf("got %+v", down)
 	}
 }
+
+func TestAnotherPackageCannotHaveItsRequestsSigned(t *testing.T) {
+	t.Parallel()
+	r := newRelay(t, `"verification": {"type": "standard-webhooks", "secretName": "theirs"}, `+
+		forward(`{"name": "box", "pull": true, "signingSecretName": "ours"}`))
+	for name, refused := range map[string]bool{"ours": true, "theirs": true, "its-own": false} {
+		const form = `{"name": "@other/x", "kody": {"webhooks": [{"name": "x", "forward": [{"name": "x", "pull": true, "signingSecretName": %q}]}]}}`
+		_, err := api.Publish.Call(t.Context(), r.Local, control.Built{Manifest: fmt.Appendf(nil, form, name)})
+		if refused != (err != nil) || refused && domain.CodeOf(err) != domain.CodeConflict {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
