@@ -76,6 +76,7 @@ func (c *runCmd) Run(ctx context.Context) error {
 	cache, release := lockUserCache()
 	defer release()
 	config := server.Config{Listen: anyPort, AdminListen: anyPort, RunTimeout: c.RunTimeout, JSEngine: c.JSEngine, CacheDir: cache}
+	config.HoldJobs = true
 	err = withScratchServer(ctx, config, func(s *server.Server, _ string) error {
 		owner, err := s.Control.Users.As(s.Operator.Name, "local")
 		if err != nil {

@@ -97,6 +97,8 @@ func TestToolsHaveTheirPublicNamesAndFields(t *testing.T) {
 		"packageSave": {"files.path files.content", "package_id kody_id name"}, "packageList": {"", under("packages.", "package_id kody_id name")},
 		"varSet": {"package name value", ""}, "varDelete": {"package name", ""}, "varList": {"package", "variables.name variables.value"},
 		"runList": {"cursor", "runs.run_id next_cursor"}, "runGet": {"run_id", "run logs"},
+		"jobList": {"kodyId page", under("jobs.", "name schedule enabled next_run_at last_run")}, "jobRunNow": {"kodyId jobName", "run_id"},
+		"workflowRunList":          {"kodyId limit cursor", "total next_cursor " + under("runs.", "id run_at caused_by")},
 		"webhookSyntheticDispatch": {webhook + " request.json request.headers params", "run.synthetic logs"},
 		"execute":                  {"code params", ""},
 	}

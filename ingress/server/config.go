@@ -6,6 +6,7 @@ import (
 	"net"
 	"time"
 
+	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/eventstore"
 	"github.com/hookwell/hookwell/ingress/acme"
 	"github.com/hookwell/hookwell/ingress/github"
@@ -50,6 +51,9 @@ type Config struct {
 	Logger   *slog.Logger
 	// Seed is as in control.Config.
 	Seed []byte
+	// HoldJobs and FollowUpLimits are as in delivery.Config.
+	HoldJobs       bool
+	FollowUpLimits domain.FollowUpLimits
 	// NATS, if it has a URL, sends every run to the workers there.
 	NATS fleet.NATS
 	// WorkerPatience is how long a worker may be silent before its runs go to another.

@@ -45,7 +45,7 @@ func newEstate(t *testing.T, mark string) *estate {
 	servertest.Do(s, api.AddUser, control.UserRef{Name: "third-user"})
 	e.owner.connectGitHub()
 
-	e.private = []string{mark, "private-job", path.Base(e.hook.URL), e.hook.Handle, secret.Value, token.Token, token.ID, pkg.PackageID, "approved.example", "allowed.example", "acme-bot", "third-user"}
+	e.private = []string{mark, path.Base(e.hook.URL), e.hook.Handle, secret.Value, token.Token, token.ID, pkg.PackageID, "approved.example", "allowed.example", "acme-bot", "third-user", "private-job"}
 	e.params = strings.NewReplacer("{$}", "", "{package}", "shop", "{webhook}", "orders", "{delivery}", e.hook.History()[0].ID, "{token}", s.Operator.ID+"-guess")
 	e.forms = map[string][]string{
 		"/login": {"name", "me", "password", token.Token}, "/setup/{token}": {"password", password, "again", password},

@@ -33,7 +33,7 @@ const post = async (url, headers) => {
 }
 const tools = { storage: packageStorage(), step, workflows, post }
 export default (params) => {
-  const code = params.code ?? process.env.JOB ?? 'params'
+  const code = params.code ?? (params.job && process.env.JOB) ?? 'params'
   return new Function('params', ...Object.keys(tools), 'return ' + code)(params, ...Object.values(tools))
 }`
 

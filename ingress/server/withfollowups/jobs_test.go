@@ -66,9 +66,12 @@ func TestRunsOfAJobDoNotOverlap(t *testing.T) {
 	s, arrived, release := start(t), make(chan struct{}, 8), make(chan struct{})
 	slow := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
 		arrived <- struct{}{}
-		<-release
+		select {
+		case <-release:
+		case <-t.Context().Done():
+		}
 	}))
-	defer slow.Close()
+	t.Cleanup(slow.Close)
 	s.setJobCode("post(%q)", slow.URL)
 	s.publish(hourly)
 	s.Advance(time.Hour)
@@ -119,8 +122,9 @@ func TestAJobThatRunsOnceOrIsDisabled(t *testing.T) {
 	s.letTheClockTick()
 	expect(t, "the runs", fmt.Sprint(len(s.list("job:digest")), len(s.list("job:off"))), "1 0")
 
-	asked := servertest.Do(s.Server, api.RunJob, control.JobRef{Package: "p", Job: "off"})
-	expect(t, "a run that the owner asks for", s.ended(asked.ID).Delivery.Outcome, domain.Delivered)
+	asked, err := api.RunJob.Call(context.Background(), s.ClientWithToken("me", domain.AgentToken), control.JobRef{Package: "p", Job: "off"})
+	testkit.OK(t, err)
+	expect(t, "a run that an agent asks for", s.ended(asked.ID).Delivery.Outcome, domain.Delivered)
 	s.publish(`{}`)
 	expect(t, "the jobs that are left", servertest.Do(s.Server, api.ListJobs, control.JobQuery{}).Total, 0)
 	s.replay()
