@@ -14,9 +14,6 @@ const (
 	LogRetention    = 30 * 24 * time.Hour
 )
 
-// DeliveryID names a delivery by the position of its first event.
-func DeliveryID(position uint64) string { return "dlv_" + strconv.FormatUint(position, 10) }
-
 // ParseDeliveryID returns the position that an id names. Event.Names says whether the event there is that delivery's.
 func ParseDeliveryID(id string) (uint64, error) {
 	digits, ok := strings.CutPrefix(strings.ToLower(id), "dlv_")

@@ -38,6 +38,11 @@ func (epochs Epochs) At(position uint64) string {
 	return ""
 }
 
+// Has reports whether an epoch has had a name.
+func (epochs Epochs) Has(name string) bool {
+	return slices.ContainsFunc(epochs, func(epoch Epoch) bool { return epoch.Name == name })
+}
+
 // After returns the epochs as they are known once the next event has been seen.
 func (epochs Epochs) After(e *Event) Epochs {
 	if e.Epoch == epochs.At(e.Position) {

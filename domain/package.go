@@ -35,6 +35,7 @@ type Release struct {
 	Webhooks       []manifest.Webhook      `json:"webhooks"`
 	Jobs           map[string]manifest.Job `json:"jobs,omitempty"`
 	Programs       map[string]Program      `json:"programs"`
+	Provenance
 }
 
 // Webhook returns the declaration with that name, or nil.

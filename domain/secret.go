@@ -27,6 +27,11 @@ func (s *Secret) ValidRevisions(now time.Time) []uint64 {
 	return []uint64{s.Revision}
 }
 
+// Has reports whether a revision is the current or the previous one. A nil Secret has none.
+func (s *Secret) Has(revision uint64) bool {
+	return s != nil && (s.Revision == revision || s.PreviousRevision == revision)
+}
+
 // SecretSet gives a secret a new value.
 type SecretSet struct {
 	fact

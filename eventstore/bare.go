@@ -13,7 +13,7 @@ import (
 // scratchDir, in the data directory, exists only while a replay or a rebuild runs.
 const scratchDir = "scratch"
 
-// Bare is a store with rows and a log alone, and little memory. It has no writer, vault or modules.
+// Bare is a store with rows, a log and modules alone, and little memory. It has no writer or vault.
 type Bare struct {
 	*Store
 	remove func() error
@@ -28,7 +28,7 @@ func openBare(o Options, dir string, options *pebble.Options) (*Bare, error) {
 	if err != nil {
 		return nil, explainInUse(err, o)
 	}
-	b := &Bare{&Store{Rows: kv.NewRows(db), options: o, db: db}, func() error { return nil }}
+	b := &Bare{&Store{Rows: kv.NewRows(db), Modules: modulesOf(o), options: o, db: db}, func() error { return nil }}
 	if b.Log, err = openLog(b.Rows, o.Logger); err != nil {
 		return nil, errors.Join(err, b.Close())
 	}

@@ -34,6 +34,7 @@ func (b *Bare) UnlockVault(master []byte) error {
 		return err
 	}
 	b.Vault = newVault(o, b.Rows, ring, newSealer(key))
+	b.Vault.log = b.Log
 	b.Queue = &Queue{rows: b.Rows, vault: b.Vault}
 	return nil
 }
@@ -84,7 +85,7 @@ func (s *Store) checkEntry(key kv.Key, last uint64, visit VaultVisit) error {
 	if now, err := s.Queue.entry(key); err != nil || now == nil || now.BodyKey != e.BodyKey {
 		return err // it has ended in the meantime
 	}
-	return visit(e.Delivery, e.Delivery, fmt.Errorf("%s: %w", domain.DeliveryID(e.Delivery), fault))
+	return visit(e.Delivery, e.Delivery, fmt.Errorf("%s: %w", s.Log.DeliveryID(e.Delivery), fault))
 }
 
 // recentChunk spares the rows of one chunk the opening of its key.
@@ -113,7 +114,7 @@ func (s *Store) checkKeptRow(key kv.Key, value []byte, recent *recentChunk, visi
 		// It has expired, or its keys have changed since the scan began, or it is damaged.
 		var fault error
 		if plain, found, fault = s.Vault.readKept(key); fault != nil {
-			fault = fmt.Errorf("the stored %s of %s cannot be read: %w", kind, domain.DeliveryID(data.Delivery), fault)
+			fault = fmt.Errorf("the stored %s of %s cannot be read: %w", kind, s.Log.DeliveryID(data.Delivery), fault)
 			return visit(data.Delivery, run.Position, fault)
 		}
 	}

@@ -12,8 +12,8 @@ import (
 // The vault's encryption proves only that a row was written with its keys. Whoever has those can write another, and
 // cannot change the log unnoticed. So what is read back is held against the event that stands for it.
 
-func altered(what string, delivery uint64) error {
-	return fmt.Errorf("the stored %s of %s %w", what, domain.DeliveryID(delivery), domain.ErrAltered)
+func (v *Vault) altered(what string, delivery uint64) error {
+	return fmt.Errorf("the stored %s of %s %w", what, v.log.DeliveryID(delivery), domain.ErrAltered)
 }
 
 // IsResult reports whether a result is the one that a RunFinished records.
@@ -56,7 +56,7 @@ func (v *Vault) checkKept(run *domain.Event, kind KeptKind, plain []byte) error 
 		matches = *tag == v.tag(runPlace(byte(kind), d), sha256.Sum256(plain))
 	}
 	if !matches {
-		return altered(kind.String(), d.Delivery)
+		return v.altered(kind.String(), d.Delivery)
 	}
 	return nil
 }
@@ -75,7 +75,7 @@ func (v *Vault) CheckPayload(delivery uint64, encoded []byte) error {
 		return err
 	}
 	if !v.isPayload(received, encoded) {
-		return altered(KeptPayload.String(), delivery)
+		return v.altered(KeptPayload.String(), delivery)
 	}
 	return nil
 }

@@ -18,12 +18,16 @@ type Modules struct {
 	disk  vfs.FS
 	dir   string
 	loans loans
-	// keeping is shared by those who need no file to be deleted meanwhile: publishes and backups.
+	// keeping is shared by those who need no file to be deleted meanwhile: publishes, backups and replays.
 	keeping sync.RWMutex
 }
 
+func modulesOf(o Options) *Modules {
+	return &Modules{disk: o.FS, dir: o.FS.PathJoin(o.Dir, modulesDir)}
+}
+
 func openModules(o Options) (*Modules, error) {
-	m := &Modules{disk: o.FS, dir: o.FS.PathJoin(o.Dir, modulesDir)}
+	m := modulesOf(o)
 	if err := makeDir(m.disk, m.dir); err != nil {
 		return nil, err
 	}
@@ -45,6 +49,21 @@ func (m *Modules) Get(hash string) ([]byte, error) {
 		return content, nil
 	}
 	return m.stored(hash)
+}
+
+// Check reads a module's file. Its error is fs.ErrNotExist or ErrDamaged if that is missing or changed.
+func (m *Modules) Check(hash string) error {
+	if !isModuleHash(hash) {
+		return fs.ErrNotExist
+	}
+	_, err := m.stored(hash)
+	return err
+}
+
+// Keep stops the files of removed packages from being deleted, until release is called.
+func (m *Modules) Keep() (release func()) {
+	m.keeping.RLock()
+	return m.keeping.RUnlock
 }
 
 func isModuleHash(name string) bool {

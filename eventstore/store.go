@@ -148,6 +148,7 @@ func (s *Store) start(loss *domain.LossAccepted) (err error) {
 	if s.Vault, err = openVault(s.options, s.Rows, last.Position == 0); err != nil {
 		return err
 	}
+	s.Vault.log = s.Log
 	s.clock.set(s.Vault.ring.Clock)
 	upkeep, err := storedUpkeep(s.Rows)
 	if err != nil {

@@ -17,6 +17,8 @@ import (
 //   - a body (SealBody): under a key of its own, which lives in an erasable row;
 //   - a package's Storage: under a permanent key.
 type Vault struct {
+	// log names the deliveries in errors.
+	log       *Log
 	options   Options
 	rows      kv.Rows
 	master    sealer

@@ -24,7 +24,7 @@ type auditLogCmd struct {
 	periodFlags
 	Package     string   `help:"Only this package's." env:"-"`
 	Type        []string `help:"Only these types of event, such as URLRevealed." env:"-"`
-	Actor       string   `help:"Only what this actor did: a token's id, local or web." env:"-"`
+	Actor       string   `help:"Only what this actor did: a user's name, a token's name or id, or local, web or link." env:"-"`
 	Secret      string   `help:"Only the runs that used this secret, the deliveries that it verified, and changes to it. NAME@REVISION narrows it to one value." env:"-" placeholder:"NAME"`
 	Host        string   `help:"Only the runs that reached this host, and changes to its grants." env:"-"`
 	Actions     bool     `help:"Only owners' actions, and not what senders and runs did." env:"-"`
@@ -84,7 +84,7 @@ func (t *eventsAsTable) page(events []control.EventInfo) error {
 	if len(events) > 0 {
 		t.any = true
 		table(events, "EVENT\tTIME\tACCOUNT\tACTOR\tTYPE\tSUMMARY", "", func(e control.EventInfo) []any {
-			return []any{e.Position, e.Time, e.Account, e.Actor, e.Type, e.Summary}
+			return []any{e.Position, e.Time, e.Account, e.Who, e.Type, e.Summary}
 		})
 	}
 	return nil
@@ -130,11 +130,11 @@ type eventsAsCSV struct{ begun bool }
 func (c *eventsAsCSV) page(events []control.EventInfo) error {
 	var rows [][]string
 	if !c.begun {
-		c.begun, rows = true, [][]string{{"position", "time", "type", "account", "actor", "package", "webhook", "delivery", "summary"}}
+		c.begun, rows = true, [][]string{{"position", "time", "type", "account", "actor", "package", "webhook", "delivery", "summary", "who"}}
 	}
 	for _, e := range events {
 		row := []string{
-			strconv.FormatUint(e.Position, 10), e.Time.Format("2006-01-02T15:04:05.000Z07:00"), e.Type, e.Account, e.Actor, e.Package, e.Webhook, e.Delivery, e.Summary,
+			strconv.FormatUint(e.Position, 10), e.Time.Format("2006-01-02T15:04:05.000Z07:00"), e.Type, e.Account, e.Actor, e.Package, e.Webhook, e.Delivery, e.Summary, e.Who,
 		}
 		for i := range row {
 			row[i] = spreadsheetText(row[i])

@@ -112,9 +112,9 @@ func showReceipt(receipt *audit.Proved, matches map[domain.Part]uint64) {
 	if len(receipt.Published) > 0 {
 		pkg = receipt.Published[0].Data.(*domain.PackagePublished).KodyID
 	}
-	say("OK: these events of %s are in the signed log of %d events.", domain.DeliveryID(first.Position), receipt.Checkpoint.N)
+	say("OK: these events of %s are in the signed log of %d events.", first.DeliveryID(), receipt.Checkpoint.N)
 	for _, e := range receipt.Events {
-		say("  %d  %s  %s", e.Position, cell(e.Time), oneLine(audit.Summary(e, pkg)))
+		say("  %d  %s  %s", e.Position, cell(e.Time), oneLine(audit.Summary(e, pkg, domain.Epochs{{Name: first.Epoch}})))
 	}
 	for _, e := range receipt.Published {
 		say("%s", oneLine(describeVersion(e, target.Webhook)))

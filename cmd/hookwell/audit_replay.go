@@ -153,6 +153,11 @@ func showReport(r audit.Report) {
 	if r.UncheckedBodies > 0 {
 		say("\nNot checked: %d bodies of data format 1, which are not kept as they arrived.", r.UncheckedBodies)
 	}
+	if r.SignatureChecked {
+		say("\nThe log is signed by the given key.")
+	} else {
+		say("\nNo signature was checked: that takes an export, and --key.")
+	}
 	if len(r.Violations) > 0 {
 		say("")
 		table(r.Violations, "EVENT\tRULE\tFAULT", "", func(v audit.Violation) []any { return []any{v.Position, v.Rule, v.Message} })

@@ -12,6 +12,7 @@ import (
 type packageCmd struct {
 	List     packageListCmd     `cmd:"" help:"List packages." example:"hookwell package list"`
 	Show     packageShowCmd     `cmd:"" help:"Show a package's webhooks, hosts and versions." example:"hookwell package show my-package"`
+	Download packageDownloadCmd `cmd:"" help:"Write the code of a version, as it ran, to a new directory." example:"hookwell package download my-package 3"`
 	Rollback packageRollbackCmd `cmd:"" help:"Make an earlier version live again." example:"hookwell package rollback my-package 3"`
 	Remove   packageRemoveCmd   `cmd:"" help:"Remove a package, with its URLs and its storage." example:"hookwell package remove my-package"`
 	Allow    packageAllowCmd    `cmd:"" help:"Let a package fetch from a host." example:"hookwell package allow my-package api.github.com"`
@@ -47,8 +48,8 @@ func (c *packageShowCmd) Run(ctx context.Context) error {
 		say("Allowed hosts: %s\n", cell(p.AllowedHosts))
 		showWebhooks(p.Webhooks)
 		say("")
-		table(p.Versions, "VERSION\tPUBLISHED\tWEBHOOKS\tROLLBACK TO", "", func(v control.VersionInfo) []any {
-			return []any{v.Version, v.PublishedAt, v.WebhookCount, unlessZero(v.RollbackTo)}
+		table(p.Versions, "VERSION\tPUBLISHED\tWEBHOOKS\tROLLBACK TO\tSOURCE", "", func(v control.VersionInfo) []any {
+			return []any{v.Version, v.PublishedAt, v.WebhookCount, unlessZero(v.RollbackTo), v.Describe()}
 		})
 		showNextSteps(p.PackageInfo, p.Webhooks)
 	})

@@ -30,18 +30,26 @@ func (c *publishCmd) Run(ctx context.Context) error {
 }
 
 func publishDir(ctx context.Context, client *api.Client, dir string, opts build.Options) (control.Published, error) {
+	// A build may write files, so git is asked first.
+	git, err := build.GitOf(ctx, dir)
+	if err != nil {
+		git = nil
+		note("No commit is recorded: %v", err)
+	}
 	built, err := build.Dir(ctx, dir, opts)
 	if err != nil {
 		return control.Published{}, err
 	}
-	return api.Publish.Call(ctx, client, control.BuiltFrom(built))
+	in := control.BuiltFrom(built)
+	in.Git = git
+	return api.Publish.Call(ctx, client, in)
 }
 
 func showPublished(p control.Published) {
 	if p.Unchanged {
 		say("%s is unchanged, at version %d.", p.Name, p.Version)
 	} else {
-		say("Published %s, version %d.", p.Name, p.Version)
+		say("Published %s, version %d%s.", p.Name, p.Version, oneLine(p.From()))
 	}
 	for _, warning := range p.Warnings {
 		note("%s", warning)

@@ -26,6 +26,9 @@ func (s *Sender) SecretName() string { return s.secretName }
 // NeedsSecret reports whether a secret verifies requests or handshakes.
 func (s *Sender) NeedsSecret() bool { return s.broken == nil && s.secretFrom != fromNobody }
 
+// VerifiesWithSecret reports whether a delivery is accepted only if a secret verifies it.
+func (s *Sender) VerifiesWithSecret() bool { return s.NeedsSecret() && len(s.schemes) > 0 }
+
 // MintsSecret reports whether minting must make the webhook's OwnSecret.
 func (s *Sender) MintsSecret() bool { return s.secretFrom == fromOwner && s.secretName == OwnSecret }
 

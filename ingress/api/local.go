@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/google/renameio/v2"
 
+	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/ingress/control"
 )
 
@@ -22,7 +23,6 @@ import (
 const (
 	localFile  = "local.json"
 	userHeader = "Hookwell-User"
-	localActor = "local"
 )
 
 // Announce writes how commands on this machine reach the server, and returns a function that takes that back.
@@ -68,7 +68,7 @@ func ByToken(c *control.Control) Authenticator {
 func ByLocalToken(c *control.Control, token, operator string) Authenticator {
 	return func(r *http.Request) (control.Caller, error) {
 		if subtle.ConstantTimeCompare([]byte(bearer(r)), []byte(token)) == 1 {
-			return c.Users.As(cmp.Or(r.Header.Get(userHeader), operator), localActor)
+			return c.Users.As(cmp.Or(r.Header.Get(userHeader), operator), domain.LocalActor)
 		}
 		return c.Tokens.Authenticate(bearer(r))
 	}

@@ -10,6 +10,7 @@ var (
 	Publish         = operation("package.publish", packages, (*control.PackageService).Publish).limitedTo(maxPublishBytes)
 	ListPackages    = operation("package.list", packages, (*control.PackageService).List)
 	ShowPackage     = operation("package.show", packages, (*control.PackageService).Show)
+	DownloadPackage = sequence("package.download", packages, (*control.PackageService).Download)
 	RollbackPackage = operation("package.rollback", packages, (*control.PackageService).Rollback)
 	RemovePackage   = operation("package.remove", packages, (*control.PackageService).Remove)
 	AllowHost       = operation("package.allow", packages, (*control.PackageService).AllowHost)
@@ -81,7 +82,7 @@ var (
 // Operations lists every route of the API.
 func Operations() []Route {
 	return []Route{
-		Publish, ListPackages, ShowPackage, RollbackPackage, RemovePackage, AllowHost, DenyHost,
+		Publish, ListPackages, ShowPackage, DownloadPackage, RollbackPackage, RemovePackage, AllowHost, DenyHost,
 
 		SetSecret, GenerateSecret, ListSecrets, DeleteSecret, ApproveSecretHost, RevokeSecretHost,
 		ExposeSecret, ConcealSecret, SetVariable, ListVariables, DeleteVariable,

@@ -2,7 +2,6 @@ package control
 
 import (
 	"context"
-	"slices"
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/eventstore"
@@ -20,8 +19,7 @@ func (c *UserService) EnsureOperator(ctx context.Context, name string) (*domain.
 			}
 			tx.Append(newID("acc"), "", &domain.AccountCreated{Name: name, Operator: true})
 		}
-		all := accounts.Of("")
-		operator = all[slices.IndexFunc(all, func(a *domain.Account) bool { return a.Operator })]
+		operator = state.Catalog.Operator()
 		return nil
 	})
 	return operator, err

@@ -3,6 +3,7 @@ package control
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"regexp"
@@ -98,7 +99,7 @@ func (c *IntegrationService) Apply(ctx context.Context, caller Caller, in Applic
 	} else {
 		out.Error = new(explainGitHub(err, scrub.New([]byte(hook.URL), []byte(address.Secret), []byte(hook.Secret), []byte(token))))
 	}
-	return out, c.note(ctx, caller, &domain.ApplyFinished{
+	return out, c.recordAnswer(ctx, caller, &domain.ApplyFinished{
 		Target: d.mint.Target, Repository: started.Repository, HTTPStatus: out.HTTPStatus, RemoteID: registered.ID,
 	})
 }
@@ -213,4 +214,14 @@ func explainGitHub(err error, secrets *scrub.Scrubber) string {
 		return text + " (redirects are not followed: if the repository has moved, give its new owner and name)"
 	}
 	return text
+}
+
+// recordAnswer records a provider's answer, as the server's own act if the caller's token has been revoked meanwhile.
+func (c *core) recordAnswer(ctx context.Context, caller Caller, data domain.EventData) error {
+	err := c.note(ctx, caller, data)
+	if errors.Is(err, domain.ErrBadToken) {
+		caller.Actor = ""
+		return c.note(ctx, caller, data)
+	}
+	return err
 }

@@ -3,7 +3,6 @@ package control
 import (
 	"context"
 	"errors"
-	"io"
 	"time"
 
 	"github.com/hookwell/hookwell/eventstore/tree"
@@ -13,7 +12,8 @@ import (
 // AuditService reads, proves and replays the log.
 type AuditService struct {
 	*core
-	signer *tree.Signer
+	signer    *tree.Signer
+	followers followers
 }
 
 // freshSigner returns the signer once its tree has every event so far.
@@ -47,23 +47,6 @@ func (c *AuditService) Checkpoint(ctx context.Context, _ Caller, _ None) (Signed
 	}
 	checkpoint, err := signer.Checkpoint()
 	return SignedCheckpoint{checkpoint.N, checkpoint.Hash.String(), checkpoint.Note}, err
-}
-
-// ExportRange says where an export starts. The default is the first event.
-type ExportRange struct {
-	From uint64 `json:"from,omitzero"`
-}
-
-// Export writes an export of every account's events.
-func (c *AuditService) Export(ctx context.Context, caller Caller, in ExportRange, w io.Writer) error {
-	if err := caller.mustOperate("export the log"); err != nil {
-		return err
-	}
-	signer, err := c.freshSigner(ctx)
-	if err != nil {
-		return err
-	}
-	return audit.Export(w, signer, in.From)
 }
 
 // ReplayOptions may ask for the state at a time.

@@ -221,7 +221,7 @@ func (p *catchUpPass) recordAndAsk(token string, m missed) error {
 		return fromGitHub(err)
 	}
 	refused := &domain.RedeliveryRefused{Target: hook.Target, RemoteDelivery: id, HTTPStatus: status}
-	if err := p.note(p.alive, p.caller, refused); err != nil {
+	if err := p.recordAnswer(p.alive, p.caller, refused); err != nil {
 		return err
 	}
 	aboutTheDelivery := []int{http.StatusBadRequest, http.StatusNotFound, http.StatusUnprocessableEntity}

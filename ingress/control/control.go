@@ -68,18 +68,21 @@ type core struct {
 	config Config
 	// Accounts have shares of these. overQuota is the turn of an account at its quota to make a change.
 	bundlers, liveViews, overQuota *share.Pool
+	failures                       failedSignIns
 }
 
 // New returns a Control.
 func New(config Config) *Control {
 	pool := func(size int) *share.Pool { return share.NewPool(size, config.Store.Accounts) }
 	c := &core{config: config, bundlers: pool(maxBundlers), liveViews: pool(maxLiveViews), overQuota: pool(1)}
+	c.failures.tallies = map[string]*failureTally{}
 	integrations := &IntegrationService{core: c}
 	return &Control{
 		Users: &UserService{c}, Logins: newLoginService(c), Tokens: &TokenService{c},
 		Packages: &PackageService{core: c}, Secrets: &SecretService{c}, Webhooks: &WebhookService{c},
 		Integrations: integrations, CatchUp: newCatchUpService(integrations), Deliveries: &DeliveryService{c},
-		Audit: &AuditService{core: c, signer: tree.NewSigner(config.Store)}, Server: &ServerService{c},
+		Audit:  &AuditService{core: c, signer: tree.NewSigner(config.Store), followers: followers{last: map[string]recordedExport{}}},
+		Server: &ServerService{c},
 		Listen: newListenService(c),
 	}
 }
@@ -87,7 +90,7 @@ func New(config Config) *Control {
 // Caller is who asks. Get one from Authenticate or As.
 type Caller struct {
 	Account *domain.Account
-	// Actor is recorded in events: a token's id, "local", "web" or "link".
+	// Actor is the asker that domain.Catalog.Identify takes. It is empty where the server acts on its own.
 	Actor string
 	Kind  domain.TokenKind
 	// Scope is that of the caller's token, if it has one.
@@ -119,6 +122,9 @@ func (c Caller) MustManage() error {
 }
 
 func (c Caller) mustOwn(action string) error {
+	if err := c.MustManage(); err != nil {
+		return err
+	}
 	if c.Kind != domain.OwnerToken {
 		return domain.Errorf(domain.CodeForbidden, "an agent cannot %s: ask the owner to", action)
 	}
@@ -152,8 +158,8 @@ var errMustWait = errors.New("the change must wait for its turn")
 func (c *core) change(ctx context.Context, caller Caller, decide func(change) error) error {
 	paced := false
 	decideIfDue := func(tx *eventstore.Tx, state *projections.WriterState) error {
-		if state.Catalog.Accounts.ByID(caller.Account.ID) == nil {
-			return errUnauthorized
+		if state.Catalog.Accounts.ByID(caller.Account.ID) == nil || state.Catalog.CheckActor(caller.Actor) != nil {
+			return domain.ErrBadToken
 		}
 		if !paced && tx.Quota(caller.Account.ID).Full() {
 			return errMustWait

@@ -84,7 +84,7 @@ func (c *core) findDelivery(ctx context.Context, caller Caller, id string) (*his
 		return nil, err
 	}
 	delivery, err := c.config.Projections.History.Delivery(position)
-	if err == nil && (delivery == nil || delivery.First.Account != caller.Account.ID) {
+	if err == nil && (delivery == nil || delivery.First.Account != caller.Account.ID || !delivery.First.Names(id)) {
 		return nil, domain.NotFound("there is no delivery %s: see `hookwell deliveries`", id)
 	}
 	return delivery, err
@@ -176,7 +176,7 @@ func (c *core) runOf(e *domain.Event, finished *domain.RunFinished) (Run, error)
 		NoRetry: finished.NoRetry, Altered: altered,
 	}
 	for i := range uint64(finished.FollowUps) {
-		run.FollowUps = append(run.FollowUps, domain.DeliveryID(e.Position+1+i))
+		run.FollowUps = append(run.FollowUps, c.config.Store.Log.DeliveryID(e.Position+1+i))
 	}
 	if result := kept[eventstore.KeptResult]; result != "" {
 		run.Result = jsontext.Value(result)

@@ -30,11 +30,12 @@ const (
 // EventFilter selects events. Since is inclusive and Until is not.
 type EventFilter struct {
 	// Package may also name one that has been removed.
-	Package string    `json:"package,omitempty"`
-	Types   []string  `json:"types,omitempty"`
-	Actor   string    `json:"actor,omitempty"`
-	Since   time.Time `json:"since,omitzero"`
-	Until   time.Time `json:"until,omitzero"`
+	Package string   `json:"package,omitempty"`
+	Types   []string `json:"types,omitempty"`
+	// Actor is an event's own word for it, or the name of a person or a token.
+	Actor string    `json:"actor,omitempty"`
+	Since time.Time `json:"since,omitzero"`
+	Until time.Time `json:"until,omitzero"`
 	// Secret is a name, or NAME@REVISION. It and Host select the runs that used them, and what owners did to them.
 	Secret string `json:"secret,omitempty"`
 	Host   string `json:"host,omitempty"`
@@ -48,11 +49,14 @@ type EventFilter struct {
 
 // EventInfo describes an event. Account and Package are names, or ids where the name is gone.
 type EventInfo struct {
-	Position  uint64         `json:"position"`
-	Time      time.Time      `json:"time"`
-	Type      string         `json:"type"`
-	Account   string         `json:"account"`
-	Actor     string         `json:"actor,omitempty"`
+	Position uint64    `json:"position"`
+	Time     time.Time `json:"time"`
+	Type     string    `json:"type"`
+	Account  string    `json:"account"`
+	Actor    string    `json:"actor,omitempty"`
+	// By is the person behind the Actor, and Who says both in plain words.
+	By        *domain.Person `json:"by,omitzero"`
+	Who       string         `json:"who"`
 	Package   string         `json:"package,omitempty"`
 	PackageID string         `json:"package_id,omitempty"`
 	Webhook   string         `json:"webhook,omitempty"`
@@ -110,12 +114,14 @@ type eventSearch struct {
 	// account and pkg are ids, and empty for any.
 	account, pkg string
 	effects      *effectFilter
+	// tokenHolders has what personOf has found, by token.
+	tokenHolders map[string]*domain.Person
 }
 
 func (c *AuditService) searchEvents(ctx context.Context, caller Caller, in EventFilter) (s *eventSearch, err error) {
-	s = &eventSearch{core: c.core, filter: in, account: caller.Account.ID}
+	s = &eventSearch{core: c.core, filter: in, account: caller.Account.ID, tokenHolders: map[string]*domain.Person{}}
 	if in.AllAccounts {
-		if err := caller.mustOperate("see every account's events"); err != nil {
+		if err := caller.mustAuditAll("see every account's events"); err != nil {
 			return nil, err
 		}
 		s.account = ""
@@ -126,7 +132,7 @@ func (c *AuditService) searchEvents(ctx context.Context, caller Caller, in Event
 	if s.effects, err = newEffectFilter(c.config.Store.Log, in); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(s.bound(), c.freshHistory(ctx)); err != nil {
+	if err := errors.Join(c.logFailuresOf(caller.Account), s.bound(), c.freshHistory(ctx)); err != nil {
 		return nil, err
 	}
 	if in.Package != "" {
@@ -184,7 +190,8 @@ func (s *eventSearch) packageID(caller Caller) (id string, err error) {
 		return ref, nil
 	}
 	err = s.actionsBack(caller.Account.ID, 0, func(e *domain.Event) bool {
-		if d, is := e.Data.(*domain.PackagePublished); is && (strings.EqualFold(d.KodyID, ref) || strings.EqualFold(d.Name, ref)) {
+		d, is := e.Data.(*domain.PackagePublished)
+		if is && e.Account == caller.Account.ID && (strings.EqualFold(d.KodyID, ref) || strings.EqualFold(d.Name, ref)) {
 			id = d.Package
 		}
 		return id == ""
@@ -270,8 +277,8 @@ func (s *eventSearch) match(line []byte) (*domain.Event, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.account != "" && e.Account != s.account || s.pkg != "" && audit.PackageOf(line) != s.pkg ||
-		len(f.Types) > 0 && !slices.Contains(f.Types, e.Type()) || f.Actor != "" && !strings.EqualFold(e.Actor, f.Actor) ||
+	if s.account != "" && !e.InLogOf(s.account) || s.pkg != "" && audit.PackageOf(line) != s.pkg ||
+		len(f.Types) > 0 && !slices.Contains(f.Types, e.Type()) || f.Actor != "" && !s.isBy(e) ||
 		f.Actions && !domain.IsAction(e) {
 		return nil, nil
 	}
@@ -299,8 +306,9 @@ func (s *eventSearch) describe(e *domain.Event) EventInfo {
 		info.Webhook = target.Webhook
 	}
 	if delivery, is := domain.DeliveryOf(e); is {
-		info.Delivery = domain.DeliveryID(delivery)
+		info.Delivery = s.config.Store.Log.DeliveryID(delivery)
 	}
-	info.Summary = audit.Summary(e, info.Package)
+	info.By = s.personOf(e)
+	info.Who, info.Summary = domain.DescribeActor(e.Actor, info.By), audit.Summary(e, info.Package, s.config.Store.Log.Epochs())
 	return info
 }

@@ -2,8 +2,6 @@ package control
 
 import (
 	"context"
-	"net"
-	"net/netip"
 	"slices"
 	"strings"
 
@@ -68,7 +66,7 @@ func (c *PackageService) setHost(ctx context.Context, caller Caller, in PackageH
 			return err
 		}
 		host, changes, err := hostChange(pkg.AllowedHosts, in.Host, allowed)
-		if err == nil && allowed && NamesAnAddress(host) && !caller.Account.Operator {
+		if err == nil && allowed && domain.NamesAnAddress(host) && !caller.Account.Operator {
 			err = domain.Errorf(domain.CodeForbidden, "only the operator can allow an IP address or localhost, since those "+
 				"can reach the server's own network: ask them to, on the Users page or with `hookwell package allow %s %s --user %s`",
 				pkg.Release.KodyID, domain.QuoteHost(host), caller.Account.Name)
@@ -99,13 +97,4 @@ func (c Caller) actingFor(catalog *domain.Catalog, user string) (_ Caller, err e
 	}
 	c.Account, err = findUser(catalog, user)
 	return c, err
-}
-
-// NamesAnAddress reports whether a host is one that only the operator may allow.
-func NamesAnAddress(host string) bool {
-	if name, _, err := net.SplitHostPort(host); err == nil {
-		host = name
-	}
-	_, err := netip.ParseAddr(strings.Trim(host, "[]"))
-	return err == nil || host == "localhost"
 }

@@ -129,7 +129,7 @@ func (c *PackageService) RunJob(ctx context.Context, caller Caller, in JobRef) (
 	if err != nil {
 		return DeliveryRef{}, err
 	}
-	return DeliveryRef{domain.DeliveryID(position)}, nil
+	return DeliveryRef{c.config.Store.Log.DeliveryID(position)}, nil
 }
 
 // jobsInThePast has a line for each job that a publish starts at once, because its one time has passed.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
+	"net/netip"
 	"strings"
 	"time"
 
@@ -11,7 +12,6 @@ import (
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/eventstore"
-	"github.com/hookwell/hookwell/projections"
 )
 
 // SetupPath, followed by a token, is the page that a one-time link opens.
@@ -20,8 +20,6 @@ const SetupPath = "/setup/"
 const (
 	linkLifetime    = 24 * time.Hour
 	linkDigestScope = "link"
-	// linkActor tells, in the audit log, a password that was chosen without the old one.
-	linkActor = "link"
 )
 
 var errLink = domain.NotFound("this link has been used, has expired or has been replaced: the operator gets a new one with `hookwell user passwd NAME --link`")
@@ -32,11 +30,19 @@ type link struct {
 	Expires time.Time `json:"expires"`
 	// SignIn links open a session and ask for no password.
 	SignIn bool `json:"sign_in"`
+	// Recorded is false for a link from format 1, which had no event for one. It gets its event when it is used.
+	Recorded bool `json:"recorded"`
+}
+
+func (l link) event(account *domain.Account) *domain.SetupLinkIssued {
+	return &domain.SetupLinkIssued{Name: account.Name, Expires: l.Expires, SignIn: l.SignIn}
 }
 
 func (c *core) issueLink(w change, account *domain.Account, signIn bool) (url string) {
 	token := account.ID + "-" + strings.ToLower(rand.Text())
-	row, _ := json.Marshal(link{c.config.Store.Vault.Digest(linkDigestScope, []byte(token)), w.Now().Add(linkLifetime), signIn}) // cannot fail
+	issued := link{c.config.Store.Vault.Digest(linkDigestScope, []byte(token)), w.Now().Add(linkLifetime), signIn, true}
+	row, _ := json.Marshal(issued) // cannot fail
+	w.Append(account.ID, w.caller.Actor, issued.event(account))
 	w.SetCredential(eventstore.SetupLink(account.ID), row)
 	return c.config.AdminOrigin() + SetupPath + token
 }
@@ -77,39 +83,52 @@ type Invitation struct {
 
 // OpenLink describes a link without spending it, since chat programs and browsers fetch links unasked.
 func (c *LoginService) OpenLink(token string) (Invitation, error) {
+	account, stored, err := c.findLink(token)
+	return Invitation{account, !stored.SignIn}, err
+}
+
+func (c *LoginService) findLink(token string) (account *domain.Account, stored link, err error) {
 	id, _, _ := strings.Cut(token, "-")
-	account := c.account(id)
-	if account == nil {
-		return Invitation{}, errLink
+	if account = c.account(id); account == nil {
+		return nil, stored, errLink
 	}
 	row, found, err := c.config.Store.Vault.Credential(eventstore.SetupLink(id))
-	var stored link
 	if found && err == nil {
 		err = json.Unmarshal(row, &stored)
 	}
 	if err != nil {
-		return Invitation{}, err
+		return nil, stored, err
 	}
 	digest := c.config.Store.Vault.Digest(linkDigestScope, []byte(token))
 	if subtle.ConstantTimeCompare([]byte(digest), []byte(stored.Digest)) != 1 || c.config.Store.Now().After(stored.Expires) {
-		return Invitation{}, errLink
+		return nil, stored, errLink
 	}
-	return Invitation{account, !stored.SignIn}, nil
+	return account, stored, nil
 }
 
-// UseLink spends a link, and sets the password if the link asks for one.
-func (c *LoginService) UseLink(ctx context.Context, token, password string) (login Login, err error) {
+// UseLink spends a link and signs in whoever has it. It sets the password if the link asks for one.
+func (c *LoginService) UseLink(ctx context.Context, token, password string, from netip.Addr) (Login, error) {
 	c.spending.Lock()
 	defer c.spending.Unlock()
-	invitation, err := c.OpenLink(token)
+	account, stored, err := c.findLink(token)
 	if err != nil {
 		return Login{}, err
 	}
-	if invitation.NeedsPassword {
-		return c.setPassword(ctx, invitation.Account, linkActor, password)
+	var hash []byte
+	if !stored.SignIn {
+		if hash, err = c.hashPassword(ctx, password); err != nil {
+			return Login{}, err
+		}
 	}
-	return c.loginOf(invitation.Account), c.submit(ctx, func(tx *eventstore.Tx, _ *projections.WriterState) error {
-		tx.DeleteCredential(eventstore.SetupLink(invitation.Account.ID))
+	err = c.change(ctx, Caller{Account: account, Actor: domain.LinkActor, Kind: domain.OwnerToken}, func(w change) error {
+		if !stored.Recorded {
+			w.Append(account.ID, "", stored.event(account))
+		}
+		w.record(&domain.SignedIn{Address: addressText(from)})
+		if w.DeleteCredential(eventstore.SetupLink(account.ID)); !stored.SignIn {
+			account = w.setPassword(account, hash)
+		}
 		return nil
 	})
+	return c.loginOf(account), err
 }

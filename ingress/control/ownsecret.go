@@ -16,7 +16,7 @@ func (c *core) mintSecret(w change, d declared) {
 	mint := w.Mints.Named(d.pkg.ID, d.webhook.Name)
 	name := mint.SecretName(sender.OwnSecret)
 	if d.webhook.Sender().MintsSecret() && w.Secrets.Named(mint.Account, name) == nil {
-		set := w.record(&domain.SecretSet{Name: name})
+		set := w.record(&domain.SecretSet{Name: name, Generated: true})
 		value := sender.GenerateSecret(c.lasting("own secret", d.pkg.Release.KodyID, d.webhook.Name))
 		w.SetCredential(eventstore.SecretValue(set.Position), []byte(value))
 	}

@@ -39,6 +39,7 @@ type PackageInfo struct {
 	PendingHosts []string `json:"pending_hosts"`
 	// Undelivered counts the deliveries that are queued, or have failed and are kept.
 	Undelivered int `json:"undelivered"`
+	domain.Provenance
 }
 
 func (c *core) packageInfo(pkg *domain.Package) PackageInfo {
@@ -46,7 +47,7 @@ func (c *core) packageInfo(pkg *domain.Package) PackageInfo {
 	pending := slices.DeleteFunc(listOf(r.RequestedHosts), func(host string) bool { return domain.HostsCover(pkg.AllowedHosts, host) })
 	return PackageInfo{
 		pkg.ID, r.KodyID, r.Name, r.Description, r.Version, pkg.PublishedAt, len(r.Webhooks),
-		listOf(pkg.AllowedHosts), pending, c.undelivered(pkg),
+		listOf(pkg.AllowedHosts), pending, c.undelivered(pkg), r.Provenance,
 	}
 }
 
@@ -101,6 +102,7 @@ type VersionInfo struct {
 	RollbackTo   int       `json:"rollback_to,omitzero"`
 	PublishedAt  time.Time `json:"published_at"`
 	WebhookCount int       `json:"webhook_count"`
+	domain.Provenance
 }
 
 // PackageDetail is a package with its webhooks and its newest versions, newest first.
@@ -125,7 +127,7 @@ func (c *PackageService) Show(ctx context.Context, caller Caller, in PackageRef)
 		if err != nil {
 			return PackageDetail{}, err
 		}
-		detail.Versions = append(detail.Versions, VersionInfo{number, version.RollbackTo, version.PublishedAt, len(version.Webhooks)})
+		detail.Versions = append(detail.Versions, VersionInfo{number, version.RollbackTo, version.PublishedAt, len(version.Webhooks), version.Provenance})
 	}
 	return detail, nil
 }

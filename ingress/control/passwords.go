@@ -12,7 +12,6 @@ import (
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/eventstore"
-	"github.com/hookwell/hookwell/projections"
 )
 
 // The length of a password, in characters.
@@ -74,30 +73,40 @@ func (c *LoginService) isPassword(ctx context.Context, account *domain.Account, 
 	return err == nil && subtle.ConstantTimeCompare(key, stored.Key) == 1, err
 }
 
-// setPassword ends the account's sessions and its link, and returns a Login under the new password.
-func (c *LoginService) setPassword(ctx context.Context, account *domain.Account, actor, password string) (login Login, err error) {
+// hashPassword returns what the vault keeps of a new password.
+func (c *LoginService) hashPassword(ctx context.Context, password string) (row []byte, err error) {
 	if length := utf8.RuneCountInString(password); length < MinPasswordLength || length > MaxPasswordLength {
-		return login, domain.Invalid("a password has from %d to %d characters, and this has %d", MinPasswordLength, MaxPasswordLength, length)
+		return nil, domain.Invalid("a password has from %d to %d characters, and this has %d", MinPasswordLength, MaxPasswordLength, length)
 	}
 	hash := newPasswordHash()
 	if hash.Key, err = c.hasher.key(ctx, password, hash); err != nil {
-		return login, err
+		return nil, err
 	}
-	row, err := json.Marshal(hash)
+	return json.Marshal(hash)
+}
+
+// setPassword ends the account's sessions and its link, and returns the account as it then is.
+func (w change) setPassword(account *domain.Account, hash []byte) *domain.Account {
+	w.SetCredential(eventstore.PasswordHash(account.ID), hash)
+	w.DeleteCredential(eventstore.SetupLink(account.ID))
+	w.Append(account.ID, w.caller.Actor, &domain.PasswordSet{})
+	return w.Accounts.ByID(account.ID)
+}
+
+// replacePassword returns a Login under a user's new password.
+func (c *LoginService) replacePassword(ctx context.Context, caller Caller, in NewPassword) (login Login, err error) {
+	hash, err := c.hashPassword(ctx, in.Password)
 	if err != nil {
 		return login, err
 	}
-	err = c.submit(ctx, func(tx *eventstore.Tx, state *projections.WriterState) error {
-		if state.Catalog.Accounts.ByID(account.ID) == nil {
-			return domain.NotFound("the user %s has been removed", account.Name)
+	err = c.change(ctx, caller, func(w change) error {
+		account, err := findUser(w.Catalog, in.Name)
+		if err == nil {
+			login = c.loginOf(w.setPassword(account, hash))
 		}
-		tx.SetCredential(eventstore.PasswordHash(account.ID), row)
-		tx.DeleteCredential(eventstore.SetupLink(account.ID))
-		tx.Append(account.ID, actor, &domain.PasswordSet{})
-		account = state.Catalog.Accounts.ByID(account.ID)
-		return nil
+		return err
 	})
-	return c.loginOf(account), err
+	return login, err
 }
 
 // NewPassword is a user's next password.
@@ -111,10 +120,7 @@ func (c *LoginService) SetPassword(ctx context.Context, caller Caller, in NewPas
 	if err := caller.mustOperate("set a user's password"); err != nil {
 		return None{}, err
 	}
-	account, err := read(c.core, func(catalog *domain.Catalog) (*domain.Account, error) { return findUser(catalog, in.Name) })
-	if err == nil {
-		_, err = c.setPassword(ctx, account, caller.Actor, in.Password)
-	}
+	_, err := c.replacePassword(ctx, caller, in)
 	return None{}, err
 }
 
@@ -125,11 +131,11 @@ func (c *LoginService) ChangePassword(ctx context.Context, caller Caller, presen
 	}
 	if !caller.Account.PasswordSetAt.IsZero() {
 		present.Name = caller.Account.Name
-		if _, err := c.SignIn(ctx, present); domain.CodeOf(err) == domain.CodeUnauthorized {
+		if _, err := c.check(ctx, present); domain.CodeOf(err) == domain.CodeUnauthorized {
 			return Login{}, domain.Invalid("the current password is wrong")
 		} else if err != nil {
 			return Login{}, err
 		}
 	}
-	return c.setPassword(ctx, caller.Account, caller.Actor, next)
+	return c.replacePassword(ctx, caller, NewPassword{caller.Account.Name, next})
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/go-json-experiment/json"
+	"github.com/tidwall/gjson"
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/domain/manifest"
@@ -25,10 +26,12 @@ type Built struct {
 	// Programs are by export, and Blobs by hex SHA-256.
 	Programs map[string]domain.Program `json:"programs"`
 	Blobs    map[string][]byte         `json:"blobs"`
+	// Git is where the source is, if the publisher knows.
+	Git *domain.Git `json:"git,omitzero"`
 }
 
 // BuiltFrom returns what Publish needs of a build.
-func BuiltFrom(p *build.Package) Built { return Built{p.ManifestJSON, p.Programs, p.Blobs} }
+func BuiltFrom(p *build.Package) Built { return Built{p.ManifestJSON, p.Programs, p.Blobs, nil} }
 
 // Published describes a package after a publish or a rollback.
 type Published struct {
@@ -56,6 +59,9 @@ func (c *PackageService) Publish(ctx context.Context, caller Caller, in Built) (
 	}
 	release, err := releaseOf(m, in.Programs)
 	if err = cmp.Or(err, c.config.Store.Disk.Room()); err != nil {
+		return out, err
+	}
+	if release.Provenance, err = domain.NewProvenance(packageVersion(in.Manifest), in.Git); err != nil {
 		return out, err
 	}
 	next := &candidate{caller: caller, release: release, losesSecrets: caller.Kind != domain.OwnerToken, warnings: m.Ignored}
@@ -105,6 +111,11 @@ func releaseOf(m *manifest.Manifest, programs map[string]domain.Program) (domain
 	return release, nil
 }
 
+// packageVersion returns the version in a package.json, which only npm has rules for.
+func packageVersion(manifest []byte) string {
+	return gjson.GetBytes(bytes.TrimPrefix(manifest, []byte("\ufeff")), "version").Str
+}
+
 // checkSent has the executor check the programs, and returns those of the blobs that they need.
 // A blob must be sent even if it is stored, or knowing a hash would give the use of another account's code.
 func (c *PackageService) checkSent(
@@ -151,8 +162,7 @@ func (c *PackageService) checkStored(ctx context.Context, next *candidate) error
 		}
 		checked[program] = true
 		if _, err := c.config.Store.Modules.Get(cmp.Or(program.Script, program.Module)); err != nil {
-			return domain.Errorf(domain.CodeConflict,
-				"the module of the export %s is missing or damaged: publish that version's source again", export)
+			return errModuleLost(export)
 		}
 		if err := c.check(ctx, next, export, program); err != nil {
 			return err
@@ -209,7 +219,8 @@ func (c *PackageService) release(
 		id, release.Version, before = live.ID, live.Release.Version+1, contentOf(*live.Release)
 	}
 	content := contentOf(release)
-	out.Unchanged = bytes.Equal(before, content)
+	// An agent's version would end the package's exposures, which a better record of the same code is not worth.
+	out.Unchanged = bytes.Equal(before, content) && (caller.Kind != domain.OwnerToken || !release.Improves(live.Release.Provenance))
 	moduleBytes, err := c.config.Store.NewModuleBytes(id, blobs)
 	if err != nil {
 		return out, err
@@ -258,9 +269,9 @@ func (w change) roomToPublish(isNew, grows bool, bytes int64) error {
 	return quota.Room(bytes - min(quota.Used.Bodies, executor.MaxModuleBytes))
 }
 
-// contentOf encodes all of a release but its numbers.
+// contentOf encodes all of a release but its numbers and its provenance.
 func contentOf(release domain.Release) []byte {
-	release.Version, release.RollbackTo = 0, 0
+	release.Version, release.RollbackTo, release.Provenance = 0, 0, domain.Provenance{}
 	content, _ := json.Marshal(release, domain.StoredJSON) // It holds only what was decoded from JSON.
 	return content
 }

@@ -200,7 +200,7 @@ func (c *AuditService) recordedRunOf(d *history.Delivery) (recordedRun, error) {
 		Account:  store.Sharer(pkg.Account),
 		Delivery: d.ID, Package: pkg.ID, KodyID: version.KodyID, Webhook: webhook.Name, ResponseFormat: webhook.ResponseFormat,
 		Version: finished.Version, Attempt: finished.Attempt, Timeout: int64(c.config.Deliveries.RunTimeout),
-		Input: delivery.InputOf(entry, version.KodyID, payload), Environment: env, Recording: recording,
+		Input: delivery.InputOf(entry, d.ID, version.KodyID, payload), Environment: env, Recording: recording,
 		Warning: c.warningOf(d.First, payload),
 		Then:    rerun.Ending{Failure: finished.Failure, Detail: run.Detail, Result: run.Result, ResultDigest: digestOf(finished)},
 	}}, nil

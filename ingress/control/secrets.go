@@ -53,7 +53,11 @@ type NewSecret struct {
 }
 
 // Set creates a secret or replaces its value. If an agent replaces it, its approvals and exposures end.
-func (c *SecretService) Set(ctx context.Context, caller Caller, in NewSecret) (info SecretInfo, err error) {
+func (c *SecretService) Set(ctx context.Context, caller Caller, in NewSecret) (SecretInfo, error) {
+	return c.set(ctx, caller, in, false)
+}
+
+func (c *SecretService) set(ctx context.Context, caller Caller, in NewSecret, generated bool) (info SecretInfo, err error) {
 	switch {
 	case !manifest.IsSecretName(in.Name):
 		// The name is not quoted back: it may be the value, given in the wrong place.
@@ -64,7 +68,7 @@ func (c *SecretService) Set(ctx context.Context, caller Caller, in NewSecret) (i
 		return info, domain.Invalid("the previous value can be kept for up to 30 days")
 	}
 	err = c.change(ctx, caller, func(w change) error {
-		set := &domain.SecretSet{Name: in.Name, ByAgent: caller.Kind != domain.OwnerToken}
+		set := &domain.SecretSet{Name: in.Name, ByAgent: caller.Kind != domain.OwnerToken, Generated: generated}
 		old := w.Secrets.Named(caller.Account.ID, in.Name)
 		if old != nil && !set.ByAgent {
 			if err := checkReplacement(w.Catalog, old, []byte(in.Value)); err != nil {
@@ -110,7 +114,7 @@ func (c *SecretService) Generate(ctx context.Context, caller Caller, in NewSecre
 		random = random32()
 	}
 	in.Value = sender.GenerateSecret(random)
-	info, err := c.Set(ctx, caller, in)
+	info, err := c.set(ctx, caller, in, true)
 	info.Value = in.Value
 	return info, err
 }

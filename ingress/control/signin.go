@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"crypto/subtle"
 	"fmt"
@@ -14,11 +15,8 @@ import (
 	"github.com/hookwell/hookwell/domain"
 )
 
-const (
-	webActor = "web"
-	// maxThrottled bounds the addresses, names and browsers whose failures are remembered.
-	maxThrottled = 65536
-)
+// maxThrottled bounds the addresses, names and browsers whose failures are remembered.
+const maxThrottled = 65536
 
 // LoginService manages passwords and one-time links, and signs people in.
 type LoginService struct {
@@ -96,9 +94,31 @@ type Throttled struct {
 
 func (t *Throttled) Unwrap() error { return t.error }
 
-// SignIn checks a password. Failures are limited by address and by name. A browser that has signed in before has
-// an allowance of its own instead, so that a stranger's guesses cannot shut the owner out.
+// SignIn checks a password, and records the sign-in.
 func (c *LoginService) SignIn(ctx context.Context, in Attempt) (Login, error) {
+	account, err := c.check(ctx, in)
+	if err != nil {
+		return Login{}, err
+	}
+	if err := c.logFailuresOf(account); err != nil {
+		return Login{}, err
+	}
+	return c.loginOf(account), c.note(ctx, signedIn(account), &domain.SignedIn{Address: addressText(in.Address)})
+}
+
+// SignOut records that the caller ends their session.
+func (c *LoginService) SignOut(ctx context.Context, caller Caller) error {
+	return c.note(ctx, caller, &domain.SignedOut{})
+}
+
+// signedIn returns the owner of an account as a caller in the pages.
+func signedIn(account *domain.Account) Caller {
+	return Caller{Account: account, Actor: account.ID, Kind: domain.OwnerToken}
+}
+
+// check returns the account whose password an attempt has. Failures are limited by address and by name. A browser that
+// has signed in before has an allowance of its own instead, so that a stranger's guesses cannot shut the owner out.
+func (c *LoginService) check(ctx context.Context, in Attempt) (*domain.Account, error) {
 	account, _ := read(c.core, func(catalog *domain.Catalog) (*domain.Account, error) { return findUser(catalog, in.Name) })
 	allowances := []allowance{
 		{"address " + network(in.Address), 10, 6 * time.Second},
@@ -109,17 +129,29 @@ func (c *LoginService) SignIn(ctx context.Context, in Attempt) (Login, error) {
 	}
 	if wait := c.spend(c.config.Store.Now(), allowances); wait > 0 {
 		wait = wait.Truncate(time.Second) + time.Second
-		return Login{}, &Throttled{domain.Errorf(domain.CodeUnavailable, "too many sign-ins have failed: try again in %v", wait), wait}
+		refusal := domain.Errorf(domain.CodeUnavailable, "too many sign-ins have failed: try again in %v", wait)
+		return nil, cmp.Or(c.countFailure(account, in.Address, true), error(&Throttled{refusal, wait}))
 	}
 	right, err := c.isPassword(ctx, account, in.Password)
 	if err != nil {
-		return Login{}, err
+		return nil, err
 	}
 	if !right {
-		return Login{}, domain.Errorf(domain.CodeUnauthorized, "the user name or the password is wrong")
+		return nil, cmp.Or(c.countFailure(account, in.Address, false), errWrongPassword)
 	}
 	c.refund(allowances)
-	return c.loginOf(account), nil
+	return account, nil
+}
+
+var errWrongPassword = domain.Errorf(domain.CodeUnauthorized, "the user name or the password is wrong")
+
+// countFailure counts a failed sign-in for an account, which may be nil.
+func (c *LoginService) countFailure(account *domain.Account, from netip.Addr, throttled bool) error {
+	id := noSuchUser
+	if account != nil {
+		id = account.ID
+	}
+	return c.logFailures(c.failures.count(id, from, throttled, c.config.Store.Now()))
 }
 
 // network returns what one client controls: an IPv4 address, or the first half of an IPv6 one.
@@ -147,7 +179,7 @@ func (c *LoginService) Resume(session string) (caller Caller, valid bool) {
 	if account == nil || sessionOf(account) != session {
 		return Caller{}, false
 	}
-	return Caller{Account: account, Actor: webActor, Kind: domain.OwnerToken}, true
+	return signedIn(account), true
 }
 
 func (c *LoginService) account(id string) (account *domain.Account) {

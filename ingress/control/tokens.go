@@ -20,8 +20,6 @@ const (
 // TokenService manages tokens, and says who has one.
 type TokenService struct{ *core }
 
-var errUnauthorized = domain.Errorf(domain.CodeUnauthorized, "the token is missing, wrong or revoked: make one with `hookwell token create`")
-
 // Authenticate returns who holds a token of any kind but a worker's.
 func (c *TokenService) Authenticate(token string) (Caller, error) {
 	caller, err := c.tokenHolder(token)
@@ -36,7 +34,7 @@ func (c *TokenService) tokenHolder(token string) (Caller, error) {
 	return read(c.core, func(catalog *domain.Catalog) (Caller, error) {
 		found := catalog.Tokens.Named("", digest)
 		if found == nil {
-			return Caller{}, errUnauthorized
+			return Caller{}, domain.ErrBadToken
 		}
 		return Caller{catalog.Accounts.ByID(found.Account), found.ID, found.Kind, found.TokenScope}, nil
 	})

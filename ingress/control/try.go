@@ -28,7 +28,7 @@ func (c *DeliveryService) Try(ctx context.Context, caller Caller, in Trial) (Del
 	if err != nil {
 		return DeliveryDetail{}, err
 	}
-	return c.Show(ctx, caller, DeliveryRef{domain.DeliveryID(finished.Delivery)})
+	return c.Show(ctx, caller, DeliveryRef{c.config.Store.Log.DeliveryID(finished.Delivery)})
 }
 
 // Dispatch is a made-up request for a webhook or, if its inputMode is params, made-up params. With neither, the body

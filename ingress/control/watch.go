@@ -77,7 +77,7 @@ func (c *DeliveryService) Watch(ctx context.Context, caller Caller, in DeliveryF
 	// shown has the last event of each delivery that was shown ahead of the subscription.
 	shown := map[uint64]uint64{}
 	show := func(position uint64) error {
-		detail, err := c.Show(ctx, caller, DeliveryRef{domain.DeliveryID(position)})
+		detail, err := c.Show(ctx, caller, DeliveryRef{c.config.Store.Log.DeliveryID(position)})
 		if err != nil || !query.Selects(detail.Delivery) {
 			return err
 		}

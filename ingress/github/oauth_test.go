@@ -21,8 +21,8 @@ import (
 func TestTheStateIsBoundToTheAccountUsedOnceAndExpires(t *testing.T) {
 	s, hub := servertest.StartWithGitHub(t)
 	servertest.Do(s, api.AddUser, control.UserRef{Name: "other"})
-	me, _ := s.Control.Users.As("me", "test")
-	other, _ := s.Control.Users.As("other", "test")
+	me, _ := s.Control.Users.As("me", "local")
+	other, _ := s.Control.Users.As("other", "local")
 	start := control.IntegrationStart{Name: "github", CallbackURL: s.AdminURL + "/back"}
 	begin := func(caller control.Caller) (state, code string) {
 		consent, err := s.Control.Integrations.Begin(t.Context(), caller, start)

@@ -31,6 +31,7 @@ type request struct {
 	// revisions are those of the values that secrets last returned, and signedWith the one that verified the request.
 	revisions  [2]uint64
 	signedWith uint64
+	secretName string
 }
 
 func (r *request) answer() answer {
@@ -180,7 +181,8 @@ func (r *request) deliverVerified(plain *sender.Request) (_ answer, err error) {
 	verified := &delivery.Request{
 		Route: r.route, Sent: r.sent.Body, Payload: r.payload(plain), AckStatus: r.sender.AckStatus(),
 		SenderID: id, CallerKey: plain.Header["idempotency-key"], GitHubGUID: plain.Header[github.GUIDHeader],
-		SecretRevision: r.signedWith, Plain: plain, HoldsToken: r.sender.TokenInBody(plain) != "",
+		SecretName: r.secretName, SecretRevision: r.signedWith,
+		Plain: plain, HoldsToken: r.sender.TokenInBody(plain) != "",
 	}
 	_, verified.Test = r.c.Context().Conn().(testConn)
 	if r.route.Webhook.InputMode == manifest.Params {

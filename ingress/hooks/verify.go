@@ -95,6 +95,7 @@ func (r *request) secrets(name string) (values [][]byte) {
 	if secret == nil {
 		return nil
 	}
+	r.secretName = secret.Name
 	for _, revision := range secret.ValidRevisions(r.Store.Now()) {
 		value, found, err := r.Catalog.SecretValue(revision)
 		if r.secretErr = errors.Join(r.secretErr, err); found && err == nil {

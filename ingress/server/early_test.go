@@ -86,7 +86,7 @@ func TestNothingLeavesARunBeforeItsDeliveryAndWhatItReadAreDurable(t *testing.T)
 		events, err := s.Store.Log.Events(1, int(s.Store.Log.Durable()))
 		received, finished := false, 0
 		for _, e := range events {
-			received = received || domain.DeliveryID(e.Position) == r.FormValue("delivery")
+			received = received || e.DeliveryID() == r.FormValue("delivery")
 			if _, is := e.Data.(*domain.RunFinished); is {
 				finished++
 			}

@@ -93,7 +93,9 @@ func makeGolden(t *testing.T, dir string) {
 		c.GitHub = github.Config{API: hub.URL, ClientID: "id", ClientSecret: "secret"}
 	})
 	loseAnEvent(t, s)
+	restoreInPlace(t, s)
 	g.manage(s)
+	g.signIn(t, s)
 	g.publish(t, s)
 	g.apply(s)
 	g.deliver(s)
@@ -173,7 +175,7 @@ func (g *golden) publish(t *testing.T, s *servertest.Server) {
 }
 
 func (g *golden) apply(s *servertest.Server) {
-	caller, err := s.Control.Users.As(s.Operator.Name, "test")
+	caller, err := s.Control.Users.As(s.Operator.Name, "local")
 	testkit.OK(s.T, err)
 	consent, err := s.Control.Integrations.Begin(s.T.Context(), caller, control.IntegrationStart{Name: control.GitHubIntegration, CallbackURL: s.AdminURL})
 	testkit.OK(s.T, err)

@@ -79,8 +79,8 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 	}
 	s := &Server{config: config, acmeNames: acmeNames, failed: make(chan error, 1)}
 	for _, step := range []func(context.Context) error{
-		s.openStore, s.openACME, s.startExecutor, s.startIngress, s.startExpiring, s.admitWorkers,
-		s.startAdmin, s.startACME, s.startLocal,
+		s.openStore, s.openACME, s.startExecutor, s.startIngress, s.startExpiring, s.startLoggingFailures,
+		s.admitWorkers, s.startAdmin, s.startACME, s.startLocal,
 	} {
 		if err := step(ctx); err != nil {
 			now, cancel := context.WithCancel(ctx)

@@ -92,7 +92,7 @@ func TestAnAgentGetsNothingOfBodiesOrStorage(t *testing.T) {
 	s := servertest.Start(t)
 	hook, ctx := s.NewHook(`"retainDays": 1`), t.Context()
 	hook.Post("", "{}")
-	owner, err := s.Control.Users.As("me", "test")
+	owner, err := s.Control.Users.As("me", "local")
 	testkit.OK(t, err)
 	agent, key := owner.AsAgent(), control.StorageRef{Package: hook.Package, Key: "a"}
 	servertest.Do(s, api.SetStorage, control.NewStoredValue{StorageRef: key, Value: []byte("1")})

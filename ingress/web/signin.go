@@ -89,7 +89,7 @@ func signIn(r *request) error {
 }
 
 func signOut(r *request) error {
-	if err := r.sessions.Destroy(r.ctx); err != nil {
+	if err := errors.Join(r.sessions.Destroy(r.ctx), r.Control.Logins.SignOut(r.ctx, r.caller)); err != nil {
 		return err
 	}
 	return r.redirect(loginPath)
@@ -117,7 +117,7 @@ func setUp(r *request) error {
 	var login control.Login
 	password, err := r.newPassword()
 	if err == nil {
-		login, err = r.Control.Logins.UseLink(r.ctx, r.PathValue("token"), password)
+		login, err = r.Control.Logins.UseLink(r.ctx, r.PathValue("token"), password, r.client())
 	}
 	if err != nil {
 		return r.showSetup(api.StatusOf(err), r.explain(err))

@@ -56,7 +56,7 @@ func TestSetupLinkWorksOnce(t *testing.T) {
 
 func TestSignInLinkNeedsNoPassword(t *testing.T) {
 	s := servertest.Start(t)
-	operator, err := s.Control.Users.As("me", "test")
+	operator, err := s.Control.Users.As("me", "local")
 	testkit.OK(t, err)
 	link, err := s.Control.Logins.SignInLink(context.Background(), operator)
 	testkit.OK(t, err)
@@ -214,7 +214,7 @@ func TestRemovingAUserRemovesAllThatTheyHad(t *testing.T) {
 	if _, err := api.RemoveUser.Call(ctx, s.Local, control.UserRemoval{Name: "me"}); domain.CodeOf(err) != domain.CodeConflict {
 		t.Errorf("removing the operator got %v", err)
 	}
-	other, err := s.Control.Users.As("other", "test")
+	other, err := s.Control.Users.As("other", "local")
 	testkit.OK(t, err)
 
 	servertest.Do(s, api.RemoveUser, control.UserRemoval{Name: "other", Force: true})

@@ -28,7 +28,7 @@ func (s *site) parseTemplates() (map[string]*template.Template, error) {
 		"asset": func(name string) string { return assets[name] },
 		"args":  args, "prose": prose, "count": count, "plural": plural, "size": size, "diskSize": diskSize, "micros": micros, "hooksLabel": hooksLabel,
 		"ago": s.ago, "outcome": outcomeName, "outcomes": domain.Outcomes, "why": why, "troubleKind": troubleKind, "failure": failureWords,
-		"settings": settingsPath, "card": cardPath, "harmsDigest": harmsDigest, "namesAnAddress": control.NamesAnAddress,
+		"settings": settingsPath, "card": cardPath, "harmsDigest": harmsDigest, "namesAnAddress": domain.NamesAnAddress,
 		"secretForm":  secretFormPath,
 		"minPassword": func() int { return control.MinPasswordLength },
 	}).ParseFS(files, "templates/shared/*.html")

@@ -32,6 +32,7 @@ func (r Replay) Live(ctx context.Context, store *eventstore.Store) (Report, erro
 	if err != nil {
 		return Report{}, err
 	}
+	defer store.Modules.Keep()()
 	live, release := store.Snapshot()
 	defer release()
 	last, err := eventstore.LastPosition(live)
@@ -54,6 +55,9 @@ func (r Replay) Live(ctx context.Context, store *eventstore.Store) (Report, erro
 	}, last)
 	if err == nil {
 		err = errors.Join(b.checker.checkQueue(live), b.checkVault(ctx, store))
+	}
+	if err == nil {
+		err = b.checker.checkModules(ctx, store.Modules)
 	}
 	return b.finish(), err
 }

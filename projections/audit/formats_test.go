@@ -158,7 +158,7 @@ func TestEveryEventAndFieldIsOnTheFormatsPage(t *testing.T) {
 
 func TestEveryEventHasASummaryOfItsOwn(t *testing.T) {
 	for _, name := range domain.EventTypes() {
-		if summary := audit.Summary(sampleOf(t, name), ""); strings.HasPrefix(summary, name) {
+		if summary := audit.Summary(sampleOf(t, name), "", nil); strings.HasPrefix(summary, name) {
 			t.Errorf("audit.Summary needs a case for %s", name)
 		}
 	}

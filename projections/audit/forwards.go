@@ -31,7 +31,7 @@ func (c *checker) checkForward(e *domain.Event) {
 	if d.Source == domain.FromURL && d.DuplicateOf == 0 {
 		webhook = c.declarationOf(d.Target).webhook
 	}
-	id := domain.DeliveryID(e.Position)
+	id := c.id(e.Position)
 	switch {
 	case d.Destination != "":
 		c.violate(RuleForward, e.Position, "%s has a destination, and is not a forward", id)
@@ -45,7 +45,7 @@ func (c *checker) checkForward(e *domain.Event) {
 }
 
 func (c *checker) checkForwardOfRequest(e *domain.Event, d *domain.DeliveryReceived) {
-	id, open := domain.DeliveryID(e.Position), &c.fanOut
+	id, open := c.id(e.Position), &c.fanOut
 	if open.request == nil || d.CausedBy != open.request.Position {
 		c.violate(RuleForward, e.Position, "%s does not follow the request that it forwards", id)
 		return
@@ -57,11 +57,11 @@ func (c *checker) checkForwardOfRequest(e *domain.Event, d *domain.DeliveryRecei
 	queued := d.Key == "" && d.DuplicateOf == 0 && !d.Mismatch && !d.NoExport
 	switch {
 	case !sameRequest || !queued:
-		c.violate(RuleForward, e.Position, "%s is not a forward of %s as that was accepted", id, domain.DeliveryID(d.CausedBy))
+		c.violate(RuleForward, e.Position, "%s is not a forward of %s as that was accepted", id, c.id(d.CausedBy))
 	case open.webhook.Destination(d.Destination) == nil:
 		c.violate(RuleForward, e.Position, "%s is for the destination %.130q, which its webhook did not declare", id, d.Destination)
 	case slices.Contains(open.seen, d.Destination):
-		c.violate(RuleForward, e.Position, "%s is a second forward of %s to %s", id, domain.DeliveryID(d.CausedBy), d.Destination)
+		c.violate(RuleForward, e.Position, "%s is a second forward of %s to %s", id, c.id(d.CausedBy), d.Destination)
 	}
 	if len(open.seen) <= manifest.MaxDestinations {
 		open.seen = append(open.seen, d.Destination)
@@ -77,12 +77,12 @@ func (c *checker) endFanOut() {
 	c.fanOut = fanOut{seen: open.seen[:0]}
 	position := open.request.Position
 	if stated := open.request.Data.(*domain.DeliveryReceived).Forwards; stated != len(open.seen) {
-		c.violate(RuleForward, position, "%s states %d forwards, and %d follow it", domain.DeliveryID(position), stated, len(open.seen))
+		c.violate(RuleForward, position, "%s states %d forwards, and %d follow it", c.id(position), stated, len(open.seen))
 		return
 	}
 	for _, destination := range open.webhook.Forward {
 		if len(destination.When) == 0 && !slices.Contains(open.seen, destination.Name) {
-			c.violate(RuleForward, position, "%s was not forwarded to %s, which takes every request", domain.DeliveryID(position), destination.Name)
+			c.violate(RuleForward, position, "%s was not forwarded to %s, which takes every request", c.id(position), destination.Name)
 		}
 	}
 }

@@ -24,7 +24,7 @@ func Open(vault *eventstore.Vault, events []*domain.Event, part domain.Part, con
 			openings = append(openings, Opening{part, e.Position, salt})
 		}
 	}
-	id := domain.DeliveryID(events[0].Position)
+	id := events[0].DeliveryID()
 	received, accepted := events[0].Data.(*domain.DeliveryReceived)
 	committed := slices.ContainsFunc(events, func(e *domain.Event) bool { return !domain.CommitmentOf(e, part).IsZero() })
 	var why string
@@ -56,7 +56,7 @@ func (p *Proved) Check(part domain.Part, content domain.Hash) (position uint64, 
 			position = max(position, opening.Position)
 		}
 	}
-	switch id := domain.DeliveryID(p.Events[0].Position); {
+	switch id := p.Events[0].DeliveryID(); {
 	case !opened:
 		return 0, fmt.Errorf("the receipt does not open the %s: its owner makes one that does with "+
 			"`hookwell audit receipt %s --%[1]s FILE`", part, id)

@@ -142,7 +142,7 @@ func (c *checker) checkProgress(e *domain.Event) error {
 
 func (c *checker) checkOwnerAsked(e *domain.Event, delivery uint64) {
 	if e.Actor == "" {
-		c.violate(RuleOutcome, e.Position, "%s has a %s that only an owner can ask for, and none did", domain.DeliveryID(delivery), e.Type())
+		c.violate(RuleOutcome, e.Position, "%s has a %s that only an owner can ask for, and none did", c.id(delivery), e.Type())
 	}
 }
 
@@ -162,15 +162,15 @@ func (c *checker) advance(e *domain.Event, idempotency domain.Idempotency, next 
 	wasLive := next.version == state.version || next.version > state.version && (pkg == nil || next.version <= uint64(pkg.Release.Version))
 	switch id := transition.Delivery; {
 	case !slices.Contains(from, state.phase):
-		c.violate(RuleOutcome, e.Position, "%s has a %s when it %s", domain.DeliveryID(id), e.Type(), state.phase)
+		c.violate(RuleOutcome, e.Position, "%s has a %s when it %s", c.id(id), e.Type(), state.phase)
 		return nil
 	case c.deliveries.identity(e.Account, transition.Target, idempotency) != state.identity:
-		c.violate(RuleOutcome, e.Position, "%s has a %s with another webhook or key than it was accepted with", domain.DeliveryID(id), e.Type())
+		c.violate(RuleOutcome, e.Position, "%s has a %s with another webhook or key than it was accepted with", c.id(id), e.Type())
 	case transition.To == domain.Dismissed:
 	case next.attempt != attempt:
-		c.violate(RuleOutcome, e.Position, "%s has attempt %d where %d was next", domain.DeliveryID(id), next.attempt, attempt)
+		c.violate(RuleOutcome, e.Position, "%s has attempt %d where %d was next", c.id(id), next.attempt, attempt)
 	case !wasLive:
-		c.violate(RuleVersion, e.Position, "%s was queued for version %d, and went on with version %d, which had not been live since", domain.DeliveryID(id), state.version, next.version)
+		c.violate(RuleVersion, e.Position, "%s was queued for version %d, and went on with version %d, which had not been live since", c.id(id), state.version, next.version)
 	}
 	next.identity, next.stored = state.identity, state.stored
 	c.move(transition.Delivery, state, next)
@@ -195,7 +195,7 @@ func (c *checker) checkQueue(live kv.Rows) error {
 		if delivery, state := key.LastNumber(), decodeState(row); state.isToRun() {
 			var has bool
 			if has, failure = eventstore.HasBody(live, delivery); !has {
-				c.violate(RuleOutcome, delivery, "%s has no outcome, and the server no longer has it queued", domain.DeliveryID(delivery))
+				c.violate(RuleOutcome, delivery, "%s has no outcome, and the server no longer has it queued", c.id(delivery))
 			}
 		}
 		return failure == nil

@@ -66,7 +66,7 @@ func NewReceipt(signer *tree.Signer, events, published []*domain.Event) (Receipt
 		all = append(all, ProvedEvent{string(e.Line), proof})
 	}
 	return Receipt{
-		Delivery: domain.DeliveryID(events[0].Position), Events: all[:len(events)], Published: all[len(events):], Checkpoint: checkpoint.Note,
+		Delivery: events[0].DeliveryID(), Events: all[:len(events)], Published: all[len(events):], Checkpoint: checkpoint.Note,
 	}, nil
 }
 
@@ -142,7 +142,7 @@ func (p *Proved) checkTimeline(id string) error {
 	first, previous := p.Events[0], uint64(0)
 	for i, e := range p.Events {
 		delivery, _ := domain.DeliveryOf(e)
-		if domain.DeliveryID(first.Position) != id || delivery != first.Position || e.Position <= previous {
+		if first.DeliveryID() != id || delivery != first.Position || e.Position <= previous {
 			return fmt.Errorf("entry %d of the receipt is not the next event of %.40s", i+1, id)
 		}
 		previous = e.Position

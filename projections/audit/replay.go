@@ -33,8 +33,10 @@ type Replay struct {
 // Report is what a replay found.
 type Report struct {
 	// OK says that no rule was broken, and no projection differs.
-	OK     bool   `json:"ok"`
-	Events uint64 `json:"events"`
+	OK bool `json:"ok"`
+	// SignatureChecked says that the log was held against a verifier key. Without one, anyone could have written it.
+	SignatureChecked bool   `json:"signature_checked"`
+	Events           uint64 `json:"events"`
 	// Deliveries counts those that were accepted for a run, and Queued those of them that have no outcome yet.
 	Deliveries  uint64       `json:"deliveries"`
 	Queued      uint64       `json:"queued"`
@@ -169,6 +171,7 @@ func (r Replay) Export(ctx context.Context, export io.Reader, key tree.Key, earl
 		}
 		return failure
 	}, 0)
+	b.report.SignatureChecked = err == nil && key.String() != ""
 	return b.finish(), err
 }
 

@@ -7,18 +7,23 @@ import (
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/domain/manifest"
+	"github.com/hookwell/hookwell/domain/sender"
 	"github.com/hookwell/hookwell/eventstore/kv"
 	"github.com/hookwell/hookwell/projections/ledger"
 )
 
 // The rules that a log must keep.
 const (
-	RuleKey     = "key"
-	RuleRate    = "rate"
-	RuleURL     = "url"
-	RuleVersion = "version"
-	RuleOutcome = "outcome"
-	RuleForward = "forward"
+	RuleKey       = "key"
+	RuleRate      = "rate"
+	RuleURL       = "url"
+	RuleVersion   = "version"
+	RuleOutcome   = "outcome"
+	RuleAuthority = "authority"
+	RuleSecret    = "secret"
+	RuleID        = "id"
+	RuleCode      = "code"
+	RuleForward   = "forward"
 )
 
 // maxViolations bounds the violations that a report describes. All are counted.
@@ -45,6 +50,10 @@ func allRules() []Rule {
 		{Name: RuleURL, Says: "nothing was accepted on a retired or disabled URL"},
 		{Name: RuleVersion, Says: "every run was of the version that was live when its delivery was queued, or of one that has been since"},
 		{Name: RuleOutcome, Says: "every accepted delivery has one outcome or is still queued"},
+		{Name: RuleAuthority, Says: "every act was by a person or a token that existed then and was allowed to do it"},
+		{Name: RuleSecret, Says: "every delivery to a webhook with a signing secret was verified by a value that the secret had then"},
+		{Name: RuleID, Says: "every restore or accepted loss began an epoch, so no delivery's id was issued twice"},
+		{Name: RuleCode, Says: "the server has the code of each package's versions unchanged, which only a live replay can see"},
 		{Name: RuleForward, Says: "every forward is of an accepted request, to a destination that its webhook declared, and none is missing"},
 	}, internalRules()...)
 }
@@ -64,11 +73,17 @@ type checker struct {
 	fanOut    fanOut
 	followUps expectedFollowUps
 	now       time.Time
+
+	authority      *authority
+	deletedSecrets map[secretName]time.Time
+	epochs         domain.Epochs
+	modules        moduleUses
 }
 
 type declaration struct {
 	release *domain.Release
 	webhook *manifest.Webhook
+	sender  *sender.Sender
 }
 
 func newChecker(report *Report, scratch kv.Rows, ledger *ledger.Ledger, at time.Time) *checker {
@@ -76,6 +91,7 @@ func newChecker(report *Report, scratch kv.Rows, ledger *ledger.Ledger, at time.
 	return &checker{
 		report: report, rates: domain.Rates{}, keys: newKeyHolders(ledger), deliveries: newDeliveryStates(scratch),
 		declared: map[string]declaration{}, past: newPastState(at),
+		authority: newAuthority(), deletedSecrets: map[secretName]time.Time{}, modules: moduleUses{},
 	}
 }
 
@@ -90,6 +106,8 @@ func (c *checker) Apply(batch kv.Batch, events []*domain.Event) error {
 			c.noteState()
 		}
 		c.followClock(e)
+		c.checkEpoch(e)
+		c.checkAuthority(e)
 		if internal := c.checkInternal(e); !internal {
 			c.checkAdmission(e)
 		}
@@ -104,6 +122,8 @@ func (c *checker) Apply(batch kv.Batch, events []*domain.Event) error {
 		if _, published := e.Data.(*domain.PackagePublished); published {
 			clear(c.declared) // Or each handle could keep a past version in memory.
 		}
+		c.noteDeletion(e)
+		c.modules.apply(e)
 		c.keys.apply(e)
 		c.past.apply(e)
 		c.report.Events = e.Position
@@ -147,7 +167,10 @@ func (c *checker) declarationOf(target domain.Target) declaration {
 	}
 	found := c.declared[target.Handle]
 	if found.release != pkg.Release {
-		found = declaration{pkg.Release, pkg.Release.Webhook(target.Webhook)}
+		found = declaration{release: pkg.Release, webhook: pkg.Release.Webhook(target.Webhook)}
+		if found.webhook != nil {
+			found.sender = found.webhook.Sender()
+		}
 		c.declared[target.Handle] = found
 	}
 	return found
@@ -158,7 +181,7 @@ func (c *checker) checkAdmission(e *domain.Event) {
 	if d, is := e.Data.(*domain.DeliveryReceived); is && d.Source != domain.FromURL && d.Source != domain.FromForward {
 		c.checkLiveVersion(e, e.Position, d.Target, d.Version)
 		if d.Source != domain.FromOwner || e.Actor == "" {
-			c.violate(RuleURL, e.Position, "%s came to no URL, and no owner asked for it", domain.DeliveryID(e.Position))
+			c.violate(RuleURL, e.Position, "%s came to no URL, and no owner asked for it", c.id(e.Position))
 		}
 	}
 	window, spends := domain.RateSpend(e.Data)
@@ -168,31 +191,32 @@ func (c *checker) checkAdmission(e *domain.Event) {
 	target, _ := domain.TargetOf(e.Data)
 	mint := c.catalog.Mints.ByID(target.Handle)
 	if mint == nil || mint.Target != target || mint.Account != e.Account {
-		c.violate(RuleURL, e.Position, "%s came to %.100s, which was not minted for it", domain.DeliveryID(e.Position), target.Handle)
+		c.violate(RuleURL, e.Position, "%s came to %.100s, which was not minted for it", c.id(e.Position), target.Handle)
 		return
 	}
 	declared := c.declarationOf(target)
 	received, accepted := e.Data.(*domain.DeliveryReceived)
 	switch {
 	case declared.webhook == nil:
-		c.violate(RuleURL, e.Position, "%s came to %s, which its package did not declare", domain.DeliveryID(e.Position), target.Handle)
+		c.violate(RuleURL, e.Position, "%s came to %s, which its package did not declare", c.id(e.Position), target.Handle)
 		return
 	case !mint.Enabled:
-		c.violate(RuleURL, e.Position, "%s came to %s while it was disabled", domain.DeliveryID(e.Position), target.Handle)
+		c.violate(RuleURL, e.Position, "%s came to %s while it was disabled", c.id(e.Position), target.Handle)
 	case accepted && !mint.Open(received.Generation, e.Time):
-		c.violate(RuleURL, e.Position, "%s was accepted on URL %d of %s, which was retired or never issued", domain.DeliveryID(e.Position), received.Generation, target.Handle)
+		c.violate(RuleURL, e.Position, "%s was accepted on URL %d of %s, which was retired or never issued", c.id(e.Position), received.Generation, target.Handle)
 	}
 	if accepted {
 		c.checkLiveVersion(e, e.Position, target, received.Version)
+		c.checkSecret(e, received, mint, declared.sender)
 	}
 	limit := declared.webhook.RateLimitPerMinute
 	if window.Lane == domain.OverLimitLane {
 		if limit = domain.MaxOverLimit; !declared.webhook.QueuesOverLimit() {
-			c.violate(RuleRate, e.Position, "%s was accepted over the limit of %s, which refuses such deliveries", domain.DeliveryID(e.Position), target.Handle)
+			c.violate(RuleRate, e.Position, "%s was accepted over the limit of %s, which refuses such deliveries", c.id(e.Position), target.Handle)
 		}
 	}
 	if limit < 1 || c.rates.Wait(window, limit, e.Time) > 0 {
-		c.violate(RuleRate, e.Position, "%s is over the limit of %d a minute of %s", domain.DeliveryID(e.Position), limit, target.Handle)
+		c.violate(RuleRate, e.Position, "%s is over the limit of %d a minute of %s", c.id(e.Position), limit, target.Handle)
 	} else {
 		c.rates.Spend(window, e.Time)
 	}
@@ -200,7 +224,7 @@ func (c *checker) checkAdmission(e *domain.Event) {
 
 func (c *checker) checkLiveVersion(e *domain.Event, delivery uint64, target domain.Target, version int) {
 	if pkg := c.catalog.Packages.ByID(target.Package); pkg == nil || pkg.Release.Version != version {
-		c.violate(RuleVersion, e.Position, "%s was queued for version %d, which was not live", domain.DeliveryID(delivery), version)
+		c.violate(RuleVersion, e.Position, "%s was queued for version %d, which was not live", c.id(delivery), version)
 	}
 }
 
@@ -214,17 +238,17 @@ func (c *checker) checkKey(e *domain.Event) error {
 		case err != nil:
 			return err
 		case d.DuplicateOf == 0 && holder.Delivery != 0:
-			c.violate(RuleKey, e.Position, "%s was queued under the key that %s held", domain.DeliveryID(e.Position), domain.DeliveryID(holder.Delivery))
+			c.violate(RuleKey, e.Position, "%s was queued under the key that %s held", c.id(e.Position), c.id(holder.Delivery))
 		case d.DuplicateOf != holder.Delivery:
-			c.violate(RuleKey, e.Position, "%s was not run, as a repeat of %s, which did not hold its key", domain.DeliveryID(e.Position), domain.DeliveryID(d.DuplicateOf))
+			c.violate(RuleKey, e.Position, "%s was not run, as a repeat of %s, which did not hold its key", c.id(e.Position), c.id(d.DuplicateOf))
 		case d.Mismatch != (d.DuplicateOf != 0 && d.Payload != holder.Payload):
-			c.violate(RuleKey, e.Position, "%s is wrongly marked as to whether its payload is that of its key", domain.DeliveryID(e.Position))
+			c.violate(RuleKey, e.Position, "%s is wrongly marked as to whether its payload is that of its key", c.id(e.Position))
 		}
 	case *domain.DeliveryRequeued:
 		if d.Manual {
 			holder, err := c.keys.holder(d.Handle, d.Key, e.Time)
 			if holder.Delivery != 0 && holder.Delivery != d.Delivery {
-				c.violate(RuleKey, e.Position, "%s was retried under the key that %s held", domain.DeliveryID(d.Delivery), domain.DeliveryID(holder.Delivery))
+				c.violate(RuleKey, e.Position, "%s was retried under the key that %s held", c.id(d.Delivery), c.id(holder.Delivery))
 			}
 			return err
 		}

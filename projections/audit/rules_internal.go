@@ -33,13 +33,13 @@ func (c *checker) checkInternal(e *domain.Event) (queues bool) {
 	isFollowUp := received != nil && received.Source == domain.FromRun
 	if c.followUps.left > 0 && !isFollowUp {
 		c.violate(RuleFollowUp, e.Position, "%s lacks %d of the follow-up runs that its run announced",
-			domain.DeliveryID(c.followUps.cause.Delivery), c.followUps.left)
+			c.id(c.followUps.cause.Delivery), c.followUps.left)
 		c.followUps.left = 0
 	}
 	switch d := e.Data.(type) {
 	case *domain.RunFinished:
 		if d.FollowUps > 0 && d.Failure != "" || d.FollowUps > domain.MaxFollowUps {
-			c.violate(RuleFollowUp, e.Position, "a run of %s created %d follow-up runs, which it could not", domain.DeliveryID(d.Delivery), d.FollowUps)
+			c.violate(RuleFollowUp, e.Position, "a run of %s created %d follow-up runs, which it could not", c.id(d.Delivery), d.FollowUps)
 		}
 		c.followUps = expectedFollowUps{d, e.Account, d.FollowUps}
 	case *domain.DeliveryRequeued:
@@ -59,9 +59,9 @@ func (c *checker) checkInternal(e *domain.Event) (queues bool) {
 }
 
 func (c *checker) checkFollowUp(e *domain.Event, d *domain.DeliveryReceived) {
-	id, expected := domain.DeliveryID(e.Position), c.followUps
+	id, expected := c.id(e.Position), c.followUps
 	if expected.left == 0 || expected.cause.Delivery != d.CausedBy || expected.cause.Package != d.Package || expected.account != e.Account {
-		c.violate(RuleFollowUp, e.Position, "%s does not follow a run of %s that created it", id, domain.DeliveryID(d.CausedBy))
+		c.violate(RuleFollowUp, e.Position, "%s does not follow a run of %s that created it", id, c.id(d.CausedBy))
 		return
 	}
 	c.followUps.left--
@@ -82,7 +82,7 @@ func (c *checker) checkPace(e *domain.Event, delivery uint64) {
 		return
 	}
 	if c.rates.Wait(window, domain.FollowUpRate, e.Time) > 0 {
-		c.violate(RuleFollowUp, e.Position, "%s is over the pace of %d a minute", domain.DeliveryID(delivery), domain.FollowUpRate)
+		c.violate(RuleFollowUp, e.Position, "%s is over the pace of %d a minute", c.id(delivery), domain.FollowUpRate)
 	} else {
 		c.rates.Spend(window, e.Time)
 	}
@@ -93,19 +93,19 @@ func (c *checker) checkDue(e *domain.Event, d *domain.DeliveryRequeued) error {
 	state, err := c.deliveries.get(d.Delivery)
 	early := state.phase == waiting && e.Time.Before(time.UnixMilli(int64(state.due)))
 	if early && c.catalog.Packages.ByID(d.Package) != nil {
-		c.violate(RuleFollowUp, e.Position, "%s was queued before its time, and no owner asked", domain.DeliveryID(d.Delivery))
+		c.violate(RuleFollowUp, e.Position, "%s was queued before its time, and no owner asked", c.id(d.Delivery))
 	}
 	return err
 }
 
 func (c *checker) checkJob(e *domain.Event, d *domain.DeliveryReceived) {
 	c.checkLiveVersion(e, e.Position, d.Target, d.Version)
-	id, job := domain.DeliveryID(e.Position), c.catalog.Jobs.ByID(d.Handle)
+	id, job := c.id(e.Position), c.catalog.Jobs.ByID(d.Handle)
 	switch {
 	case job == nil || job.Target() != d.Target || c.catalog.Packages.ByID(job.Package).Account != e.Account:
 		c.violate(RuleSchedule, e.Position, "%s is a run of %.200s, which its package did not declare", id, d.Webhook)
 	case job.Running:
-		c.violate(RuleSchedule, e.Position, "%s was queued before %s had ended", id, domain.DeliveryID(job.Last))
+		c.violate(RuleSchedule, e.Position, "%s was queued before %s had ended", id, c.id(job.Last))
 	case d.RunAt.IsZero() && e.Actor == "":
 		c.violate(RuleSchedule, e.Position, "%s is for no time of its job, and no owner asked for it", id)
 	case d.RunAt.IsZero():

@@ -211,7 +211,7 @@ func TestEachRuleFailsOnALogBuiltToBreakIt(t *testing.T) {
 					t.Errorf("got %+v, want %+v", report.Violations, want)
 				}
 				for _, r := range report.Rules {
-					if len(stories[r.Name]) == 0 || (r.Broken > 0) != (r.Name == rule) {
+					if untold := len(stories[r.Name]) == 0 && r.Name != audit.RuleCode; untold || (r.Broken > 0) != (r.Name == rule) {
 						t.Errorf("the rule %s has %d stories, and is broken %d times", r.Name, len(stories[r.Name]), r.Broken)
 					}
 				}

@@ -18,7 +18,7 @@ import (
 func PackageOf(line []byte) string { return gjson.GetBytes(line, "data.package").Str }
 
 // Summary says in plain words what an event records. pkg is the name to use for its package.
-func Summary(e *domain.Event, pkg string) string {
+func Summary(e *domain.Event, pkg string, ids domain.Epochs) string {
 	subject := pkg
 	if target, is := domain.TargetOf(e.Data); is {
 		if subject += "/" + target.Webhook; target.Destination != "" {
@@ -26,7 +26,7 @@ func Summary(e *domain.Event, pkg string) string {
 		}
 	}
 	if delivery, is := domain.DeliveryOf(e); is {
-		return deliverySummary(e, domain.DeliveryID(delivery), subject) + effectsSummary(domain.EffectsOf(e.Data))
+		return deliverySummary(e, ids, ids.DeliveryID(delivery), subject) + effectsSummary(domain.EffectsOf(e.Data))
 	}
 	switch d := e.Data.(type) {
 	case *domain.AccountCreated:
@@ -98,7 +98,7 @@ func Summary(e *domain.Event, pkg string) string {
 		if d.RollbackTo != 0 {
 			return fmt.Sprintf("Rolled %s back to version %d, as version %d", d.KodyID, d.RollbackTo, d.Version)
 		}
-		return fmt.Sprintf("Published version %d of %s", d.Version, d.KodyID)
+		return fmt.Sprintf("Published version %d of %s%s", d.Version, d.KodyID, d.From())
 	case *domain.PackageRemoved:
 		return "Removed the package " + subject
 	case *domain.HostAllowed:
@@ -154,7 +154,7 @@ func overlap(what string, until time.Time) string {
 	return fmt.Sprintf("; the previous %s may work until %s", what, until.Format(time.RFC3339))
 }
 
-func deliverySummary(e *domain.Event, id, webhook string) string {
+func deliverySummary(e *domain.Event, ids domain.Epochs, id, webhook string) string {
 	switch d := e.Data.(type) {
 	case *domain.DeliveryReceived:
 		accepted := fmt.Sprintf("Accepted %s for %s, %d bytes", id, webhook, d.Bytes)
@@ -163,13 +163,13 @@ func deliverySummary(e *domain.Event, id, webhook string) string {
 		}
 		switch {
 		case d.Source.IsInternal():
-			return internalSummary(d, id, webhook)
+			return internalSummary(d, ids, id, webhook)
 		case d.Source == domain.FromForward:
-			return fmt.Sprintf("Queued %s for %s, as a forward of %s", id, webhook, domain.DeliveryID(d.CausedBy))
+			return fmt.Sprintf("Queued %s for %s, as a forward of %s", id, webhook, ids.DeliveryID(d.CausedBy))
 		case d.Mismatch:
-			return accepted + ", which reuses the key of " + domain.DeliveryID(d.DuplicateOf) + " with another payload"
+			return accepted + ", which reuses the key of " + ids.DeliveryID(d.DuplicateOf) + " with another payload"
 		case d.DuplicateOf != 0:
-			return accepted + ", which repeats " + domain.DeliveryID(d.DuplicateOf)
+			return accepted + ", which repeats " + ids.DeliveryID(d.DuplicateOf)
 		case d.OverLimit:
 			return accepted + ", over the rate limit"
 		}
@@ -230,10 +230,10 @@ func effectsSummary(effects *domain.Effects) string {
 	return text
 }
 
-func internalSummary(d *domain.DeliveryReceived, id, name string) string {
+func internalSummary(d *domain.DeliveryReceived, ids domain.Epochs, id, name string) string {
 	summary := fmt.Sprintf("Created %s for %s", id, name)
 	if d.CausedBy != 0 {
-		summary += ", as a follow-up of " + domain.DeliveryID(d.CausedBy)
+		summary += ", as a follow-up of " + ids.DeliveryID(d.CausedBy)
 	}
 	if !d.RunAt.IsZero() {
 		summary += ", due at " + d.RunAt.Format(time.RFC3339)

@@ -28,7 +28,7 @@ func (b *rebuild) checkVault(ctx context.Context, store *eventstore.Store) error
 		if fault != nil {
 			b.checker.violate(RuleVault, position, "%v", fault)
 		} else if !erasedAt.IsZero() {
-			b.checker.violate(RuleVault, position, "%s was erased, and the vault has something of it", domain.DeliveryID(delivery))
+			b.checker.violate(RuleVault, position, "%s was erased, and the vault has something of it", b.checker.id(delivery))
 		}
 		return err
 	})
@@ -47,13 +47,13 @@ func (c *checker) checkRemark(e *domain.Event) error {
 	switch d := e.Data.(type) {
 	case *domain.RunInterrupted:
 		if state.phase != running || state.attempt != uint64(d.Attempt) {
-			c.violate(RuleOutcome, e.Position, "%s has attempt %d interrupted when it %s", domain.DeliveryID(delivery), d.Attempt, state.phase)
+			c.violate(RuleOutcome, e.Position, "%s has attempt %d interrupted when it %s", c.id(delivery), d.Attempt, state.phase)
 		}
 	case *domain.BodyRead:
 		c.checkOwnerAsked(e, delivery)
 	case *domain.DeliveryErased:
 		if c.checkOwnerAsked(e, delivery); state.isToRun() {
-			c.violate(RuleOutcome, e.Position, "%s was erased when it %s", domain.DeliveryID(delivery), state.phase)
+			c.violate(RuleOutcome, e.Position, "%s was erased when it %s", c.id(delivery), state.phase)
 		}
 		c.move(delivery, state, deliveryState{phase: over, stored: state.stored}) // so it can never run again
 	}

@@ -74,8 +74,9 @@ func (h *History) Delivery(position uint64) (*Delivery, error) {
 	if !is || transition.Delivery != position {
 		return nil, nil
 	}
-	d := &Delivery{ID: domain.DeliveryID(position), PackageID: transition.Package, WebhookName: transition.Webhook, ReceivedAt: first.Time, First: first}
-	d.apply(first)
+	d := &Delivery{ID: first.DeliveryID(), PackageID: transition.Package, WebhookName: transition.Webhook, ReceivedAt: first.Time, First: first}
+	ids := h.store.Log.Epochs()
+	d.apply(first, ids)
 	if d.BodyDiffers, err = h.bodyDiffers(first); err != nil {
 		return nil, err
 	}
@@ -90,7 +91,7 @@ func (h *History) Delivery(position uint64) (*Delivery, error) {
 		}
 	}
 	for _, e := range slices.Backward(latest) {
-		d.apply(e)
+		d.apply(e, ids)
 	}
 	if d.ErasedAt, err = h.ErasedAt(position); !d.ErasedAt.IsZero() {
 		d.BodyKeptUntil = time.Time{}
@@ -125,7 +126,7 @@ func (d *Delivery) CanBeDismissed() bool {
 	return d.Outcome == domain.Queued || d.Outcome == domain.Waiting || d.Outcome == domain.Failed && ran
 }
 
-func (d *Delivery) apply(e *domain.Event) {
+func (d *Delivery) apply(e *domain.Event, ids domain.Epochs) {
 	transition, _ := domain.TransitionOf(e)
 	d.Outcome, d.Last = transition.To, e
 	switch data := e.Data.(type) {
@@ -134,13 +135,13 @@ func (d *Delivery) apply(e *domain.Event) {
 		d.Source, d.RunAt = data.Source, data.RunAt
 		d.OverLimit, d.Synthetic = data.OverLimit, data.Source == domain.FromOwner
 		if d.Destination = data.Destination; data.CausedBy != 0 {
-			d.CausedBy = domain.DeliveryID(data.CausedBy)
+			d.CausedBy = ids.DeliveryID(data.CausedBy)
 		}
 		for i := range uint64(data.Forwards) {
-			d.Forwards = append(d.Forwards, domain.DeliveryID(e.Position+1+i))
+			d.Forwards = append(d.Forwards, ids.DeliveryID(e.Position+1+i))
 		}
 		if data.DuplicateOf != 0 {
-			d.DuplicateOf = domain.DeliveryID(data.DuplicateOf)
+			d.DuplicateOf = ids.DeliveryID(data.DuplicateOf)
 		}
 		if data.Mismatch {
 			d.Error = nullable(domain.ReasonMismatch)

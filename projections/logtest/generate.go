@@ -33,6 +33,9 @@ func Webhooks() []manifest.Webhook {
 	return []manifest.Webhook{webhook("github", manifest.Ack, 2, 7), webhook("orders", manifest.Sync, 1, 0), webhook("ping", manifest.Ack, 1, 0)}
 }
 
+// module stands in for every package's code.
+var module = []byte("not a module")
+
 type generator struct {
 	random   *rand.Rand
 	yield    func(Entry) bool
@@ -93,7 +96,7 @@ func (g *generator) emit(account, actor string, data domain.EventData) uint64 {
 	if key, spends := domain.RateSpend(data); spends {
 		g.rates.Spend(key, g.now)
 	}
-	g.stopped = g.stopped || !g.yield(Entry{g.now, account, actor, data})
+	g.stopped = g.stopped || !g.yield(Entry{Time: g.now, Account: account, Actor: actor, Data: data})
 	return g.position
 }
 
@@ -108,7 +111,11 @@ func (g *generator) setUp(number, packages int) {
 	if number == 1 {
 		name = "me"
 	}
-	g.emit(account, "", &domain.AccountCreated{Name: name, Operator: number == 1})
+	if number == 1 {
+		g.emit(account, "", &domain.AccountCreated{Name: name, Operator: true})
+	} else {
+		g.emit(account, actor, &domain.AccountCreated{Name: name})
+	}
 	g.emit(account, actor, &domain.SecretSet{Name: "signing-key"})
 	for i := range packages {
 		pkg, kodyID := g.id("pkg"), fmt.Sprintf("package-%d", i+1)
@@ -124,7 +131,7 @@ func (g *generator) setUp(number, packages int) {
 
 func (g *generator) publish(account, pkg string, previous domain.Release) {
 	previous.Version++
-	previous.Programs = map[string]domain.Program{"./handle": {Module: g.digest() + g.digest()}}
+	previous.Programs = map[string]domain.Program{"./handle": {Module: domain.ModuleHash(module)}}
 	g.emit(account, actor, &domain.PackagePublished{Package: pkg, Release: previous})
 }
 

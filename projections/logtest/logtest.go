@@ -1,6 +1,6 @@
 // Package logtest makes up valid logs of any size, for tests and benchmarks. Only they import it.
 //
-// The logs hold events alone. There are no modules, URLs, bodies or results behind them, so a server can show
+// The logs hold events alone. There are no real modules, URLs, bodies or results behind them, so a server can show
 // their history but not run their packages.
 package logtest
 
@@ -14,6 +14,7 @@ import (
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/eventstore"
+	"github.com/hookwell/hookwell/eventstore/kv"
 	"github.com/hookwell/hookwell/projections"
 )
 
@@ -44,6 +45,8 @@ type Entry struct {
 	Time           time.Time
 	Account, Actor string
 	Data           domain.EventData
+	// Forge, if set, changes the event once the writer has made it.
+	Forge func(*domain.Event)
 }
 
 // Store is a store whose clock a test sets, with no running projections.
@@ -85,6 +88,9 @@ func (s *Store) Fill(plan Plan) (err error) {
 	if s.Log.Durable() != 0 {
 		return errors.New("logtest needs an empty store")
 	}
+	if _, err := s.Modules.Put(module); err != nil {
+		return err
+	}
 	var batch []Entry
 	Generate(plan, func(entry Entry) bool {
 		if batch = append(batch, entry); len(batch) == batchEvents {
@@ -112,6 +118,11 @@ func (s *Store) Append(entries ...Entry) error {
 		s.now.Store(&entries[i].Time)
 		err = s.Submit(func(tx *eventstore.Tx) error {
 			events[i] = tx.Append(entries[i].Account, entries[i].Actor, entries[i].Data)
+			if entries[i].Forge != nil {
+				entries[i].Forge(events[i])
+				_ = events[i].Encode() // It has been encoded once.
+				tx.Rows().Set(kv.LogTable.Key().Number(events[i].Position), events[i].Line)
+			}
 			return nil
 		})
 	}

@@ -19,7 +19,8 @@ import (
 var (
 	// ErrGone means that the URL has stopped working since it was resolved.
 	ErrGone = errors.New("the URL does not work")
-	// ErrStale means that the package has been published again since, so the request must be judged again.
+	// ErrStale means that the package has been published again since, or the signing secret changed, so the request
+	// must be judged again.
 	ErrStale = errors.New("the webhook's declaration has changed")
 )
 
@@ -55,7 +56,8 @@ type Request struct {
 	SenderID, CallerKey string
 	// GitHubGUID is the X-GitHub-Delivery header, whatever the webhook takes as its id.
 	GitHubGUID string
-	// SecretRevision is that of the secret that verified the request, or 0.
+	// SecretName and SecretRevision are those of the secret that verified the request. The revision is 0 if none did.
+	SecretName     string
 	SecretRevision uint64
 	// AckStatus is the answer in ack mode.
 	AckStatus int
@@ -108,6 +110,9 @@ func (s *Service) Accept(request *Request) (Admission, error) {
 
 	var admission Admission
 	pending, err := s.admit(request.Route, received.Bytes, func(tx *eventstore.Tx, state *projections.WriterState) (refusal, err error) {
+		if request.SecretRevision != 0 && !state.Catalog.Secrets.Named(request.Mint.Account, request.SecretName).Has(request.SecretRevision) {
+			return nil, ErrStale // The value has been replaced or deleted since ingress read it.
+		}
 		holder, taken, err := holderOf(state, handle, received.Idempotency, tx.Now())
 		if err != nil {
 			return nil, err
@@ -206,7 +211,7 @@ func (s *Service) conflict(tx *eventstore.Tx, state *projections.WriterState, ro
 		reason, detail = domain.ReasonMismatch, " used this key with another payload"
 	}
 	_, _, refusal := s.appendWithinRate(tx, state, route, &domain.DeliveryRejected{
-		Target: route.Mint.Target, Bytes: size, Status: http.StatusConflict, Reason: reason, Detail: domain.DeliveryID(holder) + detail,
+		Target: route.Mint.Target, Bytes: size, Status: http.StatusConflict, Reason: reason, Detail: s.Store.Log.DeliveryID(holder) + detail,
 	})
 	if refusal != nil {
 		return refusal

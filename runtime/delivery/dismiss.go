@@ -12,7 +12,7 @@ import (
 // with nil or the conflict that refused it.
 func (s *Service) Dismiss(ctx context.Context, actor string, positions []uint64, report func(refusal error)) error {
 	plan := func(d subject) (change, error) { return s.planDismissal(actor, d) }
-	return s.serve(ctx, request{interrupts: true, plan: plan, report: report}, positions)
+	return s.serve(ctx, request{actor: actor, interrupts: true, plan: plan, report: report}, positions)
 }
 
 func (s *Service) planDismissal(actor string, d subject) (change, error) {

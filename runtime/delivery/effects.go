@@ -33,6 +33,6 @@ func (s *Service) logInterrupted(a *attempt) {
 		return nil
 	})
 	if err != nil {
-		s.Logger.Error("cannot record where an interrupted run went", "delivery", domain.DeliveryID(a.Delivery), "error", err)
+		s.Logger.Error("cannot record where an interrupted run went", "delivery", s.Store.Log.DeliveryID(a.Delivery), "error", err)
 	}
 }

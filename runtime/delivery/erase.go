@@ -12,7 +12,7 @@ import (
 // reports on each with nil or the conflict that refused it.
 func (s *Service) Erase(ctx context.Context, actor string, positions []uint64, report func(refusal error)) error {
 	plan := func(d subject) (change, error) { return s.planErasure(actor, d) }
-	return s.serve(ctx, request{interrupts: true, plan: plan, report: report}, positions)
+	return s.serve(ctx, request{actor: actor, interrupts: true, plan: plan, report: report}, positions)
 }
 
 func (s *Service) planErasure(actor string, d subject) (_ change, err error) {

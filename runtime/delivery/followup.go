@@ -84,7 +84,7 @@ func (s *Service) admitFollowUps(tx *eventstore.Tx, state *projections.WriterSta
 	maxChain, maxWaiting := cmp.Or(s.FollowUpLimits.Chain, domain.MaxChain), cmp.Or(s.FollowUpLimits.Waiting, domain.MaxWaiting)
 	if s.chainLength(a, fresh) > maxChain {
 		a.fail(domain.FailureTooManyRuns, "%d runs have followed from %s without a pause, so the chain is stopped: "+
-			"`hookwell retry` lets it go on", maxChain, domain.DeliveryID(a.Chain))
+			"`hookwell retry` lets it go on", maxChain, s.Store.Log.DeliveryID(a.Chain))
 	} else if s.waiting.CountIn(a.Target.Package)+len(fresh) > maxWaiting {
 		a.fail(domain.FailureTooManyRuns, "a package may have %d runs waiting: see `hookwell waiting`", maxWaiting)
 	} else if err := roomForRun(tx, a.Account, bytes); err != nil {

@@ -61,7 +61,7 @@ func (s *Service) forward(ctx context.Context, queue dispatch.Queue, job dispatc
 	case release == nil:
 		a.outcome.Failure = domain.FailurePackageRemoved
 	case a.payload == nil:
-		s.Logger.Error("cannot read a queued delivery", "delivery", domain.DeliveryID(a.Delivery), "error", eventstore.ErrDamagedBody)
+		s.Logger.Error("cannot read a queued delivery", "delivery", s.Store.Log.DeliveryID(a.Delivery), "error", eventstore.ErrDamagedBody)
 		a.outcome.Failure = domain.FailureUnreadable
 	case destination == nil:
 		// The version that it was queued for says how long its body waits for the destination to come back.
@@ -124,7 +124,7 @@ func (s *Service) sendAndPlan(
 func (s *Service) send(ctx context.Context, a *attempt, queue dispatch.Queue, destination *manifest.Destination) error {
 	payload := domain.DecodePayload(a.payload)
 	request := payload.Relayed()
-	request.Identify(domain.DeliveryID(a.Delivery), a.Attempt)
+	request.Identify(s.Store.Log.DeliveryID(a.Delivery), a.Attempt)
 	if destination.SigningSecretName != "" {
 		if err := s.sign(a, &request, destination.SigningSecretName); err != nil {
 			a.fail(domain.FailureNotAllowed, "%v", err)
@@ -135,7 +135,7 @@ func (s *Service) send(ctx context.Context, a *attempt, queue dispatch.Queue, de
 	if destination.Pull {
 		maps.Copy(request.Headers, destination.Headers)
 		var err error
-		offer := Offer{ID: domain.DeliveryID(a.Delivery), Attempt: a.Attempt, Relayed: request}
+		offer := Offer{ID: s.Store.Log.DeliveryID(a.Delivery), Attempt: a.Attempt, Relayed: request}
 		if answer, err = s.listeners.offer(ctx, queue, offer); err != nil {
 			return err
 		}

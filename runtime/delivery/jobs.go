@@ -106,12 +106,15 @@ func (s *Service) startJob(
 // RunJob queues a run of a job for its owner, even if it is not enabled. Its schedule stays as it is.
 func (s *Service) RunJob(actor string, target domain.Target) (delivery uint64, err error) {
 	err = s.Projections.Submit(func(tx *eventstore.Tx, state *projections.WriterState) (err error) {
+		if err := state.Catalog.CheckActor(actor); err != nil {
+			return err
+		}
 		job := state.Catalog.Jobs.ByID(target.Handle)
 		switch {
 		case job == nil:
 			return domain.Errorf(domain.CodeConflict, "the job has just been removed")
 		case job.Running:
-			return domain.Errorf(domain.CodeConflict, "%s has not ended, and runs of a job do not overlap", domain.DeliveryID(job.Last))
+			return domain.Errorf(domain.CodeConflict, "%s has not ended, and runs of a job do not overlap", s.Store.Log.DeliveryID(job.Last))
 		}
 		delivery, err = s.startJob(tx, state, actor, job, time.Time{})
 		return err

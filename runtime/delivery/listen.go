@@ -200,7 +200,7 @@ func (all *listeners) copyOf(request *Request) *domain.Relayed {
 
 // sendCopy gives the listeners a copy of the request that the batch has just accepted, once that is durable.
 func (all *listeners) sendCopy(tx *eventstore.Tx, queue dispatch.Queue, position uint64, request domain.Relayed) {
-	offer := Offer{ID: domain.DeliveryID(position), Relayed: request}
+	offer := Offer{ID: tx.DeliveryID(position), Relayed: request}
 	offer.Identify(offer.ID, 1)
 	tx.OnDurable(func() {
 		all.mu.Lock()

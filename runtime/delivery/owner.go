@@ -38,6 +38,7 @@ type change func(*eventstore.Tx, *projections.WriterState) error
 
 // request is one thing that an owner can ask of deliveries.
 type request struct {
+	actor string
 	// interrupts says that it cancels a run that is under way.
 	interrupts bool
 	plan       func(subject) (change, error)
@@ -82,6 +83,9 @@ func (s *Service) serveBatch(ctx context.Context, r request, positions []uint64)
 		}
 	}
 	err = s.Projections.Submit(func(tx *eventstore.Tx, state *projections.WriterState) error {
+		if err := state.Catalog.CheckActor(r.actor); err != nil {
+			return err
+		}
 		for i, planned := range changes {
 			if planned != nil {
 				refusals[i] = planned(tx, state)

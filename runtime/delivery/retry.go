@@ -16,7 +16,7 @@ import (
 // refused it.
 func (s *Service) Retry(ctx context.Context, actor string, positions []uint64, report func(refusal error)) error {
 	plan := func(d subject) (change, error) { return s.planRetry(actor, d) }
-	return s.serve(ctx, request{plan: plan, report: report}, positions)
+	return s.serve(ctx, request{actor: actor, plan: plan, report: report}, positions)
 }
 
 func (s *Service) planRetry(actor string, d subject) (change, error) {
@@ -57,7 +57,7 @@ func (s *Service) planRetry(actor string, d subject) (change, error) {
 		if err = cmp.Or(err, s.Store.Disk.Room(), s.queueRoom(state, queueOf(entry.Account, entry.Target))); err != nil {
 			return err
 		}
-		if err := d.checkHolder(holder); taken && err != nil {
+		if err := d.checkHolder(holder, s.Store.Log.Epochs()); taken && err != nil {
 			return err
 		}
 		tx.Append(entry.Account, actor, requeuedByOwner(entry, d.Outcome))
@@ -140,7 +140,7 @@ func KeptPayload(store *eventstore.Store, run *domain.Event) (domain.Payload, er
 		if !data.KeptUntil.IsZero() {
 			cause = `has expired: raise "retainDays" on the webhook to keep the bodies of later deliveries for longer`
 		}
-		return domain.Payload{}, domain.Errorf(domain.CodeConflict, "the body of %s %s", domain.DeliveryID(data.Delivery), cause)
+		return domain.Payload{}, domain.Errorf(domain.CodeConflict, "the body of %s %s", store.Log.DeliveryID(data.Delivery), cause)
 	}
 	return domain.DecodePayload(encoded), nil
 }

@@ -23,13 +23,13 @@ func (s *Service) CheckRetry(d *history.Delivery) (err error) {
 	if err != nil || !holder.Holds(s.Store.Now()) {
 		return err
 	}
-	return asked.checkHolder(holder)
+	return asked.checkHolder(holder, s.Store.Log.Epochs())
 }
 
 // checkHolder refuses the retry of a delivery whose idempotency key another one holds by now.
-func (d subject) checkHolder(holder domain.LedgerEntry) error {
+func (d subject) checkHolder(holder domain.LedgerEntry, ids domain.Epochs) error {
 	if holder.Delivery == d.First.Position {
 		return nil
 	}
-	return d.refuse("cannot be retried: the sender has since delivered it again, as %s", domain.DeliveryID(holder.Delivery))
+	return d.refuse("cannot be retried: the sender has since delivered it again, as %s", ids.DeliveryID(holder.Delivery))
 }

@@ -90,7 +90,7 @@ func (s *Service) attempt(ctx context.Context, queue dispatch.Queue, job dispatc
 	case errors.Is(err, errPackageRemoved):
 		a.outcome.Failure = domain.FailurePackageRemoved
 	case errors.Is(err, eventstore.ErrDamagedBody):
-		s.Logger.Error("cannot read a queued delivery", "delivery", domain.DeliveryID(a.Delivery), "error", err)
+		s.Logger.Error("cannot read a queued delivery", "delivery", s.Store.Log.DeliveryID(a.Delivery), "error", err)
 		a.outcome.Failure = domain.FailureUnreadable
 	case err != nil:
 		return Finished{}, err
@@ -118,7 +118,7 @@ func (s *Service) read(queue dispatch.Queue, job dispatch.Job) (*attempt, error)
 	}
 	entry, err := s.Store.Queue.Entry(queue.Package, job.Delivery)
 	if err != nil || entry == nil {
-		return nil, cmp.Or(err, fmt.Errorf("%s has no entry in the queue", domain.DeliveryID(job.Delivery)))
+		return nil, cmp.Or(err, fmt.Errorf("%s has no entry in the queue", s.Store.Log.DeliveryID(job.Delivery)))
 	}
 	payload, err := s.Store.Queue.Body(entry)
 	// A body that this process stored has not been out of its hands, and is not worth a second pass.
@@ -206,15 +206,16 @@ func (s *Service) load(ctx context.Context, a *attempt) (*executor.Run, error) {
 	return &executor.Run{
 		Account: s.Store.Sharer(a.Account),
 		Package: a.Target.Package, Program: program, Timeout: s.RunTimeout, Record: webhook.RetainDays > 0,
-		Input: InputOf(a.Entry, release.KodyID, domain.DecodePayload(a.payload)), Environment: a.environment.Text(),
+		Input:        InputOf(a.Entry, s.Store.Log.DeliveryID(a.Delivery), release.KodyID, domain.DecodePayload(a.payload)),
+		Environment:  a.environment.Text(),
 		AwaitDurable: func() { s.awaitDurable(a, a.admission) }, Delivery: &a.own,
 	}, err
 }
 
 // InputOf returns what the export is called with in an entry's attempt.
-func InputOf(e *eventstore.Entry, kodyID string, payload domain.Payload) domain.Input {
+func InputOf(e *eventstore.Entry, id, kodyID string, payload domain.Payload) domain.Input {
 	return payload.Input(domain.RunContext{
-		PackageKodyID: kodyID, Name: e.Target.Webhook, DeliveryID: domain.DeliveryID(e.Delivery), Attempt: e.Attempt,
+		PackageKodyID: kodyID, Name: e.Target.Webhook, DeliveryID: id, Attempt: e.Attempt,
 		ReceivedAt: e.ReceivedAt.UTC().Format(domain.TimeLayout),
 	})
 }

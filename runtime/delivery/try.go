@@ -19,6 +19,9 @@ func (s *Service) Try(ctx context.Context, actor string, pkg *domain.Package, we
 	body := seal(nil, payload.Body, payload)
 	var admission Admission
 	err := s.Projections.Submit(func(tx *eventstore.Tx, state *projections.WriterState) error {
+		if err := state.Catalog.CheckActor(actor); err != nil {
+			return err
+		}
 		if live := state.Catalog.Packages.ByID(pkg.ID); live == nil || live.Release.Version != pkg.Release.Version {
 			return domain.Errorf(domain.CodeConflict, "%s has just been changed: try again", pkg.Release.KodyID)
 		}

@@ -25,7 +25,7 @@ func StartWithGitHub(t testing.TB, adjust ...func(*server.Config)) (*Server, *gi
 // ConnectGitHub takes a user through the OAuth flow.
 func (s *Server) ConnectGitHub(hub *githubtest.GitHub, user string) {
 	s.T.Helper()
-	caller, err := s.Control.Users.As(user, "test")
+	caller, err := s.Control.Users.As(user, "local")
 	testkit.OK(s.T, err)
 	consent, err := s.Control.Integrations.Begin(context.Background(), caller, control.IntegrationStart{Name: "github", CallbackURL: s.AdminURL + "/back"})
 	testkit.OK(s.T, err)

@@ -110,7 +110,7 @@ func Probe(t testing.TB, kodyID string, webhooks ...string) control.Built {
 // Publish publishes a package as the operator.
 func (s *Server) Publish(built control.Built) control.Published {
 	s.T.Helper()
-	caller, err := s.Control.Users.As(s.Operator.Name, "test")
+	caller, err := s.Control.Users.As(s.Operator.Name, "local")
 	testkit.OK(s.T, err)
 	published, err := s.Control.Packages.Publish(context.Background(), caller, built)
 	testkit.OK(s.T, err)

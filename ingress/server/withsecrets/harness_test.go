@@ -48,7 +48,7 @@ func setSecret(s *servertest.Server, name, value string) {
 }
 
 func agentOf(s *servertest.Server) control.Caller {
-	owner, err := s.Control.Users.As(s.Operator.Name, "test")
+	owner, err := s.Control.Users.As(s.Operator.Name, "local")
 	testkit.OK(s.T, err)
 	return owner.AsAgent()
 }

@@ -35,7 +35,7 @@ func expectAll(t *testing.T, hook servertest.Hook, count int) {
 func TestWithNATSOrEveryWorkerDown(t *testing.T) {
 	t.Parallel()
 	s := startSite(t)
-	caller, err := s.Control.Users.As(s.Operator.Name, "test")
+	caller, err := s.Control.Users.As(s.Operator.Name, "local")
 	testkit.OK(t, err)
 	_, err = s.Control.Packages.Publish(t.Context(), caller, built(t, "early", probe, []string{ack}))
 	if domain.CodeOf(err) != domain.CodeUnavailable || !strings.Contains(err.Error(), "hookwell worker --nats") {
@@ -153,7 +153,7 @@ func TestOnlyWorkerTokensTakeRunsAndOnlyTheOperatorListsWorkers(t *testing.T) {
 			t.Errorf("an %s token as a worker's: %v", kind, err)
 		}
 	}
-	operator, err := s.Control.Users.As(s.Operator.Name, "test")
+	operator, err := s.Control.Users.As(s.Operator.Name, "local")
 	testkit.OK(t, err)
 	user := control.Caller{Account: &domain.Account{Name: "ann"}, Kind: domain.OwnerToken}
 	for _, caller := range []control.Caller{operator.AsAgent(), user} {
