@@ -61,6 +61,7 @@ func Start(store *eventstore.Store, set *projections.Set, deliveries *delivery.S
 	m.Gauge("stalled_webhooks", "Webhooks whose deliveries a fault of the server's keeps from running.", nil, deliveries.Stalled)
 	m.Gauge("backlog_deliveries", "Deliveries that have no outcome yet.", nil, deliveries.Backlog)
 	m.Gauge("backlog_limit_deliveries", "The backlog at which deliveries get 503.", nil, func() int { return deliveries.MaxBacklog })
+	m.Gauge("waiting_runs", "Follow-up runs that wait for their time.", nil, deliveries.WaitingRunCount)
 	m.Gauge("running_runs", "Runs under way.", nil, deliveries.Running)
 	m.Gauge("log_events", "Events in the log.", nil, func() int { return int(store.Log.Durable()) })
 	m.Gauge("disk_free_bytes", "Free space on the data directory's disk.", nil, func() int { return int(store.Disk.FreeBytes()) })

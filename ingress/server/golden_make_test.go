@@ -101,6 +101,7 @@ func makeGolden(t *testing.T, dir string) {
 	g.deliver(s)
 	g.inspect(s)
 	g.erase(s)
+	g.plan(s)
 
 	var held gate
 	held.install(&s.Config)

@@ -163,6 +163,7 @@ func (s *Server) startIngress(ctx context.Context) error {
 	}
 	s.Deliveries, err = delivery.Start(delivery.Config{
 		Store: s.Store, Projections: s.Projections, Executor: s.executor, Calls: s.calls,
+		HoldJobs: s.config.HoldJobs, FollowUpLimits: s.config.FollowUpLimits,
 		Engine: &delivery.Engine{Hash: jsengine.SHA256, Modules: s.Store.Modules, Load: func(ctx context.Context) ([]byte, error) {
 			return jsengine.Load(ctx, s.config.JSEngine)
 		}},

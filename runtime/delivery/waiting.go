@@ -152,6 +152,14 @@ func (s *Service) WaitingRuns(want func(pkg string) bool, after time.Time, deliv
 	return page, nil
 }
 
+// WaitingRunCount counts the follow-up runs that wait on the whole server.
+func (s *Service) WaitingRunCount() (count int) {
+	for _, list := range s.waiting.Lists(func(eventstore.WaitingList, time.Time) bool { return true }) {
+		count += list.Count
+	}
+	return count
+}
+
 // WaitingRunsIn counts the follow-up runs that wait in some packages.
 func (s *Service) WaitingRunsIn(packages ...*domain.Package) (count int) {
 	for _, pkg := range packages {

@@ -47,7 +47,7 @@ func TestAFollowUpRunGetsItsParamsAndLinksToItsCause(t *testing.T) {
 	}))
 	expect(t, "reruns that came out the same", same, 2)
 	expect(t, "follow-up runs after the reruns", len(s.list(next)), 1)
-	s.replay()
+	s.CheckReplay()
 }
 
 func TestAFailedRunCreatesNothing(t *testing.T) {
@@ -95,7 +95,7 @@ func TestARunWaitsThroughARestartAndAPublish(t *testing.T) {
 	s.Advance(time.Hour)
 	expect(t, "the version that ran", s.ended(inAnHour).Runs[0].Version, 2)
 	expect(t, "those left", s.waiting().Total, 1)
-	s.replay()
+	s.CheckReplay()
 }
 
 func TestAWaitingRunOutlivesItsExport(t *testing.T) {
@@ -106,7 +106,7 @@ func TestAWaitingRunOutlivesItsExport(t *testing.T) {
 	s.Advance(time.Hour)
 	run := s.ended(id).Runs[0]
 	expect(t, "the failure and the version", fmt.Sprint(run.Failure, run.Version), "1")
-	s.replay()
+	s.CheckReplay()
 }
 
 func TestARepeatedKeyCreatesNothing(t *testing.T) {
@@ -128,7 +128,7 @@ func TestARepeatedKeyCreatesNothing(t *testing.T) {
 	expect(t, "the outcome", s.ended(id).Delivery.Outcome, domain.Delivered)
 	expect(t, "those created after it ran", len(s.call("%s", create).FollowUps), 0)
 	expect(t, "follow-up runs", len(s.list(next)), 1)
-	s.replay()
+	s.CheckReplay()
 }
 
 func TestTheOwnerCancelsWhatWaits(t *testing.T) {
@@ -147,7 +147,7 @@ func TestTheOwnerCancelsWhatWaits(t *testing.T) {
 	s.ended(last)
 	expect(t, "those that stay dismissed", len(s.list(next, domain.Dismissed)), 3)
 	expect(t, "the bytes of bodies", s.bodyBytes(), 0)
-	s.replay()
+	s.CheckReplay()
 }
 
 func (s *site) bodyBytes() int64 {
@@ -163,7 +163,7 @@ func TestRemovingAPackageEndsWhatWaits(t *testing.T) {
 	}
 	servertest.Do(s.Server, api.RemovePackage, control.PackageRemoval{Package: "p", Force: true})
 	expect(t, "the failure", s.ended(id).Runs[0].Failure, domain.FailurePackageRemoved)
-	s.replay()
+	s.CheckReplay()
 }
 
 func TestRunsOverThePaceWait(t *testing.T) {
@@ -182,7 +182,7 @@ func TestRunsOverThePaceWait(t *testing.T) {
 	expect(t, "those queued", s.Deliveries.Backlog(), domain.FollowUpRate)
 	minutes.Add(1)
 	testkit.Eventually(t, "the others are queued", func() bool { return s.Deliveries.Backlog() == domain.FollowUpRate+1000 })
-	s.replay()
+	s.CheckReplay()
 }
 
 // gate is an executor in which runs with empty params never end.
@@ -198,4 +198,17 @@ func (g *gate) Execute(ctx context.Context, run *executor.Run, host executor.Hos
 		return executor.Outcome{}, ctx.Err()
 	}
 	return g.Executor.Execute(ctx, run, host)
+}
+
+func TestAChainThatRunsAwayIsStopped(t *testing.T) {
+	t.Parallel()
+	s := start(t, func(c *server.Config) { c.FollowUpLimits = domain.FollowUpLimits{Chain: 30, Waiting: 3} })
+	s.call(`Promise.all([1, 2].map(() => workflows.create({exportName: 'next', params})))`)
+	testkit.Eventually(t, "the chain has ended", func() bool { return s.Deliveries.Backlog() == 0 })
+	expect(t, "the runs of the chain", len(s.list(next)), 30)
+	expectFailure(t, s.show(s.list(next, domain.Failed)[0].ID).Runs[0], "without a pause")
+
+	expectFailure(t, s.call(`Promise.all([1, 2, 3, 4].map(() => %s))`, createIn(time.Hour, "")), "may have 3 runs waiting")
+	expect(t, "those that wait", s.waiting().Total, 0)
+	s.CheckReplay()
 }

@@ -2,7 +2,6 @@
 package withfollowups
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"net/http"
@@ -101,16 +100,6 @@ func (s *site) list(name string, outcomes ...domain.Outcome) []*history.Delivery
 func (s *site) waiting() control.WaitingRuns {
 	s.T.Helper()
 	return servertest.Do(s.Server, api.ListWaiting, control.WaitingQuery{})
-}
-
-func (s *site) replay() {
-	s.T.Helper()
-	testkit.OK(s.T, api.ReplayLog.Each(context.Background(), s.Local, control.ReplayOptions{}, func(p control.ReplayProgress) error {
-		if p.Report != nil && !p.Report.OK {
-			s.T.Errorf("the replay found %+v in %+v", p.Report.Violations, p.Report.Projections)
-		}
-		return nil
-	}))
 }
 
 // service counts the requests to each path. One to /flaky… gets a 503 the first time.

@@ -12,6 +12,7 @@ import (
 	"github.com/hookwell/hookwell/domain/testkit"
 	"github.com/hookwell/hookwell/ingress/api"
 	"github.com/hookwell/hookwell/ingress/control"
+	"github.com/hookwell/hookwell/ingress/server"
 	"github.com/hookwell/hookwell/ingress/server/servertest"
 	"github.com/hookwell/hookwell/projections/history"
 )
@@ -58,7 +59,7 @@ func TestTimesMissedWhileTheServerWasDownGiveOneRun(t *testing.T) {
 	s.letTheClockTick()
 	expect(t, "the runs", len(s.list("job:digest")), 1)
 	expect(t, "the time to the next", s.job().NextRunAt.Sub(first), 5*time.Hour)
-	s.replay()
+	s.CheckReplay()
 }
 
 func TestRunsOfAJobDoNotOverlap(t *testing.T) {
@@ -86,7 +87,7 @@ func TestRunsOfAJobDoNotOverlap(t *testing.T) {
 	s.awaitRuns(2)
 	s.letTheClockTick()
 	expect(t, "the runs afterwards", len(s.list("job:digest")), 2)
-	s.replay()
+	s.CheckReplay()
 }
 
 func TestAJobIsRetriedOnlyUntilItsNextTime(t *testing.T) {
@@ -107,7 +108,7 @@ func TestAJobIsRetriedOnlyUntilItsNextTime(t *testing.T) {
 	s.setJobCode("1")
 	s.Advance(15 * time.Minute)
 	expect(t, "the second", s.awaitRuns(2).Outcome, domain.Delivered)
-	s.replay()
+	s.CheckReplay()
 }
 
 func TestAJobThatRunsOnceOrIsDisabled(t *testing.T) {
@@ -127,5 +128,14 @@ func TestAJobThatRunsOnceOrIsDisabled(t *testing.T) {
 	expect(t, "a run that an agent asks for", s.ended(asked.ID).Delivery.Outcome, domain.Delivered)
 	s.publish(`{}`)
 	expect(t, "the jobs that are left", servertest.Do(s.Server, api.ListJobs, control.JobQuery{}).Total, 0)
-	s.replay()
+	s.CheckReplay()
+}
+
+func TestJobsThatAreHeldDoNotRun(t *testing.T) {
+	t.Parallel()
+	s := start(t, func(c *server.Config) { c.HoldJobs = true })
+	s.publish(hourly)
+	s.Advance(time.Hour)
+	s.letTheClockTick()
+	expect(t, "the runs", len(s.list("job:digest")), 0)
 }

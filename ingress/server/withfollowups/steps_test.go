@@ -49,7 +49,7 @@ func TestOnlyRequestsOfFinishedStepsAreLeftOutOfARetry(t *testing.T) {
 		detail := s.send(`((u) => %s)(%q)`, c.code, mock.URL)
 		expect(t, name, fmt.Sprint(detail.Delivery.Outcome, " ", mock.requests()), fmt.Sprint(c.outcome, " ", c.requests))
 	}
-	s.replay()
+	s.CheckReplay()
 }
 
 func TestStepsLastThroughARestartAndTheOwnersRetry(t *testing.T) {
