@@ -65,11 +65,16 @@ func unlessZero(n int) *int {
 type packageRollbackCmd struct {
 	packageArg
 	Version int `arg:"" optional:"" help:"The version. The default is the one before the live one."`
+	yesFlag
 	remote
 }
 
 func (c *packageRollbackCmd) Run(ctx context.Context) error {
-	return ask(ctx, &c.remote, api.RollbackPackage, control.Rollback{Package: c.Package, Version: c.Version}, showPublished)
+	rollback := control.Rollback{Package: c.Package, Version: c.Version}
+	if err := c.confirm(ctx, &c.connection, control.Plan{Rollback: &rollback}); err != nil {
+		return err
+	}
+	return ask(ctx, &c.remote, api.RollbackPackage, rollback, showPublished)
 }
 
 // discardFlag is the consent that a removal needs when it would lose deliveries.

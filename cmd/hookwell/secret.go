@@ -27,6 +27,8 @@ type secretArg struct {
 	Name string `arg:"" help:"The secret's name."`
 }
 
+func (a secretArg) plan() control.Plan { return control.Plan{Secret: &control.SecretRef{Name: a.Name}} }
+
 type newSecretArgs struct {
 	secretArg
 	KeepPrevious time.Duration `help:"How long the value that this replaces still verifies signatures, such as 24h." placeholder:"DURATION"`
@@ -40,6 +42,8 @@ func (c *newSecretArgs) with(value string) control.NewSecret {
 type secretSetCmd struct{ newSecretArgs }
 
 func (c *secretSetCmd) Run(ctx context.Context) error {
+	// At a terminal, the prompt for the value is the chance to stop.
+	warn(ctx, &c.connection, c.plan())
 	value, err := readSecret(ctx, "Value of "+c.Name+": ")
 	if err != nil {
 		return err
@@ -52,9 +56,15 @@ func (c *secretSetCmd) Run(ctx context.Context) error {
 	})
 }
 
-type secretGenerateCmd struct{ newSecretArgs }
+type secretGenerateCmd struct {
+	newSecretArgs
+	yesFlag
+}
 
 func (c *secretGenerateCmd) Run(ctx context.Context) error {
+	if err := c.confirm(ctx, &c.connection, c.plan()); err != nil {
+		return err
+	}
 	return ask(ctx, &c.remote, api.GenerateSecret, c.with(""), func(s control.SecretInfo) {
 		say("%s", s.Value)
 		note("Give this to the sender now: it is not shown again.")
@@ -74,10 +84,14 @@ func (c *secretListCmd) Run(ctx context.Context) error {
 
 type secretDeleteCmd struct {
 	secretArg
+	yesFlag
 	remote
 }
 
 func (c *secretDeleteCmd) Run(ctx context.Context) error {
+	if err := c.confirm(ctx, &c.connection, c.plan()); err != nil {
+		return err
+	}
 	return ask(ctx, &c.remote, api.DeleteSecret, control.SecretRef{Name: c.Name}, func(control.None) { say("Deleted %s.", c.Name) })
 }
 

@@ -77,7 +77,7 @@ func (c *webhookArgs) printURL(ctx context.Context, w control.WebhookInfo) error
 	return c.print(revealed, func() {
 		showRevealed(revealed)
 		if w.PreviousURLActiveUntil != nil {
-			note("Previous URL active until %s, or until a delivery is accepted on this one.", cell(w.PreviousURLActiveUntil))
+			note("Previous URL active until %s, or until the sender's first delivery to this one.", cell(w.PreviousURLActiveUntil))
 		}
 		if w.MissingSecret != "" {
 			note("Deliveries are rejected until you run `hookwell secret set %s`.", w.MissingSecret)
@@ -124,10 +124,14 @@ func showRevealed(revealed control.Revealed) {
 
 type webhookRotateCmd struct {
 	webhookArgs
+	yesFlag
 	Now bool `help:"Retire the previous URL at once. Otherwise it works for 24 hours, or until the new one is used."`
 }
 
 func (c *webhookRotateCmd) Run(ctx context.Context) error {
+	if err := c.confirm(ctx, &c.connection, control.Plan{Rotate: new(c.ref())}); err != nil {
+		return err
+	}
 	rotated, err := call(ctx, &c.connection, api.RotateWebhook, control.Rotation{WebhookRef: c.ref(), Now: c.Now})
 	if err != nil {
 		return err

@@ -106,6 +106,8 @@ func Operations() []Route {
 
 		AddUser, ListUsers, SetQuota, SetPassword, InviteUser, RemoveUser,
 
+		ListHarms,
+
 		Backup, Rebuild,
 	}
 }

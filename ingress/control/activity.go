@@ -3,7 +3,6 @@ package control
 import (
 	"context"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/hookwell/hookwell/domain"
@@ -36,32 +35,6 @@ func (c *DeliveryService) LogBegan() (time.Time, error) {
 		return time.Time{}, err
 	}
 	return first.Time, nil
-}
-
-// maxActionsSearched bounds how far back one call of ListActions looks for its type.
-const maxActionsSearched = 1000
-
-// ActionQuery selects a page of owner actions, of one type of event or of all.
-type ActionQuery struct{ Type, Cursor string }
-
-// ListActions is ListEvents for someone who is waiting: it looks less far before it returns a short page.
-func (c *AuditService) ListActions(ctx context.Context, caller Caller, in ActionQuery) (Events, error) {
-	filter := EventFilter{Actions: true, Cursor: in.Cursor}
-	if in.Type == "" {
-		return c.ListEvents(ctx, caller, filter)
-	}
-	types, err := eventTypesNamed([]string{in.Type})
-	if err != nil {
-		return Events{}, err
-	}
-	filter.Limit = maxActionsSearched
-	page, err := c.ListEvents(ctx, caller, filter)
-	page.Events = slices.DeleteFunc(page.Events, func(e EventInfo) bool { return e.Type != types[0] })
-	if len(page.Events) > DefaultPageSize {
-		page.Events = page.Events[:DefaultPageSize]
-		page.NextCursor = new(strconv.FormatUint(page.Events[DefaultPageSize-1].Position, 10))
-	}
-	return page, err
 }
 
 // DeliverySource is a package with the names by which a filter can select its deliveries.

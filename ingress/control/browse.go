@@ -33,7 +33,7 @@ type WebhookStatus struct {
 	Latest, Trouble *history.Delivery
 	// RotationHarms say what a rotation would stop.
 	RotationHarms Harms
-	// ForGitHub says that it is verified as GitHub signs.
+	// ForGitHub says that its verification is GitHub's preset.
 	ForGitHub bool
 }
 
@@ -120,6 +120,9 @@ func (c *WebhookService) Browse(ctx context.Context, caller Caller, in WebhookQu
 		if err != nil {
 			return WebhookPage{}, err
 		}
+		if status.Trouble != nil {
+			c.addMessages(caller, status.Trouble)
+		}
 		page.Webhooks = append(page.Webhooks, status)
 	}
 	return page, nil
@@ -133,7 +136,7 @@ func (c *WebhookService) statusOf(w rankedWebhook) (status WebhookStatus, err er
 	if w.mint == nil {
 		return status, nil
 	}
-	status.ForGitHub = w.webhook.Verification != nil && w.webhook.Verification.Type == GitHubIntegration
+	status.ForGitHub = w.webhook.Verification != nil && w.webhook.Verification.Type == "github"
 	newest, _, err := c.config.Projections.History.List(history.Query{Scope: w.mint.Handle, Limit: 1})
 	if err != nil || len(newest) == 0 {
 		return status, err

@@ -113,13 +113,18 @@ type eventSearch struct {
 	from, before uint64
 	// account and pkg are ids, and empty for any.
 	account, pkg string
+	// actionBudget is how many actions one page may read.
+	actionBudget int
 	effects      *effectFilter
 	// tokenHolders has what personOf has found, by token.
 	tokenHolders map[string]*domain.Person
 }
 
 func (c *AuditService) searchEvents(ctx context.Context, caller Caller, in EventFilter) (s *eventSearch, err error) {
-	s = &eventSearch{core: c.core, filter: in, account: caller.Account.ID, tokenHolders: map[string]*domain.Person{}}
+	s = &eventSearch{
+		core: c.core, filter: in, account: caller.Account.ID, actionBudget: maxScannedActions,
+		tokenHolders: map[string]*domain.Person{},
+	}
 	if in.AllAccounts {
 		if err := caller.mustAuditAll("see every account's events"); err != nil {
 			return nil, err
@@ -226,7 +231,7 @@ func (s *eventSearch) page(limit int) (Events, error) {
 	indexed := s.account != "" && (s.filter.Actions || s.filter.Actor != "")
 	budget, more := maxScannedLines, false
 	if indexed {
-		budget = maxScannedActions - 1
+		budget = s.actionBudget - 1
 	}
 	var failure error
 	var heldBytes, scannedBytes int

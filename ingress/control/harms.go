@@ -25,21 +25,39 @@ func (h Harms) shortened() Harms {
 	return append(h[:maxHarmsListed-1], fmt.Sprintf("And %d more.", len(h)-maxHarmsListed+1))
 }
 
-func rotationHarms(catalog *domain.Catalog, mint *domain.Mint, now time.Time) (harms Harms) {
-	if mint == nil {
-		return nil
-	}
-	if now.Before(mint.PreviousUntil) {
-		harms.add("The URL from before the last rotation stops at once. Its sender has not used the present one yet.")
-	}
-	for _, hook := range appliedHooks(catalog, mint.Handle) {
-		harms.add("The hook of %s keeps a URL that is retired, until it is applied again.", hook.Repository)
-	}
-	return harms.shortened()
+// Plan is a change that may stop something. One of its members is set.
+type Plan struct {
+	Rotate *WebhookRef `json:"rotate,omitzero"`
+	// Secret is to be replaced or deleted.
+	Secret   *SecretRef `json:"secret,omitzero"`
+	Rollback *Rollback  `json:"rollback,omitzero"`
 }
 
-// RotationHarms says what a rotation of a webhook's URL would stop.
-func (c *WebhookService) RotationHarms(ctx context.Context, caller Caller, in WebhookRef) (Harms, error) {
+// PlanHarms are what a Plan would stop.
+type PlanHarms struct {
+	Harms Harms `json:"harms"`
+}
+
+// Harms says what a change would stop, without making it.
+func (c *Control) Harms(ctx context.Context, caller Caller, in Plan) (PlanHarms, error) {
+	var harms Harms
+	var err error
+	switch {
+	case in.Rotate != nil:
+		harms, err = c.Webhooks.harmsOfRotation(ctx, caller, *in.Rotate)
+	case in.Secret != nil:
+		harms = c.Secrets.Harms(caller, in.Secret.Name)[in.Secret.Name]
+	case in.Rollback != nil:
+		var byVersion map[int]Harms
+		byVersion, err = c.Packages.RollbackHarms(caller, in.Rollback.Package, in.Rollback.Version)
+		harms = byVersion[in.Rollback.Version]
+	default:
+		err = domain.Invalid("give one of rotate, secret and rollback")
+	}
+	return PlanHarms{listOf(harms)}, err
+}
+
+func (c *WebhookService) harmsOfRotation(ctx context.Context, caller Caller, in WebhookRef) (Harms, error) {
 	// A delivery may just have retired a previous URL.
 	if err := c.config.Projections.CatchUp(ctx, c.config.Projections.Catalog); err != nil {
 		return nil, err
@@ -48,6 +66,19 @@ func (c *WebhookService) RotationHarms(ctx context.Context, caller Caller, in We
 		d, err := findMinted(catalog, caller, in)
 		return rotationHarms(catalog, d.mint, c.config.Store.Now()), err
 	})
+}
+
+func rotationHarms(catalog *domain.Catalog, mint *domain.Mint, now time.Time) (harms Harms) {
+	if mint == nil {
+		return nil
+	}
+	if now.Before(mint.PreviousUntil) {
+		harms.add("The URL from before the last rotation stops at once. Its sender has not used the present one yet.")
+	}
+	for _, hook := range appliedHooks(catalog, mint.Handle) {
+		harms.add("The hook of %s fails once the present URL is retired, unless it is applied again.", hook.Repository)
+	}
+	return harms.shortened()
 }
 
 // Harms says, for each of the named secrets that is set, what relies on its present value.
@@ -65,7 +96,7 @@ func (c *SecretService) Harms(caller Caller, names ...string) map[string]Harms {
 			}
 			for _, name := range secretNames(d) {
 				if harms, isAsked := all[name]; isAsked {
-					harms.add("%s/%s verifies its sender with it.", d.pkg.Release.KodyID, d.webhook.Name)
+					harms.add("%s/%s rejects its sender, until both have the same value again.", d.pkg.Release.KodyID, d.webhook.Name)
 					all[name] = harms
 				}
 			}
@@ -82,10 +113,10 @@ func harmsOfSecret(catalog *domain.Catalog, secret *domain.Secret, now time.Time
 		harms.add("The value before it still verifies signatures, and stops at once.")
 	}
 	if hosts := secret.ApprovedHosts(); len(hosts) > 0 {
-		harms.add("Requests to %s carry it.", strings.Join(hosts, ", "))
+		harms.add("Requests to %s no longer carry the present value.", strings.Join(hosts, ", "))
 	}
 	for _, pkg := range catalog.ExposedTo(secret) {
-		harms.add("%s has it in its environment.", pkg.Release.KodyID)
+		harms.add("%s no longer has the present value in its environment.", pkg.Release.KodyID)
 	}
 	return harms
 }
@@ -137,7 +168,7 @@ func (c *PackageService) RollbackHarms(caller Caller, ref string, versions ...in
 	}
 	all := map[int]Harms{}
 	for _, number := range versions {
-		version, err := c.config.Projections.Catalog.Release(pkg, number)
+		version, err := c.rollbackTarget(pkg, number)
 		if err != nil {
 			return nil, err
 		}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/projections/catalog"
 )
 
 // maxVersionsShown bounds the versions that ShowPackage lists. Older ones can still be rolled back to.
@@ -138,6 +139,16 @@ type Rollback struct {
 	Version int    `json:"version,omitzero"`
 }
 
+// rollbackTarget returns a version of a package or, for 0, the one before that which is live.
+func (c *PackageService) rollbackTarget(pkg *domain.Package, number int) (catalog.Version, error) {
+	if number == 0 {
+		if number = cmp.Or(pkg.Release.RollbackTo, pkg.Release.Version) - 1; number == 0 {
+			return catalog.Version{}, domain.Invalid("%s has no earlier version", pkg.Release.KodyID)
+		}
+	}
+	return c.config.Projections.Catalog.Release(pkg, number)
+}
+
 // Rollback publishes an earlier version again, as a new version.
 func (c *PackageService) Rollback(ctx context.Context, caller Caller, in Rollback) (Published, error) {
 	leave, err := c.builds.publishes.takeTurn(ctx, caller, "publishes")
@@ -149,22 +160,17 @@ func (c *PackageService) Rollback(ctx context.Context, caller Caller, in Rollbac
 	if err != nil {
 		return Published{}, err
 	}
-	if in.Version == 0 {
-		if in.Version = cmp.Or(pkg.Release.RollbackTo, pkg.Release.Version) - 1; in.Version == 0 {
-			return Published{}, domain.Invalid("%s has no earlier version", pkg.Release.KodyID)
-		}
-	}
-	version, err := c.config.Projections.Catalog.Release(pkg, in.Version)
+	version, err := c.rollbackTarget(pkg, in.Version)
 	if err != nil {
 		return Published{}, err
 	}
 	next := &candidate{caller: caller, release: *version.Release}
-	next.release.RollbackTo = in.Version
+	next.release.RollbackTo = version.Version
 	if next.losesSecrets, err = c.isUntrusted(caller, pkg, version); err != nil {
 		return Published{}, err
 	}
 	if err := cmp.Or(c.config.Store.Disk.Room(), c.checkStored(ctx, next)); err != nil {
-		return Published{}, fmt.Errorf("cannot roll back to version %d: %w", in.Version, err)
+		return Published{}, fmt.Errorf("cannot roll back to version %d: %w", version.Version, err)
 	}
 	return c.release(ctx, next, pkg.ID, nil)
 }

@@ -236,6 +236,10 @@ func (c *PackageService) release(
 			if live != nil && next.losesSecrets {
 				out.Warnings = append(out.Warnings, w.concealAllFrom(w.Packages.ByID(id))...)
 			}
+			// A rollback's harms are told before it is asked for. A publish's are known only now.
+			if live != nil && release.RollbackTo == 0 {
+				out.Warnings = append(out.Warnings, releaseHarms(w.Catalog, live, &release)...)
+			}
 			w.record(&domain.PackagePublished{Package: id, Release: release, ByAgent: caller.Kind != domain.OwnerToken})
 		}
 		w.UseModules(id, blobs, moduleBytes)

@@ -20,8 +20,8 @@ type Trouble struct {
 	Latest *history.Delivery
 }
 
-// healthOf returns the health of the caller's webhooks, by handle, with all that has happened so far.
-func (c *core) healthOf(ctx context.Context, caller Caller) (map[string]domain.Health, error) {
+// healthOf returns the health of the caller's webhooks, with all that has happened so far.
+func (c *core) healthOf(ctx context.Context, caller Caller) (map[history.HealthID]domain.Health, error) {
 	c.config.Deliveries.LogThrottled()
 	projections := c.config.Projections
 	if err := projections.CatchUp(ctx, projections.History, projections.Catalog); err != nil {
@@ -31,16 +31,20 @@ func (c *core) healthOf(ctx context.Context, caller Caller) (map[string]domain.H
 }
 
 // troubleOf returns the position of the delivery that shows a webhook to be in trouble now, or 0.
-func (c *core) troubleOf(catalog *domain.Catalog, d declared, all map[string]domain.Health) uint64 {
+func (c *core) troubleOf(catalog *domain.Catalog, d declared, all map[history.HealthID]domain.Health) uint64 {
 	if !d.isLive() {
 		return 0
 	}
-	health := all[d.mint.Handle]
+	health := all[history.HealthID{Handle: d.mint.Handle}]
 	rejected := health.Rejections.Trouble()
 	if rejected != 0 && c.isMendedSince(catalog, d, rejected) {
 		rejected = 0
 	}
-	return cmp.Or(max(rejected, health.Failures.Trouble()), health.ThrottledLately(c.config.Store.Now()))
+	failed := health.Failures.Trouble()
+	for _, destination := range d.webhook.Forward {
+		failed = max(failed, all[history.HealthID{Handle: d.mint.Handle, Destination: destination.Name}].Failures.Trouble())
+	}
+	return cmp.Or(max(rejected, failed), health.ThrottledLately(c.config.Store.Now()))
 }
 
 // isMendedSince reports whether a secret was the cause of a rejection, and has been set since.

@@ -88,7 +88,7 @@ func TestOwnersJourney(t *testing.T) {
 			b.follow("//tbody/tr[last()]", "shop/orders")
 			b.sees("hello from the guest")
 			b.follow("//nav", "Audit log")
-			b.follow("", "Reveals")
+			b.follow("", "URLRevealed")
 			if reveals := evaluate[int](b, `document.querySelectorAll("tbody tr").length`); reveals != 3 {
 				t.Errorf("the audit log has %d reveals, and the URL was shown 3 times", reveals)
 			}

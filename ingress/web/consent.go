@@ -22,10 +22,11 @@ func harmsDigest(harms control.Harms) string {
 	return hex.EncodeToString(digest[:8])
 }
 
-// consent refuses a form that did not show these harms.
-func (r *request) consent(harms control.Harms) error {
-	if len(harms) > 0 && r.field(consentField) != harmsDigest(harms) {
+// consent refuses a form that did not show the harms of its change.
+func (r *request) consent(plan control.Plan) error {
+	found, err := r.Control.Harms(r.ctx, r.caller, plan)
+	if err == nil && len(found.Harms) > 0 && r.field(consentField) != harmsDigest(found.Harms) {
 		return errNoConsent
 	}
-	return nil
+	return err
 }

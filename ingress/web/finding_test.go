@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/domain/testkit"
@@ -102,6 +103,31 @@ func TestThingsCanBeFound(t *testing.T) {
 	b.fill("search", "HOOK-3")
 	b.follow("", "Find")
 	b.is("the search finds eleven cards", `document.querySelectorAll("article").length == 11`)
+
+	s.Advance(72 * time.Hour)
+	agent := s.ClientWithToken("me", domain.AgentToken)
+	_, err := api.SetSecret.Call(t.Context(), agent, control.NewSecret{Name: "byAgent", Value: "value"})
+	testkit.OK(t, err)
+	servertest.Do(s, api.GenerateSecret, control.NewSecret{Name: "byOwner"})
+	b.signIn(s, "me")
+	filterAudit := func(name, value string, want int) {
+		t.Helper()
+		b.enter("form", name, value)
+		b.follow("", "Filter")
+		b.is(fmt.Sprintf("%s=%s leaves %d rows", name, value, want), fmt.Sprint(rows, " == ", want))
+	}
+	b.follow("//nav", "Audit log")
+	b.is("dates have their year", `/\d{4}/.test(document.querySelector("tbody time").textContent)`)
+	filterAudit("type", "secrets", 2)
+	filterAudit("actor", servertest.Do(s, api.ListTokens, control.None{}).Tokens[0].ID, 1)
+	b.sees("byAgent")
+	b.inspect("audit-filtered")
+	b.follow("", "Clear")
+	filterAudit("type", "urls", 2)
+	filterAudit("from", s.Store.Now().Add(-24*time.Hour).Format(time.DateOnly), 0)
+	filterAudit("type", "secrets", 2)
+	b.enter("form", "from", "")
+	filterAudit("to", s.Store.Now().Add(-48*time.Hour).Format(time.DateOnly), 0)
 
 	b.follow("//nav", "Password")
 	b.sees("Current password")

@@ -2,6 +2,7 @@ package web_test
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/hookwell/hookwell/ingress/api"
@@ -41,7 +42,7 @@ func TestHarmIsAnnouncedFirst(t *testing.T) {
 	b.applyTo("acme/api")
 	b.sees("Up to date")
 	b.click(firstCard, "Rotate URL")
-	b.sees("The hook of acme/api keeps a URL that is retired")
+	b.sees("The hook of acme/api fails once the present URL is retired")
 	b.follow(openDialog, "Rotate URL")
 	b.sees("Has an earlier URL")
 	b.is("the card does not say Active", `document.querySelector("h3 .badge").textContent == "Apply again"`)
@@ -68,7 +69,7 @@ func TestHarmIsAnnouncedFirst(t *testing.T) {
 	b.open(s.AdminURL + "/account/secrets")
 	b.enter("#new", "name", "signing")
 	b.follow("", "Generate a value")
-	b.sees("shop/pushes verifies its sender with it")
+	b.sees("shop/pushes rejects its sender")
 	b.inspect("replace-secret")
 	stillHas("SecretSet", 1)
 	b.follow("", "Generate a value")
@@ -80,6 +81,16 @@ func TestHarmIsAnnouncedFirst(t *testing.T) {
 	b.sees("The URL of orders answers 404")
 	b.follow(openDialog, "Roll back")
 	b.sees("Published version 1 again")
+}
+
+func TestAPublishSaysWhichURLsItHasClosed(t *testing.T) {
+	s := servertest.Start(t)
+	s.Publish(servertest.Probe(t, "shop", `"name": "kept"`, `"name": "minted"`, `"name": "unused"`))
+	s.Mint("shop", "minted")
+	warnings := s.Publish(servertest.Probe(t, "shop", `"name": "kept"`)).Warnings
+	if len(warnings) != 1 || !strings.Contains(warnings[0], "The URL of minted answers 404") {
+		t.Errorf("the warnings are %q", warnings)
+	}
 }
 
 func TestATestNeverRetiresAURL(t *testing.T) {

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"net/url"
 	"strconv"
 	"strings"
@@ -107,11 +106,11 @@ func rollBack(r *request) error {
 	if err != nil {
 		return domain.Invalid("the version must be a number")
 	}
-	harms, err := r.Control.Packages.RollbackHarms(r.caller, r.PathValue("package"), version)
-	if err = cmp.Or(err, r.consent(harms[version])); err != nil {
+	rollback := control.Rollback{Package: r.PathValue("package"), Version: version}
+	if err := r.consent(control.Plan{Rollback: &rollback}); err != nil {
 		return r.refuse(err, r.back(r.settings()))
 	}
-	published, err := r.Control.Packages.Rollback(r.ctx, r.caller, control.Rollback{Package: r.PathValue("package"), Version: version})
+	published, err := r.Control.Packages.Rollback(r.ctx, r.caller, rollback)
 	if published.Unchanged {
 		return r.finish(err, r.section("versions"), notice("The live version is already the same as version %d.", version))
 	}

@@ -41,7 +41,7 @@ func (r *request) secretList() string {
 }
 
 func (r *request) consentToChangeSecret() error {
-	return r.consent(r.Control.Secrets.Harms(r.caller, r.field("name"))[r.field("name")])
+	return r.consent(control.Plan{Secret: &control.SecretRef{Name: r.field("name")}})
 }
 
 func (r *request) newSecret() control.NewSecret {

@@ -142,6 +142,10 @@ func (r *request) admit() error {
 	r.Body = http.MaxBytesReader(r.w, r.Body, maxFormBytes)
 	_ = http.NewResponseController(r.w).SetReadDeadline(time.Now().Add(formTimeout)) // fails only when the client has gone
 	if err := r.ParseForm(); err != nil {
+		// The fields are lost, but the refusal can still go back to the form's page.
+		if referrer, err := url.Parse(r.Referer()); err == nil {
+			r.PostForm = url.Values{fromField: {referrer.RequestURI()}}
+		}
 		return domain.Invalid("the form cannot be read, or is over %d KiB", maxFormBytes>>10)
 	}
 	_ = http.NewResponseController(r.w).SetReadDeadline(time.Time{})

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"strings"
 
 	"github.com/hookwell/hookwell/domain"
@@ -33,8 +32,8 @@ func mintWebhook(r *request) error {
 }
 
 func rotateWebhook(r *request) error {
-	harms, err := r.Control.Webhooks.RotationHarms(r.ctx, r.caller, r.webhook())
-	if err = cmp.Or(err, r.consent(harms)); err == nil {
+	err := r.consent(control.Plan{Rotate: new(r.webhook())})
+	if err == nil {
 		_, err = r.Control.Webhooks.Rotate(r.ctx, r.caller, control.Rotation{WebhookRef: r.webhook(), Now: r.field("now") != ""})
 	}
 	return r.reveal(err)

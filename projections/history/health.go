@@ -19,15 +19,15 @@ type healthChange struct {
 
 // storeHealth writes a row only if it has changed, which that of a webhook whose deliveries go well does not.
 func (h *History) storeHealth(batch kv.Batch, events []*domain.Event) error {
-	changes := map[string]*healthChange{}
+	changes := map[domain.Target]*healthChange{}
 	for _, e := range events {
 		transition, aboutDelivery := domain.TransitionOf(e)
 		if !aboutDelivery || transition.Handle == "" {
 			continue
 		}
-		change := changes[transition.Handle]
+		change := changes[transition.Target]
 		if change == nil {
-			change = &healthChange{key: healthKey(e.Account).Text(transition.Handle)}
+			change = &healthChange{key: healthKey(e.Account).Text(transition.Handle, transition.Destination)}
 			row, found, err := h.store.Rows.Get(change.key)
 			if found && err == nil {
 				err = json.Unmarshal(row, &change.before)
@@ -35,7 +35,7 @@ func (h *History) storeHealth(batch kv.Batch, events []*domain.Event) error {
 			if err != nil {
 				return err
 			}
-			change.after, changes[transition.Handle] = change.before, change
+			change.after, changes[transition.Target] = change.before, change
 		}
 		change.after.Apply(e, transition.Delivery)
 	}
@@ -52,15 +52,19 @@ func (h *History) storeHealth(batch kv.Batch, events []*domain.Event) error {
 	return nil
 }
 
-// Health returns that of each of an account's webhooks that has had a request, by handle.
-func (h *History) Health(account string) (map[string]domain.Health, error) {
-	all, prefix := map[string]domain.Health{}, healthKey(account)
+// HealthID names a minted webhook or, with Destination, where it forwards to. Each destination fares on its own.
+type HealthID struct{ Handle, Destination string }
+
+// Health returns that of each of an account's webhooks and destinations that has had a delivery.
+func (h *History) Health(account string) (map[HealthID]domain.Health, error) {
+	all, prefix := map[HealthID]domain.Health{}, healthKey(account)
 	var failure error
 	err := h.store.Rows.Scan(prefix, prefix.End(), func(key kv.Key, row []byte) bool {
-		handle, _ := key[len(prefix):].CutText()
+		handle, rest := key[len(prefix):].CutText()
+		destination, _ := rest.CutText()
 		var health domain.Health
 		failure = json.Unmarshal(row, &health)
-		all[handle] = health
+		all[HealthID{handle, destination}] = health
 		return failure == nil
 	})
 	return all, errors.Join(err, failure)
