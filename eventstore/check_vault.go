@@ -63,7 +63,7 @@ func (s *Store) CheckVault(ctx context.Context, last uint64, visit VaultVisit) e
 }
 
 // entryRows are the prefixes of the rows that hold an Entry.
-func entryRows() []kv.Key { return []kv.Key{queuedRows(), failedRows()} }
+func entryRows() []kv.Key { return []kv.Key{queuedRows(), failedRows(), erasableKey("waiting")} }
 
 func (s *Store) checkEach(ctx context.Context, prefix kv.Key, check func(kv.Key, []byte) error) (failure error) {
 	err := s.Rows.Scan(prefix, prefix.End(), func(key kv.Key, value []byte) bool {

@@ -18,6 +18,7 @@ import (
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/domain/testkit"
 	"github.com/hookwell/hookwell/projections/audit"
+	"github.com/hookwell/hookwell/projections/history"
 )
 
 // The functions named stranger… use only tlog, note and what docs/formats.md says.
@@ -103,7 +104,9 @@ func TestAReceiptProvesOneDelivery(t *testing.T) {
 			}
 		}
 	}
-	receipt, err := audit.NewReceipt(f.signer, timeline, nil)
+	published, err := history.New(f.store.Store).Published(audit.PackageOf(timeline[0].Line), audit.Versions(timeline))
+	testkit.OK(t, err)
+	receipt, err := audit.NewReceipt(f.signer, timeline, published)
 	testkit.OK(t, err)
 	head := strangerOpen(t, f.signer.VerifierKey, receipt.Checkpoint)
 	root, err := tlog.ParseHash(head[2])

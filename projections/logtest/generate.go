@@ -1,6 +1,7 @@
 package logtest
 
 import (
+	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
 	"fmt"
@@ -104,6 +105,8 @@ func (g *generator) digest() string {
 	return hex.EncodeToString(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(make([]byte, 0, 16), g.random.Uint64()), g.random.Uint64()))
 }
 
+func (g *generator) commitment() domain.Commitment { return sha256.Sum256([]byte(g.digest())) }
+
 func (g *generator) id(prefix string) string { return prefix + "_" + g.digest()[:16] }
 
 func (g *generator) setUp(number, packages int) {
@@ -178,7 +181,9 @@ func (g *generator) request(h *hook) {
 
 func (g *generator) received(h *hook, size int, repeat bool) *domain.DeliveryReceived {
 	mint := g.catalog.Mints.ByID(h.Handle)
-	d := &domain.DeliveryReceived{Target: h.Target, Generation: mint.Generation, Version: g.release(h).Version, Bytes: size, Digest: g.digest()}
+	d := &domain.DeliveryReceived{Target: h.Target, Generation: mint.Generation, Version: g.release(h).Version, Bytes: size}
+	d.BodyCommitment = g.commitment()
+	copy(d.PayloadTag[:], new(sha256.Sum256(d.BodyCommitment[:]))[:])
 	if mint.Open(mint.Generation-1, g.now) && g.random.IntN(4) > 0 {
 		d.Generation-- // the sender has yet to learn of the rotation
 	}
@@ -228,7 +233,7 @@ func (g *generator) finish(r run, mayFail bool) {
 		d.Failure = []domain.Failure{domain.FailureException, domain.FailureException, domain.FailureExit, domain.FailureTimeout}[g.random.IntN(4)]
 		d.Status = http.StatusBadGateway
 	} else {
-		d.Status, d.ResultDigest = http.StatusOK, g.digest()
+		d.Status, d.ResultCommitment = http.StatusOK, g.commitment()
 	}
 	if d.Failure != "" && d.Attempt < h.declared.Retry.MaxAttempts {
 		d.RetryAt = g.now.Add(domain.RetryDelay(d.Attempt))

@@ -154,7 +154,10 @@ func (s *Service) send(ctx context.Context, a *attempt, queue dispatch.Queue, de
 	return nil
 }
 
-var standardWebhooks = sender.New(sender.Declaration{Verification: &sender.Verification{Type: "standard-webhooks"}})
+// standardWebhooks only signs, with a value that it is given. The preset is not valid without some secret's name.
+var standardWebhooks = sender.New(sender.Declaration{
+	Verification: &sender.Verification{Type: "standard-webhooks", SecretName: "signing"},
+})
 
 // sign adds the headers of Standard Webhooks. While a secret is being replaced, both of its values sign.
 func (s *Service) sign(a *attempt, request *domain.Relayed, secretName string) error {
