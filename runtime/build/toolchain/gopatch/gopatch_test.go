@@ -52,8 +52,20 @@ func TestThePatchedPackagesPassTheirOwnTests(t *testing.T) {
 		t.Errorf("%v\n%s", err, output)
 	}
 	if *fuzzTime > 0 {
-		fuzz := slices.Concat([]string{"test", "-vet=off", "-run=^$", "-fuzz=FuzzTheOverlay", "-fuzztime=" + fuzzTime.String()}, flags)
-		output, err := exec.Command("go", append(fuzz, "encoding/json")...).CombinedOutput()
+		fuzz(t, dir, flags)
+	}
+}
+
+// fuzz runs the test binary itself, since go refuses to fuzz a package of the standard library.
+func fuzz(t *testing.T, dir string, flags []string) {
+	binary := filepath.Join(dir, "json.test")
+	for _, command := range [][]string{
+		slices.Concat([]string{"go", "test", "-c", "-vet=off", "-o", binary}, flags, []string{"encoding/json"}),
+		{binary, "-test.run=^$", "-test.fuzz=FuzzTheOverlay", "-test.fuzztime=" + fuzzTime.String(), "-test.fuzzcachedir=" + dir},
+	} {
+		cmd := exec.Command(command[0], command[1:]...)
+		cmd.Dir = dir
+		output, err := cmd.CombinedOutput()
 		t.Logf("%s", output)
 		testkit.OK(t, err)
 	}
