@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/hookwell/hookwell/domain"
-	"github.com/hookwell/hookwell/domain/manifest"
 	"github.com/hookwell/hookwell/domain/sender"
 	"github.com/hookwell/hookwell/domain/testkit"
 	"github.com/hookwell/hookwell/eventstore/tree"
@@ -60,9 +59,7 @@ func (s *story) republish(actor string, byAgent bool) {
 // signed makes the webhook verify with the secret "key".
 func (s *story) signed() {
 	webhooks := s.entries[1].Data.(*domain.PackagePublished).Webhooks
-	webhooks[0] = manifest.Webhook{
-		Name: hook.Webhook, RateLimitPerMinute: 3, Verification: &sender.Verification{Type: "github", SecretName: "key"},
-	}
+	webhooks[0].Verification = &sender.Verification{Type: "github", SecretName: "key"}
 }
 
 func (s *story) setKey(overlap time.Duration) (revision uint64) {

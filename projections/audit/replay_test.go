@@ -71,7 +71,7 @@ func TestProjectionsThatLagAreComparedWhereTheyAre(t *testing.T) {
 	size := f.store.Log.Durable()
 	testkit.OK(t, f.store.DropProjection(ledger.New(f.store.Rows)))
 	testkit.OK(t, f.store.Submit(func(tx *eventstore.Tx) error {
-		tx.Append("acc_1", "", &domain.AccountCreated{Name: "late"})
+		tx.Append("acc_1", "local", &domain.AccountCreated{Name: "late"})
 		return nil
 	}))
 	report, err := f.replayLive()
