@@ -201,9 +201,12 @@ func (c *PackageService) release(
 	if err := c.config.Projections.CatchUp(ctx, c.config.Projections.Catalog); err != nil {
 		return out, err
 	}
-	live, _ := read(c.core, func(catalog *domain.Catalog) (*domain.Package, error) {
-		return catalog.Packages.Named(caller.Account.ID, release.KodyID), nil
+	live, err := read(c.core, func(catalog *domain.Catalog) (*domain.Package, error) {
+		return catalog.Packages.Named(caller.Account.ID, release.KodyID), catalog.CheckSigningSecrets(caller.Account.ID, &release)
 	})
+	if err != nil {
+		return out, err
+	}
 	if id != "" && (live == nil || live.ID != id) {
 		return out, errRemovedMeanwhile
 	}

@@ -152,6 +152,9 @@ func (c *AuditService) recordedRunOf(d *history.Delivery) (recordedRun, error) {
 	if !ran {
 		return refuse("it is " + string(d.Outcome) + ", and never ran")
 	}
+	if d.Destination != "" {
+		return refuse("it is a forward, which runs no code")
+	}
 	if !d.ErasedAt.IsZero() {
 		return refuse("it has been erased")
 	}

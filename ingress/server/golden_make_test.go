@@ -98,6 +98,7 @@ func makeGolden(t *testing.T, dir string) {
 	g.signIn(t, s)
 	g.publish(t, s)
 	g.apply(s)
+	g.forward(s)
 	g.deliver(s)
 	g.inspect(s)
 	g.erase(s)

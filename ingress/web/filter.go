@@ -17,6 +17,7 @@ const localTimeLayout = "2006-01-02T15:04:05"
 func (r *request) deliveryFilter() (filter control.DeliveryFilter, err error) {
 	filter = control.DeliveryFilter{
 		Cause: r.FormValue("cause"), Waiting: r.FormValue("waiting") != "", Cursor: r.FormValue("cursor"),
+		Destination: r.FormValue("destination"),
 	}
 	for _, hook := range r.Form["hook"] {
 		pkg, webhook, _ := strings.Cut(hook, "/")

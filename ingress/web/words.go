@@ -88,6 +88,8 @@ func why(d *history.Delivery) string {
 		return "it repeats " + d.DuplicateOf + ", so the export did not run again"
 	case d.DuplicateOf != "":
 		return "it has the idempotency key of " + d.DuplicateOf + ", with another payload"
+	case d.Error != nil && d.Destination != "" && *d.Error == string(domain.FailureTimeout):
+		return "the destination did not answer in time"
 	case d.Error != nil:
 		return failureWords(domain.Failure(*d.Error))
 	}

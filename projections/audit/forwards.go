@@ -23,7 +23,7 @@ func (c *checker) checkForward(e *domain.Event) {
 		c.checkForwardOfRequest(e, d)
 		return
 	}
-	c.endFanOut()
+	c.endFanOut(e)
 	if !received {
 		return
 	}
@@ -68,8 +68,8 @@ func (c *checker) checkForwardOfRequest(e *domain.Event, d *domain.DeliveryRecei
 	}
 }
 
-// endFanOut sees that the last request has had all of its forwards.
-func (c *checker) endFanOut() {
+// endFanOut sees that the last request has had all of its forwards, now that another event has come.
+func (c *checker) endFanOut(next *domain.Event) {
 	open := c.fanOut
 	if open.request == nil {
 		return
@@ -77,12 +77,12 @@ func (c *checker) endFanOut() {
 	c.fanOut = fanOut{seen: open.seen[:0]}
 	position := open.request.Position
 	if stated := open.request.Data.(*domain.DeliveryReceived).Forwards; stated != len(open.seen) {
-		c.violate(RuleForward, position, "%s states %d forwards, and %d follow it", c.id(position), stated, len(open.seen))
+		c.violate(RuleForward, next.Position, "%s states %d forwards, and %d follow it", c.id(position), stated, len(open.seen))
 		return
 	}
 	for _, destination := range open.webhook.Forward {
 		if len(destination.When) == 0 && !slices.Contains(open.seen, destination.Name) {
-			c.violate(RuleForward, position, "%s was not forwarded to %s, which takes every request", c.id(position), destination.Name)
+			c.violate(RuleForward, next.Position, "%s was not forwarded to %s, which takes every request", c.id(position), destination.Name)
 		}
 	}
 }

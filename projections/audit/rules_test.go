@@ -115,6 +115,7 @@ const threw = domain.FailureException
 
 // In each story the last event, and no other, breaks the rule. Those under "" break none.
 var stories = map[string]map[string]func(s *story){
+	audit.RuleForward: forwardStories,
 	audit.RuleKey: {
 		"a key runs again":              func(s *story) { s.ended("k", ""); s.receive("k") },
 		"a key runs again much later":   func(s *story) { s.ended("k", ""); s.pad(); s.wait(89 * 24 * time.Hour); s.receive("k") },

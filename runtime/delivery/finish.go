@@ -60,7 +60,8 @@ func (s *Service) finish(a *attempt) (Finished, error) {
 
 // awaitDurable lets the runs under way share syncs, but for one that the next of its queue may be waiting for.
 func (s *Service) awaitDurable(a *attempt, pending *eventstore.Pending) {
-	if s.policy(queueOf(a.Account, a.Target)).Concurrency > 0 {
+	released := a.forwarding != nil && a.forwarding.released
+	if !released && s.policy(queueOf(a.Account, a.Target)).Concurrency > 0 {
 		pending.Wait()
 	} else {
 		pending.WaitAmong(s.scheduler.Running())

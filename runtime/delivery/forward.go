@@ -25,6 +25,8 @@ type forwarding struct {
 	retryAt    time.Time
 	noRetry    domain.NoRetry
 	signedWith []domain.SecretUse
+	// released says that the next of its queue does not wait for its outcome.
+	released bool
 }
 
 // forwardPolicy sends one delivery at a time unless the manifest says more, and always to a destination that is down.
@@ -105,6 +107,7 @@ func (s *Service) sendAndPlan(
 	if a.outcome.Failure == "" {
 		// Unless order needs it, the next delivery does not wait for the disk. A crash may then repeat both.
 		if next.Recovered = s.noteTaken(queue, a.Delivery); !next.Recovered && !inOrder {
+			a.forwarding.released = true
 			s.scheduler.Release(queue, a.Delivery)
 		}
 		return next, nil

@@ -63,6 +63,7 @@ func (s *Service) planRetry(actor string, d subject) (change, error) {
 		tx.Append(entry.Account, actor, requeuedByOwner(entry, d.Outcome))
 		if setAside {
 			entry.BodyKey, entry.StoredBytes, entry.Steps = d.entry.BodyKey, d.entry.StoredBytes, d.entry.Steps
+			entry.SharedBody, entry.SharedBytes = d.entry.SharedBody, d.entry.SharedBytes
 			tx.Requeue(d.failed(), entry)
 			s.backlog.addFailed(d.PackageID, -1)
 			s.schedule(tx, entry, false)

@@ -186,13 +186,3 @@ func (r relay) hurryUntil(what string, done func() bool) {
 func (r relay) storedBodyBytes() int64 {
 	return servertest.Do(r.Server, api.ListUsers, control.None{}).Users[0].Disk.Parts.Bodies
 }
-
-func (r relay) mustReplay() {
-	r.T.Helper()
-	testkit.OK(r.T, api.ReplayLog.Each(r.T.Context(), r.Local, control.ReplayOptions{}, func(p control.ReplayProgress) error {
-		if p.Report != nil && !p.Report.OK {
-			r.T.Errorf("the replay found %+v", p.Report)
-		}
-		return nil
-	}))
-}

@@ -103,7 +103,7 @@ func TestAPullDestinationWaitsForItsListener(t *testing.T) {
 	if got := r.destination("box"); got.State != delivery.DestinationListening || got.Delivered != 2 {
 		t.Errorf("got %+v", got)
 	}
-	r.mustReplay()
+	r.CheckReplay()
 }
 
 func TestCopiesChangeNoOutcome(t *testing.T) {
@@ -160,5 +160,5 @@ func TestAListenTokenCanDoNothingElse(t *testing.T) {
 		}
 	}
 	r.listen(r.Local, "box").next("after", 1)
-	r.mustReplay()
+	r.CheckReplay()
 }

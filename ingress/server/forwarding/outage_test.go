@@ -74,7 +74,7 @@ func TestOneOfThreeDestinationsIsDownForAMinute(t *testing.T) {
 	if up := r.destination("flaky"); up.State != delivery.DestinationUp || up.Delivered != 60 || len(r.forwards("mail")) != 60 {
 		t.Errorf("got %+v", up)
 	}
-	r.mustReplay()
+	r.CheckReplay()
 }
 
 func TestADeliveryThatIsAlwaysRefusedIsPassed(t *testing.T) {
@@ -109,7 +109,7 @@ func TestADeliveryThatIsAlwaysRefusedIsPassed(t *testing.T) {
 			r.Advance(time.Minute)
 			return len(picky.taken()) == 6
 		})
-		r.mustReplay()
+		r.CheckReplay()
 	}
 }
 
@@ -129,7 +129,7 @@ func TestARestartKeepsTheOrderAndOneCopyOfEachBody(t *testing.T) {
 	first.answerWith(http.StatusOK)
 	r.Resume()
 	first.awaitTaken(large, "1", "2")
-	r.mustReplay()
+	r.CheckReplay()
 
 	r.Stop()
 	second.answerWith(http.StatusOK)
@@ -138,7 +138,7 @@ func TestARestartKeepsTheOrderAndOneCopyOfEachBody(t *testing.T) {
 	if history := r.History(); len(history) != 9 || r.storedBodyBytes() != 0 {
 		t.Errorf("there are %d deliveries, and %d bytes are left", len(history), r.storedBodyBytes())
 	}
-	r.mustReplay()
+	r.CheckReplay()
 }
 
 func TestAfterThreeDaysForwardsWaitForTheirOwner(t *testing.T) {
@@ -164,7 +164,7 @@ func TestAfterThreeDaysForwardsWaitForTheirOwner(t *testing.T) {
 		t.Fatalf("got %+v", out)
 	}
 	gone.awaitTaken(numbers(20)...)
-	r.mustReplay()
+	r.CheckReplay()
 }
 
 func TestRetryAfterHoldsTheQueueUntilItsOwnerSaysOtherwise(t *testing.T) {
@@ -223,14 +223,14 @@ func TestAPublishMendsOrRemovesADestination(t *testing.T) {
 	r.publish(forward(right.as("dropped")))
 	servertest.Do(r.Server, api.RetryDeliveries, r.filter("dropped"))
 	right.awaitTaken("1", "2", "1", "2")
-	r.mustReplay()
+	r.CheckReplay()
 }
 
 func TestRemovingAPackageEndsItsForwards(t *testing.T) {
 	t.Parallel()
 	r := newRelay(t, forward(`{"name": "box", "pull": true}`, `{"name": "other", "pull": true}`))
 	r.send("1", "2")
-	servertest.Do(r.Server, api.RemovePackage, control.PackageRemoval{PackageRef: control.PackageRef{Package: "relay"}, Force: true})
+	servertest.Do(r.Server, api.RemovePackage, control.PackageRemoval{Package: "relay", Force: true})
 	testkit.Eventually(t, "nothing is queued", func() bool { return r.Deliveries.Backlog() == 0 })
-	r.mustReplay()
+	r.CheckReplay()
 }

@@ -93,7 +93,7 @@ func TestWhenChoosesDestinations(t *testing.T) {
 	}
 	main.awaitTaken(onMain)
 	tags.awaitTaken(tagged)
-	r.mustReplay()
+	r.CheckReplay()
 }
 
 func TestOnlyTheManifestsPlaceholdersAreFilled(t *testing.T) {
@@ -165,9 +165,9 @@ func TestASendersTokenIsNotPassedOn(t *testing.T) {
 	t.Parallel()
 	const token = "a-token-that-is-secret"
 	to := newService(t)
-	r := newRelay(t, `"verification": {"type": "token", "field": "/token", "secretName": "token"}, `+forward(to.as("to")), to)
+	r := newRelay(t, `"verification": {"type": "microsoft-graph", "secretName": "token"}, `+forward(to.as("to")), to)
 	servertest.Do(r.Server, api.SetSecret, control.NewSecret{Name: "token", Value: token})
-	r.send(`{"token": "` + token + `", "a": 1}`)
+	r.send(`{"value": [{"clientState": "` + token + `"}]}`)
 	r.History()
 	if taken := to.taken(); len(taken) != 1 || strings.Contains(taken[0], token) {
 		t.Errorf("got %q", taken)
