@@ -149,7 +149,8 @@ func TestEveryEventAndFieldIsOnTheFormatsPage(t *testing.T) {
 			want := "`" + member + "`"
 			if field.Anonymous && field.Type == reflect.TypeFor[domain.Target]() {
 				want = "*target*"
-			} else if _, targeted := domain.TargetOf(sampleOf(t, name).Data); member == "" || targeted && strings.Contains("package webhook handle", member) {
+			} else if _, targeted := domain.TargetOf(sampleOf(t, name).Data); member == "" || member == "-" ||
+				targeted && strings.Contains("package webhook handle destination", member) {
 				continue
 			}
 			if !bytes.Contains(row, []byte(want)) {
