@@ -42,9 +42,9 @@ func (c caller) set(key, value string) { c("storage.set", `{"key":"`+key+`"}`, v
 
 type loopback struct{}
 
-func (loopback) Name() string                                   { return "app" }
-func (loopback) Hosts() []string                                { return []string{"127.0.0.1"} }
-func (loopback) Secret(string) ([]byte, domain.Approvals, bool) { return nil, nil, false }
+func (loopback) Name() string                                           { return "app" }
+func (loopback) Hosts() []string                                        { return []string{"127.0.0.1"} }
+func (loopback) Secret(string) ([]byte, uint64, domain.Approvals, bool) { return nil, 0, nil, false }
 
 type server struct {
 	*hostcall.Calls
