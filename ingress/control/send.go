@@ -12,6 +12,7 @@ import (
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/domain/sender"
+	"github.com/hookwell/hookwell/runtime/hostcall/fetch"
 )
 
 // Sample is a request to sign and send to a webhook.
@@ -46,7 +47,7 @@ func (c *WebhookService) Send(ctx context.Context, caller Caller, in Sample) (An
 	}
 	response, err := c.config.Ingress.RoundTrip(request)
 	if err != nil {
-		return Answer{}, domain.Invalid("cannot send the request: %s", domain.PlainError(err))
+		return Answer{}, domain.Invalid("cannot send the request: %s", fetch.PlainError(err))
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)

@@ -19,6 +19,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/runtime/hostcall/fetch"
 )
 
 // DefaultAPI is the address of github.com's API.
@@ -143,13 +144,13 @@ func (c *Client) call(ctx context.Context, authorization, method, path string, i
 	}
 	response, err := c.http.Do(request)
 	if err != nil {
-		return answer{}, errors.New("cannot reach GitHub: " + domain.PlainError(err))
+		return answer{}, errors.New("cannot reach GitHub: " + fetch.PlainError(err))
 	}
 	defer response.Body.Close()
 	text, err := io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes))
 	switch {
 	case err != nil:
-		return answer{}, errors.New("cannot read GitHub's answer: " + domain.PlainError(err))
+		return answer{}, errors.New("cannot read GitHub's answer: " + fetch.PlainError(err))
 	case response.StatusCode/100 != 2:
 		message := messageOf(response.StatusCode, text)
 		return answer{}, &Refusal{response.StatusCode, message, rateLimitWait(response, message)}

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/oauth2"
 
-	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/runtime/hostcall/fetch"
 )
 
 // scope lets a token read and write repositories' hooks, and not their code.
@@ -109,5 +109,5 @@ func withoutBody(err error) error {
 	if refused, is := errors.AsType[*oauth2.RetrieveError](err); is {
 		return fmt.Errorf("GitHub gave no token: %.60q (status %d)", refused.ErrorCode, refused.Response.StatusCode)
 	}
-	return errors.New("cannot reach GitHub: " + domain.PlainError(err))
+	return errors.New("cannot reach GitHub: " + fetch.PlainError(err))
 }

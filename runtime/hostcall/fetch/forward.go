@@ -33,7 +33,7 @@ func (s *Session) Forward(ctx context.Context, destination *manifest.Destination
 		return domain.Answer{Denied: true, Error: s.scrubber.Load().String(denied.Error())}
 	}
 	timedOut := errors.Is(err, errForwardTimeout)
-	return domain.Answer{TimedOut: timedOut, Error: s.scrubber.Load().String(domain.PlainError(err))}
+	return domain.Answer{TimedOut: timedOut, Error: s.scrubber.Load().String(PlainError(err))}
 }
 
 func (s *Session) forward(ctx context.Context, destination *manifest.Destination, r domain.Relayed) (domain.Answer, error) {

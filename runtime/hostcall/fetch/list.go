@@ -16,7 +16,7 @@ func (s *Session) list(method string, to target, began time.Time, answer *http.R
 		Method: fmt.Sprintf("%.20s", method), Host: scrubber.String(to.url.Host), Micros: time.Since(began).Microseconds(),
 	}
 	if err != nil {
-		made.Error = domain.Headline(scrubber.String(domain.PlainError(err)))
+		made.Error = domain.Headline(scrubber.String(PlainError(err)))
 	} else {
 		made.Status = answer.StatusCode
 	}

@@ -56,7 +56,7 @@ func (s *Session) Do(ctx context.Context, request Request) (Response, error) {
 	if denied, ok := errors.AsType[denial](err); ok {
 		return Response{}, errors.New("fetch denied: " + s.scrubber.Load().String(denied.Error()))
 	}
-	return Response{}, errors.New("fetch failed: " + s.scrubber.Load().String(domain.PlainError(err)))
+	return Response{}, errors.New("fetch failed: " + s.scrubber.Load().String(PlainError(err)))
 }
 
 func (s *Session) do(ctx context.Context, request *Request) (Response, error) {

@@ -1,4 +1,4 @@
-package domain_test
+package fetch
 
 import (
 	"context"
@@ -11,7 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/domain/testkit"
 )
 
@@ -39,11 +38,11 @@ func TestErrorsOfRealRequestsAreToldInPlainWords(t *testing.T) {
 	} {
 		request, err := http.NewRequestWithContext(c.ctx, http.MethodGet, c.url, nil)
 		testkit.OK(t, err)
-		if _, err := (&http.Transport{}).RoundTrip(request); err == nil || domain.PlainError(err) != c.want { //nolint:bodyclose // there is no answer
+		if _, err := (&http.Transport{}).RoundTrip(request); err == nil || PlainError(err) != c.want { //nolint:bodyclose // there is no answer
 			t.Errorf("%v is not told as %q", err, c.want)
 		}
 	}
-	if got := domain.PlainError(&net.DNSError{Name: "a.invalid", IsNotFound: true}); got != "there is no host named a.invalid" {
+	if got := PlainError(&net.DNSError{Name: "a.invalid", IsNotFound: true}); got != "there is no host named a.invalid" {
 		t.Errorf("a missing name is told as %q", got)
 	}
 }
