@@ -35,7 +35,7 @@ func (c *checker) checkForward(e *domain.Event) {
 	switch {
 	case d.Destination != "":
 		c.violate(RuleForward, e.Position, "%s has a destination, and is not a forward", id)
-	case d.NoExport != (webhook != nil && webhook.Export == ""):
+	case d.NoExport != (webhook != nil && webhook.Export == "" && len(webhook.Forward) > 0):
 		c.violate(RuleForward, e.Position, "%s is wrongly marked as to whether its webhook has an export", id)
 	case webhook == nil && d.Forwards != 0:
 		c.violate(RuleForward, e.Position, "%s has forwards, and is not a new request to a declared webhook", id)
