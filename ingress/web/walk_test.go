@@ -127,7 +127,12 @@ func (e *estate) formOf(route web.Route) []string {
 // untouched returns a check that the operator's account has had no event since, and that no user has come or gone.
 func (e *estate) untouched() func() {
 	state := func() string {
-		return fmt.Sprint(servertest.Do(e.Server, api.ListEvents, control.EventFilter{Limit: 1}).Events[0].Position, len(servertest.Do(e.Server, api.ListUsers, control.None{}).Users))
+		events := servertest.Do(e.Server, api.ListEvents, control.EventFilter{}).Events
+		// The walk guesses the operator's password, and has the operator make the link by which its user signs in.
+		latest := events[slices.IndexFunc(events, func(event control.EventInfo) bool {
+			return event.Type != "SignInsFailed" && event.Type != "SetupLinkIssued"
+		})]
+		return fmt.Sprint(latest.Type, " ", latest.Position, len(servertest.Do(e.Server, api.ListUsers, control.None{}).Users))
 	}
 	before := state()
 	return func() {
