@@ -98,6 +98,7 @@ func TestToolsHaveTheirPublicNamesAndFields(t *testing.T) {
 		"varSet": {"package name value", ""}, "varDelete": {"package name", ""}, "varList": {"package", "variables.name variables.value"},
 		"runList": {"cursor", "runs.run_id next_cursor"}, "runGet": {"run_id", "run logs"},
 		"jobList": {"kodyId page", under("jobs.", "name schedule enabled next_run_at last_run")}, "jobRunNow": {"kodyId jobName", "run_id"},
+		"destinationList":          {"kodyId", under("destinations.", "package_id webhook_name state")},
 		"workflowRunList":          {"kodyId limit cursor", "total next_cursor " + under("runs.", "id run_at caused_by")},
 		"webhookSyntheticDispatch": {webhook + " request.json request.headers params", "run.synthetic logs"},
 		"execute":                  {"code params", ""},

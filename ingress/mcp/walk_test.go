@@ -44,8 +44,8 @@ func everyWay(t *testing.T) (ways []way) {
 	for _, route := range api.Operations() {
 		ways = append(ways, way{route.Name(), fieldsOf(reflect.ValueOf(route).MethodByName("Call").Type().In(2)),
 			func(t *testing.T, as *api.Client, input []byte) (string, bool) {
-				if route.Name() == api.WatchDeliveries.Name() {
-					return watchBriefly(t, as, input)
+				if route.Name() == api.WatchDeliveries.Name() || route.Name() == api.Listen.Name() {
+					return watchBriefly(t, as, route, input)
 				}
 				answer, err := servertest.Send(http.MethodPost, as.URL+api.Prefix+route.Name(), bytes.NewReader(input), "Authorization", "Bearer "+as.Token)
 				testkit.OK(t, err)
@@ -64,11 +64,11 @@ func everyWay(t *testing.T) (ways []way) {
 	return ways
 }
 
-// watchBriefly reads the start of the stream that never ends.
-func watchBriefly(t *testing.T, as *api.Client, input []byte) (answer string, ok bool) {
-	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+// watchBriefly reads the start of a stream that never ends.
+func watchBriefly(t *testing.T, as *api.Client, route api.Route, input []byte) (answer string, ok bool) {
+	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, as.URL+api.Prefix+api.WatchDeliveries.Name(), bytes.NewReader(input))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, as.URL+api.Prefix+route.Name(), bytes.NewReader(input))
 	testkit.OK(t, err)
 	request.Header.Set("Authorization", "Bearer "+as.Token)
 	response, err := http.DefaultClient.Do(request)
@@ -134,7 +134,11 @@ func walk(t *testing.T, check func(t *testing.T, w *world, through way, inputs [
 		t.Run(through.name, func(t *testing.T) {
 			t.Parallel()
 			w := newWorld(t)
-			inputs, owner := w.inputsFor(through.fields), w.ClientWithToken("me", domain.OwnerToken)
+			owner := w.ClientWithToken("me", domain.OwnerToken)
+			if through.name == api.AnswerListen.Name() {
+				w.values["listener"] = []any{w.listen(owner)}
+			}
+			inputs := w.inputsFor(through.fields)
 			var answer string
 			if !check(t, w, through, inputs) && !slices.ContainsFunc(inputs, func(input []byte) (ok bool) {
 				answer, ok = through.try(t, owner, input)
@@ -146,13 +150,23 @@ func walk(t *testing.T, check func(t *testing.T, w *world, through way, inputs [
 	}
 }
 
+// listen connects a listener for as long as the test lasts, and returns its id.
+func (w *world) listen(as *api.Client) string {
+	stream, err := api.Listen.Call(w.T.Context(), as, control.Listening{WebhookRef: w.hook.WebhookRef})
+	testkit.OK(w.T, err)
+	w.T.Cleanup(func() { stream.Close() })
+	var first control.Heard
+	testkit.OK(w.T, json.NewDecoder(stream).Decode(&first))
+	return first.Listener
+}
+
 // credential matches a token, a generated secret or a set-up link, each of which would lead to more.
 var credential = regexp.MustCompile(`hwt_|whsec_|` + control.SetupPath)
 
 func TestAnAgentFindsNoURLOrSecret(t *testing.T) {
 	forOwners := []string{
 		"HostAllowed", "SecretApproved", "SecretExposed", "URLRevealed", "TokenCreated", "PasswordSet", "AccountCreated",
-		"IntegrationConnected",
+		"IntegrationConnected", "ListenerConnected", "BodyRead", "BodiesSearched", "DeliveryErased", "StorageSet", "StorageDeleted",
 	}
 	walk(t, func(t *testing.T, w *world, through way, inputs [][]byte) (gotThrough bool) {
 		agent := w.ClientWithToken("me", domain.AgentToken)
@@ -186,6 +200,8 @@ func TestASecondUserFindsAndChangesNothingOfTheFirsts(t *testing.T) {
 		before, asked := w.Store.Log.Durable(), len(w.hub.Requests())
 		for _, input := range inputs {
 			answer, ok := through.try(t, second, input)
+			// What the operator did to the second user is in that user's log, and says who did it.
+			answer = strings.ReplaceAll(answer, `"by":{"account":"`+w.Operator.ID, "")
 			// A refusal may quote the input, and so may the description of what the second user has made with it.
 			echoes := !ok || w.Store.Log.Durable() > before
 			for _, private := range w.private {

@@ -27,7 +27,7 @@ var (
 func roundTrip[T any](t *testing.T, want T, message []byte, parse func([]byte) (T, error)) {
 	t.Helper()
 	for field, value := range reflect.ValueOf(want).Fields() {
-		if staysInTheServer := value.Kind() == reflect.Func; value.IsZero() && !staysInTheServer {
+		if staysInTheServer := field.Name == "AwaitDurable" || field.Name == "Delivery"; value.IsZero() && !staysInTheServer {
 			t.Errorf("the sample has no %s", field.Name)
 		}
 	}
