@@ -340,7 +340,12 @@ func TestAMissingModuleStallsItsWebhookAndLosesNothing(t *testing.T) {
 	if _, err := api.RollbackPackage.Call(t.Context(), s.Local, control.Rollback{Package: "relay"}); err == nil || !strings.Contains(err.Error(), "damaged") {
 		t.Errorf("a rollback to the damaged version gave %v", err)
 	}
-	mustReplay(s)
+	testkit.OK(t, api.ReplayLog.Each(t.Context(), s.Local, control.ReplayOptions{}, func(p control.ReplayProgress) error {
+		if r := p.Report; r != nil && (len(r.Violations) != 1 || r.Violations[0].Rule != "code") {
+			t.Errorf("the replay must find the first version's script, and nothing else: %+v", r)
+		}
+		return nil
+	}))
 }
 
 func TestARemovalDiscardsDeliveriesOnlyWhenForced(t *testing.T) {

@@ -19,13 +19,13 @@ func TestManyPackagesGetAnAccountNoMoreProcessorTime(t *testing.T) {
 	s := newScheduler(1, MinMemoryBudget)
 	runs := append(crowd(s, "many", 20), crowd(s, "one", 2)...)
 	for _, u := range runs {
-		s.requestTurn(u, true)
+		s.requestTurn(u, true, true)
 	}
 	had, holder := map[*usage]time.Duration{}, runs[0]
 	for range 4000 {
 		had[holder] += timeSlice
 		s.endTurn(holder, timeSlice)
-		s.requestTurn(holder, true)
+		s.requestTurn(holder, true, true)
 		for _, u := range runs {
 			if len(u.granted) > 0 {
 				<-u.granted

@@ -79,7 +79,7 @@ func threadCPU() time.Duration {
 
 func (r *execution) takeTurn() {
 	long := r.busy >= timeSlice
-	if !r.engine.scheduler.requestTurn(&r.usage, long) {
+	if !r.engine.scheduler.requestTurn(&r.usage, long, r.busy > 0) {
 		if err := r.awaitGrant(); err != nil {
 			if r.engine.scheduler.withdraw(&r.usage) {
 				r.turn = turn{began: time.Now()}

@@ -128,8 +128,8 @@ func (s *scheduler) leave(u *usage) {
 	}
 }
 
-// requestTurn reports whether the run has a turn now. If not, u.granted says when.
-func (s *scheduler) requestTurn(u *usage, long bool) bool {
+// requestTurn reports whether the run has a turn now. If not, u.granted says when. begun says that it has had one.
+func (s *scheduler) requestTurn(u *usage, long, begun bool) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, sh := range u.lineage() {
@@ -151,9 +151,13 @@ func (s *scheduler) requestTurn(u *usage, long bool) bool {
 		account.queued = append(account.queued, sh)
 	}
 	u.expectGrant()
-	if long {
+	switch {
+	case long:
 		sh.long = append(sh.long, u)
-	} else {
+	case begun:
+		// It holds an instance and perhaps a lock, and the fewer instances are in use, the more of each is in the caches.
+		sh.fresh = slices.Insert(sh.fresh, 0, u)
+	default:
 		sh.fresh = append(sh.fresh, u)
 	}
 	return false

@@ -81,7 +81,7 @@ func TestTheOrderOfTurns(t *testing.T) {
 	request := func(name, pkg string, long bool) {
 		runs[name] = &usage{}
 		s.join(runs[name], owner{pkg: pkg})
-		s.requestTurn(runs[name], long)
+		s.requestTurn(runs[name], long, long)
 	}
 	request("running", "busy", true)
 	request("busy long", "busy", true)
@@ -149,4 +149,16 @@ func TestOnePackageCannotTakeAllMemory(t *testing.T) {
 		return f.inspect(func(s *scheduler) bool { return len(s.memoryQueue) > 0 && s.freeTurns == f.config.Turns })
 	})
 	f.expect(f.job(goProbe, `{"do":"remember","n":20}`), nil, `{"kept":20,"runs":1}`)
+}
+
+func TestARunThatHasBegunGoesBeforeOneThatHasNot(t *testing.T) {
+	s := newScheduler(1, 2*reserveBytes)
+	var holder, unbegun, begun usage
+	for _, u := range []*usage{&holder, &unbegun, &begun} {
+		s.join(u, owner{"a", "p"})
+		s.requestTurn(u, false, u == &begun)
+	}
+	if s.endTurn(&holder, 0); len(begun.granted) != 1 || len(unbegun.granted) != 0 {
+		t.Error("the turn went to the run that has not begun")
+	}
 }
