@@ -34,7 +34,7 @@ type Schedule struct {
 }
 
 // cronParser reads five fields. As in Unix, a day matches if either its date or its weekday does, when both are given.
-var cronParser = cron.NewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Extended | cron.DowOrDom).
+var cronParser = cron.MustNewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Extended | cron.DowOrDom).
 	WithMaxSearchYears(8) // the longest time between two leap days
 
 func parseCron(expression string) (cron.Schedule, error) {

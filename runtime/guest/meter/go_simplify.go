@@ -32,7 +32,7 @@ const (
 type addressBase byte
 
 const (
-	unknownBase addressBase = iota
+	_ addressBase = iota // unknown
 	// inSlot is SP itself, which Go uses for arguments and for the values that it keeps in the frame. Their
 	// addresses are never taken. inFrame is any other address that is counted from SP.
 	inSlot

@@ -1,8 +1,10 @@
 package hookwell
 
 import (
+	"encoding/json"
 	"errors"
 	"os"
+	"slices"
 	"sync"
 	"unsafe"
 
@@ -101,4 +103,14 @@ func (c *calls) deliver() {
 	if err != nil {
 		hostFail("waiting for the host: " + err.Error())
 	}
+}
+
+// withSteps adds the steps that the goroutine is inside to a host call's arguments, an object that is not empty.
+func withSteps(args []byte) []byte {
+	names := enclosingSteps()
+	if names == nil {
+		return args
+	}
+	list, _ := json.Marshal(names) // Strings always encode.
+	return slices.Concat(args[:len(args)-1], []byte(`,"steps":`), list, []byte("}"))
 }

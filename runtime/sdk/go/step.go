@@ -69,13 +69,3 @@ func insideStep[Result any](name string, work func() (Result, error)) (Result, e
 	setLabels(labels)
 	return work()
 }
-
-// withSteps adds the steps that the goroutine is inside to a host call's arguments, an object that is not empty.
-func withSteps(args []byte) []byte {
-	names := enclosingSteps()
-	if names == nil {
-		return args
-	}
-	list, _ := json.Marshal(names) // Strings always encode.
-	return slices.Concat(args[:len(args)-1], []byte(`,"steps":`), list, []byte("}"))
-}
