@@ -64,8 +64,11 @@ func (h *Health) Apply(e *Event, delivery uint64) {
 	case *RunFinished:
 		if d.Failure == "" {
 			h.Failures = Streak{Worked: true}
-		} else {
-			h.Failures.extend(delivery)
+			return
+		}
+		// A destination that is down is probed with one delivery, while the others wait.
+		if h.Failures.extend(delivery); d.Destination != "" && d.Attempt >= troubleStreak {
+			h.Failures.Length = troubleStreak
 		}
 	case *DeliveryDismissed:
 		if delivery == h.Failures.Latest {

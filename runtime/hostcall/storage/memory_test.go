@@ -4,8 +4,8 @@ import "sync"
 
 // Memory is a Backend that lasts as long as the process. The zero value is empty.
 type Memory struct {
-	mu     sync.Mutex
-	values map[[2]string][]byte
+	ordering, mu sync.Mutex
+	values       map[[2]string][]byte
 }
 
 // Entries implements Backend.
@@ -29,7 +29,10 @@ func (m *Memory) Value(packageID, key string) ([]byte, error) {
 
 // Commit keeps the transaction's changes and ends it.
 func (m *Memory) Commit(tx *Tx) {
+	// As the writer's lock does, this one makes the backend take changes in the order in which their locks were freed.
 	changes := tx.Changes()
+	m.ordering.Lock()
+	defer m.ordering.Unlock()
 	defer tx.Commit(changes, nil)()
 	m.mu.Lock()
 	defer m.mu.Unlock()
