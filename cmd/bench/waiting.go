@@ -5,10 +5,13 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"sync/atomic"
 	"syscall"
 	"time"
 
 	"github.com/prometheus/procfs"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/ingress/api"
@@ -33,19 +36,22 @@ func (s *scenario) waiting() {
 	defer service.Close()
 	hooks := must(s.h.publish(s.ctx, s.script(planner), "planner", 2, syncMode+`, "inputMode": "params"`))
 	must(api.AllowHost.Call(s.ctx, s.h.Client, control.PackageHost{Package: "planner", Host: service.Listener.Addr().String()}))
-	sent := 0
-	post := func(body []byte) {
-		sent++
-		status, answer, err := hooks.post(s.ctx, hooks.targets[sent%2], body, signature(body))
-		if must(0, err); status != http.StatusOK {
-			must(0, fmt.Errorf("got %d %s", status, answer))
+	var sent atomic.Int64
+	post := func(body []byte) error {
+		status, answer, err := hooks.post(s.ctx, hooks.targets[sent.Add(1)%2], body, signature(body))
+		if err == nil && status != http.StatusOK {
+			err = fmt.Errorf("got %d %s", status, answer)
 		}
+		return err
 	}
 	for _, size := range []int{0, 100_000, 1_000_000} {
 		count := func() int { return must(api.ListWaiting.Call(s.ctx, s.h.Client, control.WaitingQuery{Limit: 1})).Total }
+		var filling errgroup.Group
+		filling.SetLimit(16)
 		for left := size - count(); left > 0; left -= domain.MaxFollowUps {
-			post([]byte("{}"))
+			filling.Go(func() error { return post([]byte("{}")) })
 		}
+		must(0, filling.Wait())
 		afterKill := s.restart(syscall.SIGKILL, &hooks)
 		afterStop := s.restart(syscall.SIGTERM, &hooks)
 		fmt.Printf("  %d waiting: ready %v after SIGKILL, and %v after SIGTERM with %.2f s of processor time and %s\n",
@@ -55,7 +61,7 @@ func (s *scenario) waiting() {
 		var late []time.Duration
 		for range 60 {
 			due := time.Now().Add(500 * time.Millisecond).Truncate(time.Millisecond)
-			post(fmt.Appendf(nil, `{"url": %q, "runAt": %d}`, service.URL, due.UnixMilli()))
+			must(0, post(fmt.Appendf(nil, `{"url": %q, "runAt": %d}`, service.URL, due.UnixMilli())))
 			late = append(late, (<-arrived).Sub(due).Round(time.Millisecond))
 		}
 		slices.Sort(late)
