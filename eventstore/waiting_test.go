@@ -29,6 +29,7 @@ func TestLoadingWhatWaitsReadsOneRowOfEachList(t *testing.T) {
 	testkit.OK(t, err)
 	load := func() { w, err = LoadWaiting(s) }
 	addWaiting(t, s, w, 1, 20_000)
+	testkit.OK(t, s.db.Flush()) // or the scan passes over each earlier value of the count, which the memtable still has
 	// Reading the entries would take several allocations for each. The bound leaves room for the store's own work.
 	if allocations := testing.AllocsPerRun(3, load); allocations > 5000 || err != nil || w.CountIn("pkg_1") != 20_000 {
 		t.Errorf("%d runs were loaded with %v allocations, and %v", w.CountIn("pkg_1"), allocations, err)
