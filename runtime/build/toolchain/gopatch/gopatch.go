@@ -43,7 +43,7 @@ var insertions = []insertion{
 		"; if result, called := callDirectly(fun, args); called { return result, nil }"},
 	{"text/template/template.go", "func New(name string) *Template {", "willWarm();"},
 
-	{htmlTemplate, "\tesc     escaper", "; prepared map[*Template]*Template; lastPrepared *Template"},
+	{htmlTemplate, "\tesc     escaper", "; prepared map[*Template]*Template; lastPrepared *Template; watched []watched"},
 	{htmlTemplate, "func New(name string) *Template {\n\tns := &nameSpace{set: make(map[string]*Template)}", "; willPrepare(ns)"},
 	{htmlTemplate, "\tret.set[ret.Name()] = ret", "; willPrepare(ns)"},
 	{htmlTemplate, "func (t *Template) Clone() (*Template, error) {", "t.catchUp();"},

@@ -59,6 +59,7 @@ func (ns *nameSpace) prepare() {
 			ns.prepared[t] = escaped
 		}
 	}
+	ns.watchTrees()
 }
 
 // escapedCopy returns what to execute for a template, or for the one of its set that has a name, or else nil.
@@ -68,6 +69,9 @@ func (t *Template) escapedCopy(name ...string) *Template {
 	defer ns.mu.Unlock()
 	if len(name) > 0 {
 		t = ns.set[name[0]]
+	}
+	if ns.prepared[t] != nil && ns.treesEdited() {
+		ns.prepared = nil
 	}
 	escaped := ns.prepared[t]
 	if escaped != nil {
