@@ -38,6 +38,9 @@ type Modules interface {
 // ErrClosed is returned by an executor that has been shut down.
 var ErrClosed = errors.New("the executor is closed")
 
+// ErrWrongGuess ends a run that went on from a reply which the Host did not give. It has made no call but to storage.
+var ErrWrongGuess = errors.New("the run guessed wrong what storage would reply")
+
 // RefusedError says why a program cannot be published.
 type RefusedError struct {
 	Reason string
@@ -93,6 +96,8 @@ type Run struct {
 	// Replay is an earlier Outcome.Recording. The clock, randomness and host-call answers come from it,
 	// and the Host is never called.
 	Replay []byte
+	// MayGuess lets the Runner go on from what it expects storage to reply. Execute may then return ErrWrongGuess.
+	MayGuess bool
 	// AwaitDurable, if set, returns once the run's delivery is durable. It stays in the server, with the Host.
 	AwaitDurable func()
 	// Delivery, if set, answers for the Host the calls about steps and follow-up runs. It stays in the server too.

@@ -38,8 +38,8 @@ type Reply struct {
 	Meta  []byte
 	Body  []byte
 	// WriteRoom, in the reply to an OpStorageGet, is a promise. If the run's next storage call is an OpStorageSet with
-	// the same Args and a Body shorter than this, it will succeed without waiting. So nobody needs its reply, and a
-	// run that reads, changes and writes a busy key holds it for one trip between processes and not two.
+	// the same Args and a Body shorter than this, it will succeed without waiting. So nobody need wait for its
+	// reply, even in a run that may guess no more.
 	WriteRoom int
 }
 

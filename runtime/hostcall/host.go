@@ -2,6 +2,7 @@ package hostcall
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -37,23 +38,27 @@ type host struct {
 	fetches *journal // nil until the first fetch
 }
 
-// execute takes the run to its end, and starts it again if it has to give way in a deadlock. That ends, because a
-// third attempt locks the whole package. No fetch is in flight when it returns.
+// execute takes the run to its end, and starts it again if it guesses wrong or has to give way in a deadlock. That
+// ends, because only the first attempt may guess, and after two deadlocks it locks the whole package. No fetch is in flight when it returns.
 func (h *host) execute(ctx context.Context, exec executor.Runner, run *executor.Run) (executor.Outcome, error) {
 	defer func() { h.fetches.close() }()
 	h.delivery = run.Delivery
-	for {
+	for run.MayGuess = true; ; run.MayGuess = false {
 		var attempt context.Context
 		attempt, h.abandon = context.WithCancel(ctx)
 		outcome, err := exec.Execute(attempt, run, h)
-		if h.abandon(); !h.gaveWay.Swap(false) {
+		switch h.abandon(); {
+		case h.gaveWay.Swap(false):
+			h.tx = h.tx.Retry()
+			h.startAgain()
+		case errors.Is(err, executor.ErrWrongGuess):
+			h.Reset()
+		default:
 			if h.fetches != nil {
 				outcome.Logs = h.fetches.session.AppendNotes(outcome.Logs)
 			}
 			return outcome, err
 		}
-		h.tx = h.tx.Retry()
-		h.startAgain()
 	}
 }
 

@@ -15,28 +15,41 @@ import (
 type attempt struct {
 	client          *Client
 	ctx             context.Context
+	cancel          context.CancelCauseFunc
 	host            executor.Host // nil if the run may make no host call
+	pkg             string
+	mayGuess        bool
 	maxOutcomeBytes int
 	timeout, age    time.Duration // under the client's lock
 	// last gets the frame that ends the run, or is closed if the connection ends first.
 	last chan frame
 
-	mu     sync.Mutex
-	calls  *callGroup // nil until the first host call
-	resets int
-	over   bool
+	mu           sync.Mutex
+	calls        *callGroup // nil until the first host call
+	resets       int
+	guessedBytes int // written only by the goroutine that reads
+	over         bool
 }
 
 // callGroup is the host calls that a run has made since it last started.
 type callGroup struct {
 	ctx    context.Context
 	cancel context.CancelFunc
-	open   chan struct{} // closed once the group before it has ended, and the host has been reset
+	// open is closed once the group before it has ended, the host has been reset, and the guesses so far have been
+	// confirmed or refuted. It is replaced under the attempt's lock.
+	open   chan struct{}
 	active sync.WaitGroup
 	weight atomic.Int64
-	// storing says that a storage call is in flight.
-	storing atomic.Bool
-	promise promise
+}
+
+// await waits for a channel, if there is one, for as long as the calls are wanted.
+func (g *callGroup) await(done <-chan struct{}) {
+	if done != nil {
+		select {
+		case <-done:
+		case <-g.ctx.Done():
+		}
+	}
 }
 
 func (g *callGroup) stop() {
@@ -54,7 +67,9 @@ func (c *Client) Do(
 	if err := ctx.Err(); err != nil {
 		return executor.Outcome{}, err
 	}
-	a := &attempt{client: c, ctx: ctx, timeout: run.Timeout, last: make(chan frame, 1)}
+	a := &attempt{client: c, pkg: run.Package, mayGuess: run.MayGuess, timeout: run.Timeout, last: make(chan frame, 1)}
+	a.ctx, a.cancel = context.WithCancelCause(ctx)
+	defer a.cancel(nil)
 	if run.Replay == nil {
 		a.host = host
 	}
@@ -67,13 +82,15 @@ func (c *Client) Do(
 	defer a.finish()
 	c.send(ctx, Header{Kind: kind, Run: id}, func(out []byte) []byte { return wire.AppendRun(out, run) })
 	select {
-	case <-ctx.Done():
+	case <-a.ctx.Done():
 		c.remove(id)
 		c.Signal(Header{Kind: KindCancel, Run: id})
-		return executor.Outcome{}, ctx.Err()
 	case last := <-a.last:
-		return c.decode(last)
+		if last.kind != KindOutcome || a.confirmed() {
+			return c.decode(last)
+		}
 	}
+	return executor.Outcome{}, cmp.Or(ctx.Err(), context.Cause(a.ctx))
 }
 
 func (c *Client) decode(last frame) (executor.Outcome, error) {
@@ -92,7 +109,7 @@ func (c *Client) decode(last frame) (executor.Outcome, error) {
 func (a *attempt) calling() bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return a.calls != nil && a.calls.weight.Load() > 0
+	return a.calls != nil && (a.calls.weight.Load() > 0 || !isClosed(a.calls.open))
 }
 
 func (a *attempt) finish() {
@@ -108,70 +125,52 @@ func (a *attempt) newGroup() *callGroup {
 	return group
 }
 
-func readCall(in *reader) (call executor.Call, err error) {
-	payload, err := in.payload(nil, maxCallFrameBytes)
-	if err != nil {
-		return call, err
+// group returns the calls since the run last started. a.mu is held.
+func (a *attempt) group() *callGroup {
+	if a.calls == nil {
+		a.calls = a.newGroup()
+		close(a.calls.open)
 	}
-	if call, err = wire.ParseCall(payload); err != nil {
-		return call, violation("%w", err)
-	}
-	return call, nil
+	return a.calls
 }
 
-// write makes a promised write before the next frame is read, so that the run's outcome cannot pass it.
-func (a *attempt) write(in *reader) error {
-	call, err := readCall(in)
-	if err != nil {
-		return err
+func (a *attempt) answer(ctx context.Context, call executor.Call) executor.Reply {
+	if a.host == nil || ctx.Err() != nil {
+		return executor.Reply{Error: "this run may make no host call"}
 	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	switch group := a.calls; {
-	case a.over:
-	case group == nil || !group.promise.take(call):
-		return violation("a write that was not promised")
-	case a.host.Call(group.ctx, call).Error != "" && group.ctx.Err() == nil:
-		return violation("a promised write that failed")
-	}
-	return nil
+	return a.host.Call(ctx, call)
 }
 
 // call starts to answer a host call.
 func (a *attempt) call(in *reader, request Header) error {
-	call, err := readCall(in)
+	payload, err := in.payload(nil, maxCallFrameBytes)
 	if err != nil {
 		return err
+	}
+	call, err := wire.ParseCall(payload)
+	if err != nil {
+		return violation("%w", err)
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.over {
 		return nil
 	}
-	if a.calls == nil {
-		a.calls = a.newGroup()
-		close(a.calls.open)
-	}
-	group := a.calls
+	group := a.group()
 	if group.weight.Add(callWeight(call)) > callWindow {
 		return violation("too many host calls at once")
 	}
-	if call.IsStorage() && group.storing.Swap(true) {
-		// The second could hold up a promised write, and with it the whole connection.
-		return violation("two storage calls at once")
+	var guessesAhead <-chan struct{}
+	if call.IsStorage() {
+		guessesAhead = a.client.order.last(a.pkg)
 	}
-	group.promise.take(call)
+	open := group.open
 	group.active.Go(func() {
-		<-group.open
-		reply := executor.Reply{Error: "this run may make no host call"}
-		if a.host != nil && group.ctx.Err() == nil {
-			reply = a.host.Call(executor.ObserveWaiting(group.ctx, a.client.waitingSignaller(request.Request)), call)
-		}
+		<-open
+		group.await(guessesAhead)
+		reply := a.answer(executor.ObserveWaiting(group.ctx, a.client.waitingSignaller(request.Request)), call)
 		if group.ctx.Err() != nil {
 			return // The guest must not act on the failure of a call that was cut short.
-		}
-		if group.promise.note(call, reply); call.IsStorage() {
-			group.storing.Store(false)
 		}
 		request.Kind = KindAnswer
 		a.client.send(group.ctx, request, func(out []byte) []byte {
@@ -194,10 +193,11 @@ func (a *attempt) reset() error {
 	}
 	old, next := a.calls, a.newGroup()
 	a.calls = next
+	open := next.open
 	next.active.Go(func() {
 		old.stop()
 		a.host.Reset()
-		close(next.open)
+		close(open)
 	})
 	return nil
 }

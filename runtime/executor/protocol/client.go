@@ -21,6 +21,7 @@ type Client struct {
 	readModule ModuleReader
 	loading    chan struct{} // has an element for each module being sent
 	tasks      sync.WaitGroup
+	order      order
 
 	mu       sync.Mutex
 	attempts map[uint64]*attempt // nil once the connection has ended
@@ -32,7 +33,7 @@ type Client struct {
 func NewClient(readModule ModuleReader, abort func(cause error)) *Client {
 	return &Client{
 		writer: newWriter(), abort: abort, readModule: readModule, loading: make(chan struct{}, maxModuleRequests),
-		attempts: map[uint64]*attempt{}, modules: map[string]domain.Program{},
+		order: order{unplaced: map[string]chan struct{}{}}, attempts: map[uint64]*attempt{}, modules: map[string]domain.Program{},
 	}
 }
 
@@ -79,7 +80,7 @@ func (c *Client) handle(in *reader, header Header) error {
 	a, lastRun := c.attempts[header.Run], c.lastRun
 	c.mu.Unlock()
 	switch {
-	case header.Kind < KindOutcome || header.Kind > KindWrite:
+	case header.Kind < KindOutcome || header.Kind > KindGuesses:
 		return violation("a frame of unknown kind %d", header.Kind)
 	case header.Kind == KindWantModule:
 		return c.sendModule(in, header)
@@ -91,8 +92,8 @@ func (c *Client) handle(in *reader, header Header) error {
 		return a.reset()
 	case header.Kind == KindCall:
 		return a.call(in, header)
-	case header.Kind == KindWrite:
-		return a.write(in)
+	case header.Kind == KindGuesses:
+		return a.confirm(in, header)
 	}
 	limit := wire.MaxDetailBytes
 	if header.Kind == KindOutcome {

@@ -108,10 +108,13 @@ func (w *writer) send(ctx context.Context, header Header, encode func([]byte) []
 }
 
 // Signal queues a frame with no payload, and never waits.
-func (w *writer) Signal(header Header) {
+func (w *writer) Signal(header Header) { w.sendAtOnce(header, nil) }
+
+// sendAtOnce never waits for room, so its caller must bound what it sends.
+func (w *writer) sendAtOnce(header Header, payload []byte) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.add(header, func(out []byte) []byte { return out })
+	w.add(header, verbatim(payload))
 }
 
 func (w *writer) add(header Header, encode func([]byte) []byte) {
@@ -123,8 +126,7 @@ func (w *writer) add(header Header, encode func([]byte) []byte) {
 	out = binary.LittleEndian.AppendUint64(out, header.Run)
 	out = encode(binary.LittleEndian.AppendUint32(out, header.Request))
 	binary.LittleEndian.PutUint32(out[start:], uint32(len(out)-start-headerBytes))
-	// Nobody waits for a KindWrite, so it goes with the next frame, which may be its run's outcome.
-	if w.waiting = out; !w.woken && (header.Kind != KindWrite || len(out) >= batchBytes) {
+	if w.waiting = out; !w.woken {
 		w.woken = true
 		select {
 		case w.wake <- struct{}{}:

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"runtime"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 
@@ -21,23 +22,26 @@ type job struct {
 	buffer   *[]byte // what run points into
 	ctx      context.Context
 	cancel   context.CancelFunc
-	finished bool // The Runner has handed over its outcome.
+	finished atomic.Bool // The Runner has handed over its outcome.
 
 	mu      sync.Mutex
 	window  *semaphore.Weighted // nil until the first host call since the run started
-	promise promise
+	guesser guesser
+	// guessRequest is the number under which the Client says that the run's guesses wait for other runs, or 0.
+	guessRequest uint32
 }
 
 // do gives the job to the Runner, and tells the Client how it ended.
 func (j *job) do() {
 	var outcome executor.Outcome
 	var err error
+	defer j.forgetGuesses()
 	if j.kind == KindCheck {
 		outcome.Result, err = []byte("null"), j.service.runner.Check(j.ctx, j.run.Program)
 	} else {
 		outcome, err = j.service.runner.Execute(j.ctx, &j.run, j)
 	}
-	if j.finished || j.ctx.Err() != nil {
+	if j.finished.Load() || j.ctx.Err() != nil {
 		return
 	}
 	if err != nil {
@@ -50,9 +54,10 @@ func (j *job) do() {
 
 // Finish implements executor.PromptHost.
 func (j *job) Finish(outcome executor.Outcome) {
-	if j.finished = true; j.ctx.Err() != nil {
+	if j.finished.Store(true); j.ctx.Err() != nil {
 		return
 	}
+	j.guesser.finish(outcome.Failure == "")
 	encode := func(out []byte) []byte { return wire.AppendOutcome(out, &outcome) }
 	j.service.send(j.ctx, Header{Kind: KindOutcome, Run: j.id}, encode)
 	if !j.service.busy() {
@@ -60,16 +65,27 @@ func (j *job) Finish(outcome executor.Outcome) {
 	}
 }
 
-// CallAtOnce implements executor.PromptHost, for the write that was promised to succeed.
+// CallAtOnce implements executor.PromptHost.
 func (j *job) CallAtOnce(ctx context.Context, call executor.Call) (executor.Reply, bool) {
-	if callWeight(call) > executor.MaxCallBytes || !j.promise.take(call) {
-		return executor.Reply{}, false
+	return j.guesser.guess(ctx, call)
+}
+
+func (j *job) sendGuesses(ctx context.Context, guesses []byte) {
+	header := Header{Kind: KindGuesses, Run: j.id}
+	if !j.finished.Load() {
+		if j.guessRequest == 0 {
+			j.guessRequest = j.service.register(request{ctx: ctx})
+		}
+		header.Request = j.guessRequest
 	}
-	j.service.send(ctx, Header{Kind: KindWrite, Run: j.id}, func(out []byte) []byte { return wire.AppendCall(out, call) })
-	if err := ctx.Err(); err != nil {
-		return executor.Reply{Error: err.Error()}, true
+	j.service.sendAtOnce(header, guesses)
+}
+
+func (j *job) forgetGuesses() {
+	if j.guesser.abandon(); j.guessRequest != 0 {
+		j.service.takeAnswer(j.guessRequest)
+		j.guessRequest = 0
 	}
-	return executor.Reply{Meta: []byte("{}")}, true
 }
 
 // Call implements executor.Host.
@@ -85,9 +101,14 @@ func (j *job) call(ctx context.Context, call executor.Call) (executor.Reply, err
 	if callWeight(call) > executor.MaxCallBytes {
 		return executor.Reply{}, fmt.Errorf("a host call may be %d MiB", executor.MaxCallBytes>>20)
 	}
-	if reply, answered := j.CallAtOnce(ctx, call); answered {
+	j.guesser.waitInLine(ctx, call)
+	if reply, guessed := j.guesser.guess(ctx, call); guessed {
 		return reply, nil
 	}
+	if err := ctx.Err(); err != nil {
+		return executor.Reply{}, err
+	}
+	j.guesser.beforeAsking(call)
 	encode := func(out []byte) []byte { return wire.AppendCall(out, call) }
 	j.mu.Lock()
 	if j.window == nil {
@@ -104,12 +125,15 @@ func (j *job) call(ctx context.Context, call executor.Call) (executor.Reply, err
 	}
 	window.Release(callWeight(call))
 	reply, err := wire.ParseReply(answer)
-	j.promise.note(call, reply)
+	if err == nil {
+		j.guesser.answered(call, reply)
+	}
 	return reply, err
 }
 
 // Reset implements executor.Host.
 func (j *job) Reset() {
-	j.window, j.promise = nil, promise{}
+	j.forgetGuesses()
+	j.window = nil
 	j.service.Signal(Header{Kind: KindReset, Run: j.id})
 }

@@ -14,7 +14,7 @@ import (
 )
 
 // Version changes whenever the frames, a transport's included, or package wire do.
-const Version = 3
+const Version = 4
 
 // Kind says what a frame is. Payloads are encoded by package wire.
 type Kind byte
@@ -39,7 +39,7 @@ const (
 	KindCall                          // a Call
 	KindReset                         // the run is starting again
 	KindWantModule                    // a module's hash
-	KindWrite                         // a Call that was promised, and gets no answer
+	KindGuesses                       // calls that the run has gone on from, with the replies that it was given
 )
 
 // KindTransport is the first of the kinds that a transport may define for itself. They have no payload.

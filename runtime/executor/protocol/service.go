@@ -19,13 +19,14 @@ type Service struct {
 	// Finished, if set, is told of each run once the last frame about it has been queued.
 	Finished func(id uint64)
 
-	runner  executor.Runner
-	ctx     context.Context // ends with the connection
-	stop    context.CancelFunc
-	work    chan *job
-	idle    atomic.Int32
-	buffers sync.Pool     // of *[]byte
-	loading chan struct{} // has an element for each module asked for
+	runner   executor.Runner
+	ctx      context.Context // ends with the connection
+	stop     context.CancelFunc
+	work     chan *job
+	idle     atomic.Int32
+	buffers  sync.Pool     // of *[]byte
+	loading  chan struct{} // has an element for each module asked for
+	guessing guessing
 
 	mu          sync.Mutex
 	jobs        map[uint64]*job
@@ -34,7 +35,7 @@ type Service struct {
 	lastRequest uint32
 }
 
-// request is a host call or a request for a module that has not been answered.
+// request is a host call or a request for a module that has not been answered, or a run's guesses, which never are.
 type request struct {
 	ctx      context.Context
 	answered chan frame
@@ -44,8 +45,9 @@ type request struct {
 func NewService() *Service {
 	s := &Service{
 		writer: newWriter(), work: make(chan *job), loading: make(chan struct{}, maxModuleRequests),
-		buffers: sync.Pool{New: func() any { return new([]byte) }},
-		jobs:    map[uint64]*job{}, modules: map[string]bool{}, requests: map[uint32]request{},
+		guessing: guessing{lines: lines{}, values: newValues()},
+		buffers:  sync.Pool{New: func() any { return new([]byte) }},
+		jobs:     map[uint64]*job{}, modules: map[string]bool{}, requests: map[uint32]request{},
 	}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	return s
@@ -108,6 +110,7 @@ func (s *Service) accept(in *reader, header Header) (err error) {
 	if j.run, err = wire.ParseRun(*j.buffer); err != nil {
 		return err
 	}
+	j.guesser = guesser{guessing: &s.guessing, pkg: j.run.Package, send: j.sendGuesses, mayErr: j.run.MayGuess, retried: !j.run.MayGuess}
 	j.ctx, j.cancel = context.WithCancel(context.Background()) // A shared parent would be a contended lock.
 	s.mu.Lock()
 	s.jobs[j.id], s.modules[j.run.Program.Module], s.modules[j.run.Program.Script] = j, true, true
@@ -162,11 +165,7 @@ func (s *Service) Get(hash string) ([]byte, error) {
 // ask sends a request and waits for the Client's answer. ctx must end with the connection.
 func (s *Service) ask(ctx context.Context, header Header, encode func([]byte) []byte) ([]byte, error) {
 	answered := make(chan frame, 1)
-	s.mu.Lock()
-	s.lastRequest++
-	header.Request = s.lastRequest
-	s.requests[header.Request] = request{ctx, answered}
-	s.mu.Unlock()
+	header.Request = s.register(request{ctx, answered})
 	s.send(ctx, header, encode)
 	select {
 	case answer := <-answered:
@@ -178,6 +177,15 @@ func (s *Service) ask(ctx context.Context, header Header, encode func([]byte) []
 		s.takeAnswer(header.Request)
 		return nil, ErrLost
 	}
+}
+
+// register returns a number for a request, which is never 0.
+func (s *Service) register(r request) uint32 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.lastRequest = max(s.lastRequest+1, 1)
+	s.requests[s.lastRequest] = r
+	return s.lastRequest
 }
 
 func (s *Service) takeAnswer(number uint32) chan frame {

@@ -137,7 +137,7 @@ func frame(kind protocol.Kind, run uint64, size int, payload []byte) string {
 
 func TestAChildThatBreaksTheProtocolIsEnded(t *testing.T) {
 	call := wire.AppendCall(nil, executor.Call{Op: "wait"})
-	set := wire.AppendCall(nil, executor.Call{Op: executor.OpStorageSet})
+	guess := wire.AppendGuess(nil, wire.Guess{Call: executor.Call{Op: executor.OpStorageGet}, Reply: executor.Reply{Body: []byte("wrong")}})
 	for want, run := range map[string]*executor.Run{
 		"not JSON":            trick("result", "{"),
 		"malformed":           trick("result", strings.Repeat("1", executor.MaxResultBytes+1)),
@@ -148,13 +148,16 @@ func TestAChildThatBreaksTheProtocolIsEnded(t *testing.T) {
 		"9000000 bytes":       trick("raw", frame(protocol.KindCall, 1, 9e6, nil)),
 		"malformed message":   trick("raw", frame(protocol.KindOutcome, 1, 0, nil)),
 		"too many host calls": trick("raw", strings.Repeat(frame(protocol.KindCall, 1, len(call), call), 200)),
-		"not promised":        trick("raw", frame(protocol.KindWrite, 1, len(set), set)),
-		"two storage calls":   trick("raw", strings.Repeat(frame(protocol.KindCall, 1, len(set), set), 2)),
+		"may make none":       trick("raw", frame(protocol.KindGuesses, 1, len(guess), guess)),
+		"where 0 are allowed": trick("raw", strings.Repeat(frame(protocol.KindGuesses, 1, 0, nil), 512)+frame(protocol.KindGuesses, 1, 1, []byte{0})),
 		"again without end":   trick("raw", strings.Repeat(frame(protocol.KindReset, 1, 0, nil), 1001)),
 	} {
 		t.Run(want, func(t *testing.T) {
-			s := start(t, Config{})
-			if detail := execute(t, s, run, &gate{}, domain.FailureSandboxCrashed).Detail; !strings.Contains(detail, want) {
+			s, host := start(t, Config{}), &gate{open: make(chan struct{})}
+			if want == "may make none" {
+				close(host.open)
+			}
+			if detail := execute(t, s, run, host, domain.FailureSandboxCrashed).Detail; !strings.Contains(detail, want) {
 				t.Error(detail)
 			}
 			execute(t, s, trick("nothing", ""), nil, "")

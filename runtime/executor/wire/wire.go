@@ -41,6 +41,7 @@ func AppendRun(out []byte, run *executor.Run) []byte {
 	out = binary.AppendUvarint(out, uint64(max(run.Timeout, 0)))
 	out = appendBool(appendBool(out, run.Record), run.Input.Params)
 	out = appendBool(appendField(out, run.Environment), run.StartOnly)
+	out = appendBool(out, run.MayGuess)
 	// An empty recording is still one to replay.
 	out = appendField(appendBool(out, run.Replay != nil), run.Replay)
 	return appendField(appendField(appendField(out, run.Input.Head), run.Input.JSON), run.Input.Body)
@@ -54,6 +55,7 @@ func ParseRun(message []byte) (run executor.Run, err error) {
 	run.Timeout = time.Duration(r.number(math.MaxInt64))
 	run.Record, run.Input.Params = r.number(1) == 1, r.number(1) == 1
 	run.Environment, run.StartOnly = string(r.field(MaxMessageBytes)), r.number(1) == 1
+	run.MayGuess = r.number(1) == 1
 	if replays, recording := r.number(1) == 1, r.field(MaxRecordingBytes); replays {
 		if run.Replay = recording; recording == nil {
 			run.Replay = []byte{}
@@ -98,9 +100,14 @@ func AppendCall(out []byte, call executor.Call) []byte {
 // ParseCall is the inverse of AppendCall.
 func ParseCall(message []byte) (call executor.Call, err error) {
 	r := reader{rest: message}
+	call = r.call()
+	return call, r.end()
+}
+
+func (r *reader) call() (call executor.Call) {
 	call.Op, call.Args = string(r.field(maxOpBytes)), r.field(executor.MaxCallBytes)
 	call.Body = r.field(executor.MaxCallBytes - len(call.Args))
-	return call, r.end()
+	return call
 }
 
 // AppendReply appends the encoding of reply to out. A reply that is too large becomes an error.
@@ -115,10 +122,39 @@ func AppendReply(out []byte, reply executor.Reply) []byte {
 // ParseReply is the inverse of AppendReply.
 func ParseReply(message []byte) (reply executor.Reply, err error) {
 	r := reader{rest: message}
+	reply = r.reply()
+	return reply, r.end()
+}
+
+func (r *reader) reply() (reply executor.Reply) {
 	reply.WriteRoom = int(r.number(executor.MaxCallBytes))
 	reply.Error, reply.Meta = string(r.field(MaxDetailBytes)), r.field(executor.MaxCallBytes)
 	reply.Body = r.field(executor.MaxCallBytes - len(reply.Meta))
-	return reply, r.end()
+	return reply
+}
+
+// Guess is a storage call, and the reply that a run was given without asking.
+type Guess struct {
+	Call  executor.Call
+	Reply executor.Reply
+}
+
+// AppendGuess appends the encoding of guess to out, which may have others.
+func AppendGuess(out []byte, guess Guess) []byte {
+	return AppendReply(AppendCall(out, guess.Call), guess.Reply)
+}
+
+// ParseGuesses is the inverse of one AppendGuess after another.
+func ParseGuesses(message []byte) (guesses []Guess, err error) {
+	r := reader{rest: message}
+	for len(r.rest) > 0 {
+		guess := Guess{r.call(), r.reply()}
+		if !guess.Call.IsStorage() {
+			return nil, fmt.Errorf("%w: a guess is not about storage", ErrMalformed)
+		}
+		guesses = append(guesses, guess)
+	}
+	return guesses, r.end()
 }
 
 func appendField[T ~string | ~[]byte](out []byte, field T) []byte {

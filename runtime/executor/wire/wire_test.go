@@ -16,7 +16,7 @@ var (
 		Account: "a",
 		Package: "p", Program: domain.Program{Module: "m", Script: "s"}, Timeout: 5, Record: true, Replay: []byte("r"),
 		Input:       domain.Input{Head: []byte("h"), Body: []byte("b"), JSON: []byte("j"), Params: true},
-		Environment: "A=b\x00", StartOnly: true,
+		Environment: "A=b\x00", StartOnly: true, MayGuess: true,
 	}
 	outcome = executor.Outcome{Result: []byte("1"), Failure: "trap", Detail: "d", Logs: []byte("l"), Fuel: 1 << 63, Duration: 7, Recording: []byte("r")}
 	call    = executor.Call{Op: "o", Args: []byte("a"), Body: []byte("b")}
@@ -48,6 +48,19 @@ func TestRoundTrips(t *testing.T) {
 	roundTrip(t, reply, wire.AppendReply(nil, reply), wire.ParseReply)
 }
 
+func TestGuesses(t *testing.T) {
+	guess := wire.Guess{Call: executor.Call{Op: executor.OpStorageGet, Args: call.Args}, Reply: reply}
+	message := wire.AppendGuess(wire.AppendGuess(nil, guess), guess)
+	if got, err := wire.ParseGuesses(message); err != nil || !reflect.DeepEqual(got, []wire.Guess{guess, guess}) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	for name, bad := range map[string][]byte{"cut short": message[:len(message)-1], "not storage": wire.AppendGuess(nil, wire.Guess{Call: call})} {
+		if _, err := wire.ParseGuesses(bad); !errors.Is(err, wire.ErrMalformed) {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
+
 func TestAnOutcomeIsHeldToTheRules(t *testing.T) {
 	for name, bad := range map[string]executor.Outcome{
 		"no result":    {},
@@ -69,6 +82,7 @@ func FuzzParse(f *testing.F) {
 		_, _ = wire.ParseRun(message)
 		_, _ = wire.ParseCall(message)
 		_, _ = wire.ParseReply(message)
+		_, _ = wire.ParseGuesses(message)
 		if first, err := wire.ParseOutcome(message); err == nil {
 			if second, err := wire.ParseOutcome(wire.AppendOutcome(nil, &first)); !reflect.DeepEqual(first, second) {
 				t.Fatalf("%+v came back as %+v, %v", first, second, err)
