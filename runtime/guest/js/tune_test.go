@@ -87,6 +87,17 @@ func TestSearchingFindsWhatTryingEachPositionDoes(t *testing.T) {
 	wantResult(t, runSource(t, string(source), ""), "[]")
 }
 
+func TestFunctionsPropertiesAndFlagsAreAsOnAnUntunedBuild(t *testing.T) {
+	source, err := os.ReadFile("testdata/properties.js")
+	testkit.OK(t, err)
+	program := compile(t, string(source))
+	other := execute(t, newRun(onEngine(program, buildtest.OtherEngine(t)), ""), noHost)
+	if other.Failure != "" {
+		t.Fatal(describe(other))
+	}
+	wantResult(t, execute(t, newRun(program, ""), noHost), string(other.Result))
+}
+
 func TestTextCrossesToTheHostAndBackUnchanged(t *testing.T) {
 	outcome := runSource(t, `export default ({ request }) => {
 		const long = 'l'.repeat(600)

@@ -5,7 +5,7 @@
 
 ;; PLACE holds the address that the parser has reached, and HANDOVER a value for the host. See memory.wat for where.
 (const PLACE 1036) (const HANDOVER 1200)
-(const MAX_DEPTH 100) (const PLAIN_PROPERTY 7)
+(const MAX_DEPTH 100)
 (const QUOTE 0x22) (const COMMA 0x2c) (const MINUS 0x2d) (const POINT 0x2e) (const ZERO 0x30) (const COLON 0x3a)
 (const OPEN_ARRAY 0x5b) (const BACKSLASH 0x5c) (const CLOSE_ARRAY 0x5d) (const OPEN_OBJECT 0x7b) (const CLOSE_OBJECT 0x7d)
 
@@ -195,9 +195,4 @@
   (if (i32.ne (i32.load8_u (local.tee $at (call $skip_space (i32.load PLACE)))) COLON) (then (return 0)))
   (local.set $value (call $parse_value $context (i32.add $at 1) $depth))
   (if (i64.eq $value (i64.const EXCEPTION)) (then (return 0)))
-  (if (call $find_own_property HANDOVER (i32.wrap_i64 $object) $name)
-    (then (return (i32.gt_s (call $JS_DefinePropertyValue $context $object $name $value PLAIN_PROPERTY) 0))))
-  (if (local.tee $at (call $add_property $context (i32.wrap_i64 $object) $name PLAIN_PROPERTY))
-    (then (i64.store $at $value))
-    (else (drop (call $give_up $context $value))))
-  $at)
+  (i32.gt_s (call $JS_DefinePropertyValue $context $object $name $value PLAIN_PROPERTY) 0))

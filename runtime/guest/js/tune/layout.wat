@@ -9,16 +9,17 @@
 (const FALSE 4294967296) (const TRUE 4294967297) (const NULL 8589934592) (const UNDEFINED 12884901888)
 (const EXCEPTION 25769803776)
 
-(const context.runtime 8)
+(const context.runtime 8) (const context.prototypes 48)
 (const runtime.allocated 24)
 
 (const object.flags 8) (const object.class 10) (const object.shape 12) (const object.values 16)
-(const EXOTIC 8)
+(const array.count 32)
+(const EXTENSIBLE 2) (const EXOTIC 8) (const FAST_ARRAY 16) (const CONSTRUCTOR 32) (const ARRAY_CLASS 2)
 
 ;; A shape's properties begin at shape.properties + 4 * mask, and its hash table ends there.
-(const shape.mask 16) (const shape.prototype 36) (const shape.properties 44)
+(const shape.mask 16) (const shape.count 24) (const shape.prototype 36) (const shape.properties 44)
 ;; A property is a link to the next of its bucket, with its flags in the upper six bits, and then its name.
-(const property.name 4)
+(const property.name 4) (const PLAIN_PROPERTY 7) (const INDEX_ATOM 0x80000000)
 
 ;; A string's length has its top bit set if its characters take two bytes.
 (const string.kind 4) (const string.data 24) (const NOT_INLINE 0x30000000)

@@ -1,4 +1,10 @@
-;; Counting references and finding properties.
+;; Counting references, and finding and adding properties.
+
+(name $set_value 113)
+
+(func $hold (param i32 $block) (result i32) (local i32 $at)
+  (i32.store (local.tee $at (i32.sub $block 4)) (i32.add (i32.load $at) 1))
+  $block)
 
 (func $JS_FreeValueRT (param i32 $runtime) (param i64 $value) (local i32 $at $count)
   (if (i64.ge_u $value (i64.const FIRST_COUNTED))
@@ -44,3 +50,27 @@
       (if (i32.eqz (call $resize_properties $context (i32.add $object object.shape) $object $count))
         (then (return $value)))))
   (call $give_up $context $value))
+
+;; UNREAD takes what is not wanted. See memory.wat for where it lies.
+(const UNREAD 1240)
+
+;; Most properties that are defined are new, and of an ordinary object or at the end of an array.
+(func $JS_DefinePropertyValue (param i32 $context) (param i64 $target) (param i32 $name) (param i64 $value) (param i32 $flags)
+  (result i32) (local i32 $object $kind $slot)
+  (block $otherwise
+    (br_if $otherwise (i64.lt_u $target (i64.const OBJECT)))
+    (local.set $kind (i32.load16_u offset=object.flags (local.tee $object (i32.wrap_i64 $target))))
+    (br_if $otherwise (i32.eqz (i32.and $kind EXTENSIBLE)))
+    (if (i32.and $kind EXOTIC)
+      (then ;; It may be the next element of an array with no holes.
+        (br_if $otherwise (i32.ne (i32.load16_u offset=object.class $object) ARRAY_CLASS))
+        (br_if $otherwise (i32.eqz (i32.and $kind FAST_ARRAY)))
+        (br_if $otherwise (i32.ne (i32.and $flags PLAIN_PROPERTY) PLAIN_PROPERTY))
+        (br_if $otherwise (i32.ne $name (i32.or (i32.load offset=array.count $object) INDEX_ATOM)))
+        (return (call $add_fast_array_element $context $object $value $flags))))
+    (br_if $otherwise (call $find_own_property UNREAD $object $name))
+    (if (local.tee $slot (call $add_property $context $object $name (i32.and $flags PLAIN_PROPERTY)))
+      (then (i64.store $slot $value) (return 1)))
+    (call $JS_FreeValue $context $value)
+    (return -1))
+  (call $JS_DefinePropertyValue.old $context $target $name $value $flags))

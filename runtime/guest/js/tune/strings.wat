@@ -37,15 +37,14 @@
 
 ;; A string of ASCII is its own UTF-8, and is lent as it is.
 (func $JS_ToCStringLen2 (param i32 $context $length_at) (param i64 $value) (param i32 $cesu8) (result i32)
-  (local i32 $string $length $count_at)
+  (local i32 $string $length)
   (block $convert
     (br_if $convert (i64.ne (i64.and $value (i64.const OBJECT)) (i64.const STRING)))
     (br_if $convert (i32.lt_s (local.tee $length (i32.load (local.tee $string (i32.wrap_i64 $value)))) 0))
     (br_if $convert (i32.and (i32.load offset=string.kind $string) NOT_INLINE))
     (br_if $convert (i32.eqz (call $is_ascii (i32.add $string string.data) $length)))
-    (i32.store (local.tee $count_at (i32.sub $string 4)) (i32.add (i32.load $count_at) 1))
     (if $length_at (then (i32.store $length_at $length)))
-    (return (i32.add $string string.data)))
+    (return (i32.add (call $hold $string) string.data)))
   (call $JS_ToCStringLen2.old $context $length_at $value $cesu8))
 
 ;; For each byte, the hash becomes hash * 263 + byte. The other factors are the powers of 263, in 32 bits.

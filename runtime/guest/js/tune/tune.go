@@ -7,7 +7,6 @@ package tune
 
 import (
 	"embed"
-	"encoding/binary"
 	"io/fs"
 	"slices"
 
@@ -62,6 +61,7 @@ func Apply(m *wasm.Module) error {
 		}
 		if index == functions["JS_CallInternal"] {
 			dispatchDirectly(m, f)
+			unhoist(f)
 		}
 	})
 	hot := named(functions, alwaysInlined...)
@@ -80,7 +80,7 @@ func named(functions map[string]int, names ...string) map[int]bool {
 	return set
 }
 
-var alwaysInlined = []string{"find_own_property", "take_block"}
+var alwaysInlined = []string{"find_own_property", "take_block", "set_value"}
 
 func isLoop(in wasm.Instruction) bool { return in.Op == wasm.Loop }
 
@@ -112,17 +112,4 @@ func withoutTracing(f wasm.Function) []wasm.Instruction {
 		}
 	}
 	return code
-}
-
-// dispatchDirectly has the interpreter branch on the opcode itself, and not on what a table of constants has for it.
-func dispatchDirectly(m *wasm.Module, f *wasm.Function) {
-	const table, opcodes, firstCase = 1091552, 256, 2
-	// The code is: opcode, const 2, shl, load table, const firstCase, sub, br_table.
-	load := slices.Index(f.Code, wasm.Instruction{Op: wasm.I32Load, Arg: table})
-	cases, labels := f.Code[load+3].Labels(), make([]int, opcodes)
-	data := m.Data(table, 4*opcodes)
-	for opcode := range labels {
-		labels[opcode] = cases[min(binary.LittleEndian.Uint32(data[4*opcode:])-firstCase, uint32(len(cases)-1))]
-	}
-	f.Code = slices.Replace(f.Code, load-2, load+4, wasm.BranchTable(labels))
 }

@@ -1,0 +1,59 @@
+// Shows what tune's fast paths for functions, new properties and a regular expression's flags could get wrong.
+function attempt(work) {
+  try {
+    return work()
+  } catch (error) {
+    return error.name
+  }
+}
+const shown = (o) => Reflect.ownKeys(o).map((key) => {
+  const { value, ...rest } = Object.getOwnPropertyDescriptor(o, key)
+  return [String(key), typeof value === 'object' ? value?.constructor === o : value, rest]
+})
+
+function functions() {
+  const make = (n) => [
+    () => n, async (a, b) => n, function (a, b, c) { return n }, function named(a = 1) { return n }, async function (a) {},
+    function* (a) {}, async function* () {}, { method(a) { return n } }.method, { 7() { return n } }[7], class {},
+  ]
+  // A change to one must not reach the others that have its shape.
+  for (const f of make(1)) {
+    delete f.length
+    Object.defineProperty(f, 'name', { value: 'changed', enumerable: true })
+    Object.freeze(Object.setPrototypeOf(Object.assign(f, { extra: 1 }), null))
+  }
+  // These are cycles, and so many that they are collected.
+  for (let i = 0; i < 60_000; i++) make(i)[2].prototype
+  return make(2).map((f) => [shown(f), f.constructor.name, attempt(() => f()) === 2, attempt(() => new f() instanceof f)])
+}
+
+function properties() {
+  const asResultOf = (target) => {
+    const source = Object.assign([1, 2, 3], { constructor: { [Symbol.species]: function () { return target } } })
+    return [attempt(() => source.filter(() => true) === target), shown(target)]
+  }
+  const fixedLength = Object.defineProperty([9], 'length', { writable: false })
+  const targets = [[], [9], [, , 9], {}, { 1: 9 }, fixedLength, Object.preventExtensions([]), Object.preventExtensions({}),
+    Object.freeze({ 0: 9 }), new Uint8Array(2), new String('a'), new Proxy([], {}), (function () { return arguments })(9)]
+  return [targets.map(asResultOf), shown({ a: 1, ['a']: 2, get b() { return 1 }, ['b']: 3, 0: 4, __proto__: { set c(_) {} }, c: 5 })]
+}
+
+function flags() {
+  const results = ['', ...'dgimsuvy', 'ysimgdu', 'vgd'].map((letters) => new RegExp('(?<n>a)', letters).flags)
+  const proto = RegExp.prototype
+  results.push(proto.flags, Object.defineProperty(/a/, 'global', { value: 1 }).flags)
+  results.push(new (class extends RegExp { get sticky() { return true } })('a').flags)
+  for (const name of ['global', 'dotAll', 'hasIndices']) {
+    const first = Object.getOwnPropertyDescriptor(proto, name)
+    for (const other of [{ value: 1 }, { get: () => 1 }, { get: undefined }, Object.getOwnPropertyDescriptor(proto, 'multiline')]) {
+      Object.defineProperty(proto, name, other)
+      results.push(/a/m.flags, /a/dgs.flags)
+    }
+    Object.defineProperty(proto, name, first)
+    results.push(/a/dgs.flags)
+  }
+  delete proto.ignoreCase
+  return [...results, /a/gi.flags]
+}
+
+export default () => [functions(), properties(), flags()]
