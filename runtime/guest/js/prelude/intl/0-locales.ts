@@ -30,7 +30,7 @@ function filled(template: string, fill: (type: string, text?: string) => Part[] 
   const parts: Part[] = []
   for (const piece of piecesOf(template)) {
     if (typeof piece === 'string') parts.push({ type: 'literal', value: piece })
-    else parts.push(...(fill(piece[0], piece[1]) ?? [{ type: piece[0], value: piece[1] }]))
+    else parts.push.apply(parts, fill(piece[0], piece[1]) ?? [{ type: piece[0], value: piece[1] }])
   }
   return parts
 }
@@ -123,6 +123,12 @@ interface Chosen {
   options: Options
 }
 
+const fixedOptions = [
+  { name: 'calendar', only: 'gregory' },
+  { name: 'numberingSystem', only: 'latn' },
+  { name: 'collation', only: 'default' },
+]
+
 /** Takes the first locale that there are facts for. Where others would fall back to English, this throws. */
 function chooseLocale(locales: Locales, given: unknown, needsFacts = true): Chosen {
   // "default" is no language, and is how people ask for the default.
@@ -135,11 +141,7 @@ function chooseLocale(locales: Locales, given: unknown, needsFacts = true): Chos
     if (tagKeys[key] && own[tagKeys[key]] === undefined)
       define(options, tagKeys[key], key === 'kn' ? value !== 'false' : value)
   }
-  for (const [name, only] of [
-    ['calendar', 'gregory'],
-    ['numberingSystem', 'latn'],
-    ['collation', 'default'],
-  ]) {
+  for (const { name, only } of fixedOptions) {
     if ((options[name] ?? only) !== only) throw lacks(`The ${name} "${options[name]}"`)
   }
   return { locale: spellTag(tag), facts: factsFor(tag)!, options }

@@ -43,10 +43,11 @@ const dateFields = ['weekday', 'year', 'month', 'day']
 const timeFields = ['hour', 'minute', 'second', 'fractionalSecondDigits']
 
 function lookUp(facts: string, name: string, table: Record<string, string>, options: Options): string {
-  const index = Object.entries(table).reduce((index, [option, words]) => {
-    const values = wordsOf(words)
-    return index * (values.length + 1) + values.indexOf(`${options[option]}`) + 1
-  }, 0)
+  let index = 0
+  for (const option of Object.keys(table)) {
+    const values = wordsOf(table[option])
+    index = index * (values.length + 1) + values.indexOf(`${options[option]}`) + 1
+  }
   return fact(facts, 'dateTemplates', fact(facts, `table/${name}`).charCodeAt(index) - '#'.charCodeAt(0))
 }
 
@@ -94,7 +95,7 @@ function zoneText(facts: string, zone: Zone, seconds: number, width: string): st
 
 const twoDigits = (n: number) => `${n}`.padStart(2, '0')
 
-const dateChoices = {
+const dateChoices: Record<string, string> = {
   ...dateTable,
   ...timeTable,
   ...styleTable,
@@ -107,12 +108,12 @@ function dateOptions(options: Options, facts: string, needed: string[], defaults
   if (options.dayPeriod !== undefined) throw lacks('The option dayPeriod')
   if (/Generic$/.test(options.timeZoneName)) throw lacks(`The timeZoneName "${options.timeZoneName}"`)
   const o: Options = {}
-  for (const [name, words] of Object.entries(dateChoices)) o[name] = choice(options, name, words)
+  for (const name of Object.keys(dateChoices)) o[name] = choice(options, name, dateChoices[name])
   o.fractionalSecondDigits &&= +o.fractionalSecondDigits
   if (options.hour12 !== undefined) o.hourCycle = !options.hour12 ? 'h23' : facts === 'ja' ? 'h11' : 'h12'
   const style = ['dateStyle', 'timeStyle'].find((name) => o[name])
-  const field = [...dateFields, 'era', ...timeFields, 'timeZoneName'].find((name) => o[name])
-  if (style && field) throw new TypeError(`Can't set option ${field} when ${style} is used`)
+  const field = style && [...dateFields, 'era', ...timeFields, 'timeZoneName'].find((name) => o[name])
+  if (field) throw new TypeError(`Can't set option ${field} when ${style} is used`)
   if (o.timeStyle && !needed.includes('hour')) throw new TypeError('Invalid option : timeStyle')
   if (o.dateStyle && !needed.includes('year')) throw new TypeError('Invalid option : dateStyle')
   if (!style && !needed.some((name) => o[name])) for (const name of defaults) o[name] = 'numeric'

@@ -69,19 +69,7 @@ function formatNumber(value: number | bigint, locales: Locales, options: unknown
 const [shownOfDate, shownOfTime] = [dateFields.slice(1), timeFields.slice(0, 3)]
 
 const intlPart = {
-  /** Looks up, before the snapshot, what the default locale's usual formats need. */
-  warm(): void {
-    const date = new Date(0)
-    const styles = wordsOf(dateStyles).flatMap((style) => [{ dateStyle: style }, { dateStyle: style, timeStyle: 'short' }])
-    for (const locale of [undefined, defaultLocale]) {
-      formatNumber(1234.5, locale, undefined)
-      for (const method of Object.values(intlPart.methods.Date)) method(date, locale)
-    }
-    for (const currency of ['USD', 'EUR']) new NumberFormat(defaultLocale, { style: 'currency', currency }).format(1234.5)
-    for (const options of [...styles, { year: 'numeric', month: 'long', day: 'numeric' }])
-      new DateTimeFormat(defaultLocale, options).format(date)
-    intlPart.methods.String.localeCompare('a', 'b')
-  },
+  warm,
   Intl: {
     ...intlClasses,
     Collator: callable(Collator),

@@ -17,12 +17,16 @@ function sameBytes(a: Uint8Array, b: Uint8Array): boolean {
   return a.reduce((differences, byte, i) => differences | (byte ^ b[i]), a.length ^ b.length) === 0
 }
 
+const algorithmsFor = Object.fromEntries(
+  keyUsages.map((usage) => [
+    usage,
+    Object.keys(keyKinds).filter((name) => [keyKinds[name].usages, keyKinds[name].publicUsages].flat().includes(usage)),
+  ]),
+)
+
 /** Reads the algorithm of an operation, and checks that the key may do it. */
 function prepare(usage: string, algorithm: unknown, key: CryptoKey): Params {
-  const names = Object.keys(keyKinds).filter((name) =>
-    [keyKinds[name].usages, keyKinds[name].publicUsages].flat().includes(usage),
-  )
-  const params = normalise(algorithm, names)
+  const params = normalise(algorithm, algorithmsFor[usage])
   materialOf(key)
   need(
     key.algorithm.name === params.name,
