@@ -25,7 +25,7 @@ func openPebble(o Options, disk *Disk) (*pebble.DB, error) {
 		return nil, err
 	}
 	options := &pebble.Options{
-		FS:     guardedFS{orderedMarkers{o.FS}, disk},
+		FS:     guardedFS{orderedMarkers{&walFS{FS: o.FS}}, disk},
 		Logger: pebbleLogger{o.Logger},
 		// Named, so that a newer Pebble never upgrades users' data unasked.
 		FormatMajorVersion: pebble.FormatValueSeparation,

@@ -55,6 +55,7 @@ func (c *serveCmd) Validate() error {
 func (c *serveCmd) Run(ctx context.Context) error {
 	logger := c.logger()
 	addProcessorsForTheDisk()
+	relaxTimers()
 	config, err := c.configure(server.Config{
 		Store: eventstore.Options{Dir: c.Data}, Listen: c.Listen, AdminListen: c.AdminListen, Origin: c.Origin, AdminOrigin: c.AdminOrigin, User: c.User,
 		RunTimeout: c.RunTimeout, JSEngine: c.JSEngine, GitHub: c.github(), NATS: c.nats(c.NATS), Logger: logger,

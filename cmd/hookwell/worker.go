@@ -50,6 +50,7 @@ func (c *workerCmd) Run(ctx context.Context) error {
 	}
 	host, _ := os.Hostname() // A worker can do without a name.
 	logger := c.logger()
+	relaxTimers()
 	worker, err := fleet.StartWorker(fleet.WorkerConfig{
 		NATS: c.nats(c.NATS), Token: os.Getenv("HOOKWELL_TOKEN"), Name: cmp.Or(c.Name, host), Slots: c.Slots,
 		CacheDir: c.Cache, MemoryBudget: int(c.MemoryBudget), Logger: logger,
