@@ -67,7 +67,7 @@ type Pending struct {
 // Wait has the batch synced now, and returns once it is durable. A nil Pending is.
 func (p *Pending) Wait() {
 	if p != nil {
-		p.want()
+		p.Want()
 		<-p.durable
 	}
 }
@@ -80,12 +80,13 @@ func (p *Pending) WaitAmong(crowd int) {
 		return
 	}
 	if int(p.waiters.Add(1))*syncsPerCrowd >= crowd || time.Since(p.opened) >= maxSyncDelay {
-		p.want()
+		p.Want()
 	}
 	<-p.durable
 }
 
-func (p *Pending) want() {
+// Want has the batch synced now, and does not wait for that.
+func (p *Pending) Want() {
 	if !p.wanted.Swap(true) {
 		select {
 		case p.wake <- struct{}{}:
@@ -157,7 +158,7 @@ func (s *Store) startWriter(last *domain.Event) {
 	w.overdue = time.AfterFunc(maxSyncDelay, func() {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		w.tx.pending.want()
+		w.tx.pending.Want()
 	})
 	go w.syncUntilClosed()
 }
@@ -238,7 +239,7 @@ func (s *Store) stopWriter() {
 	w := &s.writer
 	w.mu.Lock()
 	w.closed = true
-	w.tx.pending.want()
+	w.tx.pending.Want()
 	w.mu.Unlock()
 	<-w.ended
 }

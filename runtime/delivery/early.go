@@ -1,7 +1,9 @@
 package delivery
 
 import (
+	"hash/maphash"
 	"sync"
+	"sync/atomic"
 
 	"github.com/hookwell/hookwell/domain/manifest"
 	"github.com/hookwell/hookwell/eventstore"
@@ -24,6 +26,21 @@ type earlyStart struct {
 type earlyStarts struct {
 	mu         sync.Mutex
 	byDelivery map[uint64]earlyStart
+	// fetched says whether an export's last run did, by a hash of its name. A clash costs only time.
+	fetched [1024]atomic.Bool
+}
+
+var exportSeed = maphash.MakeSeed()
+
+func (e *earlyStarts) lastFetched(a *attempt) *atomic.Bool {
+	return &e.fetched[maphash.Comparable(exportSeed, [2]string{a.Target.Package, a.webhook.Export})%uint64(len(e.fetched))]
+}
+
+// syncAhead has the delivery synced while its run computes, if the run is likely to fetch and has nobody to share a sync with.
+func (s *Service) syncAhead(a *attempt) {
+	if a.admission != nil && s.early.lastFetched(a).Load() && s.scheduler.Running() == 1 {
+		a.admission.Want()
+	}
 }
 
 // mayStartEarly leaves out a webhook whose runs keep an order, since the scheduler may not have earlier ones yet.

@@ -95,12 +95,14 @@ func (s *Service) attempt(ctx context.Context, queue dispatch.Queue, job dispatc
 	case err != nil:
 		return Finished{}, err
 	default:
+		s.syncAhead(a)
 		a.outcome, a.writes, err = s.Calls.Run(ctx, s.Executor, run, grants{s.Projections.Catalog, a.Account, a.Target.Package}, a.effects)
 		defer a.writes.Release()
 		if err != nil {
 			s.logInterrupted(a)
 			return Finished{}, err
 		}
+		s.early.lastFetched(a).Store(len(a.effects.Fetches()) > 0)
 		a.environment.Scrub(&a.outcome)
 		CheckResult(&a.outcome, a.webhook.ResponseFormat)
 	}
