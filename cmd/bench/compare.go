@@ -10,7 +10,7 @@ import (
 )
 
 type compareCmd struct {
-	Jobs        []string      `help:"Jobs, or 'handlers' for the nine of the means. The default is all."`
+	Jobs        []string      `help:"Jobs, or 'handlers' for those of the means. The default is all."`
 	Connections []int         `default:"64,1" help:"Numbers of connections."`
 	Only        []string      `help:"Systems. The default is all."`
 	Rounds      int           `default:"3" help:"Measurements of each system, of which the median is printed."`

@@ -14,6 +14,8 @@ type job struct {
 	want string
 	// stores says that the handler uses its package's storage.
 	stores bool
+	// onlyTypeScript says that the handler has no likeness in Go or Rust.
+	onlyTypeScript bool
 }
 
 // handlerJobs are the jobs over which the means are taken.
@@ -27,6 +29,20 @@ var handlerJobs = []job{
 	{name: "octokit", payload: "pull-request", want: `"comment":1001`},
 	{name: "template", payload: "order", want: "75.60"},
 	{name: "index", payload: "order", want: `"stored":4`, stores: true},
+	{name: "valibot", payload: "order", want: `"items":4`, onlyTypeScript: true},
+	{name: "yup", payload: "order", want: `"items":4`, onlyTypeScript: true},
+	{name: "lodash", payload: "order", want: `"total":164.3`, onlyTypeScript: true},
+	{name: "redact", payload: "order", want: `"ok":true`, onlyTypeScript: true},
+	{name: "dayjs", payload: "order", want: "Tue 3 Nov 2026 10:15", onlyTypeScript: true},
+	{name: "luxon", payload: "order", want: "03 Nov 2026 04:15", onlyTypeScript: true},
+	{name: "intl", payload: "order", want: "€75.60", onlyTypeScript: true},
+	{name: "liquid", payload: "order", want: "Spare gear: 75.6", onlyTypeScript: true},
+	{name: "markdown", payload: "order", want: "<strong>Example", onlyTypeScript: true},
+	{name: "csv", payload: "order", want: "Widget,2,9.90", onlyTypeScript: true},
+	{name: "axios", payload: "order", want: `"id":"evt_1"`, onlyTypeScript: true},
+	{name: "ky", payload: "order", want: `"id":"evt_1"`, onlyTypeScript: true},
+	{name: "sign", payload: "order", want: `"ok":true`, onlyTypeScript: true},
+	{name: "dedupe", payload: "order", want: `"ok":true`, stores: true, onlyTypeScript: true},
 }
 
 // forwardJob passes the body on as it is, which Hookwell does with no export.

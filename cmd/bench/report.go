@@ -53,8 +53,8 @@ var summarised = []string{"sync-ts", "sync-go", "sync-rust"}
 // summary has the handlerJobs' ratios under one load.
 type summary struct {
 	rows []string
-	// logSums has, for each of the summarised systems, the sum of its ratios' logarithms.
-	logSums [3]float64
+	// logSums has, for each of the summarised systems, the sum of its ratios' logarithms, and counts how many those are.
+	logSums, counts [3]float64
 }
 
 func (s *summary) add(j job, measured map[string][]measurement) {
@@ -63,8 +63,13 @@ func (s *summary) add(j job, measured map[string][]measurement) {
 	}
 	row := fmt.Sprintf("| %s | %.0f |", j.name, median(measured[baseline], measurement.rate))
 	for i, name := range summarised {
+		if measured[name] == nil {
+			row += " |"
+			continue
+		}
 		row += fmt.Sprintf(" %.2f |", ratio(measured, name))
 		s.logSums[i] += math.Log(ratio(measured, name))
+		s.counts[i]++
 	}
 	s.rows = append(s.rows, row)
 }
@@ -78,8 +83,8 @@ func (s *summary) print(connections int) {
 		fmt.Println(row)
 	}
 	fmt.Print("| Geometric mean | |")
-	for _, sum := range s.logSums {
-		fmt.Printf(" %.2f |", math.Exp(sum/float64(len(s.rows))))
+	for i, sum := range s.logSums {
+		fmt.Printf(" %.2f |", math.Exp(sum/s.counts[i]))
 	}
 	fmt.Println()
 }

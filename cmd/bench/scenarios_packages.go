@@ -90,7 +90,7 @@ func (s *scenario) bursts() {
 // sdk times a package with a large SDK, from its source to its first answer.
 func (s *scenario) sdk() {
 	dir := must(s.w.handlers())
-	fmt.Printf("  building nine TypeScript exports: %v\n", timed(func() { must(build.Dir(s.ctx, dir, build.Options{})) }))
+	fmt.Printf("  building all TypeScript handlers: %v\n", timed(func() { must(build.Dir(s.ctx, dir, build.Options{})) }))
 	var e endpoint
 	fmt.Printf("  publishing the one with Stripe's SDK: %v\n", timed(func() { e = s.handler("stripe", "stripe", 1) }))
 	fmt.Printf("  its first delivery: %v\n", timed(func() { s.sendEach(e) }))

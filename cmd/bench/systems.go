@@ -49,7 +49,9 @@ func (w *workspace) systems(j job) []system {
 		return append(all, system{"forward", j.want, w.hookwellRunning(j, "", members)})
 	}
 	for _, language := range []string{"ts", "go", "rust"} {
-		all = append(all, system{"sync-" + language, j.want, w.hookwellRunning(j, language, syncMode)})
+		if language == "ts" || !j.onlyTypeScript {
+			all = append(all, system{"sync-" + language, j.want, w.hookwellRunning(j, language, syncMode)})
+		}
 	}
 	if j.handler != "fields" {
 		return all
