@@ -103,14 +103,15 @@ func TestNothingLeavesARunBeforeItsDeliveryAndWhatItReadAreDurable(t *testing.T)
 
 	slow.Store(true)
 	const calls = 6
-	for _, counts := range []string{"1", ""} {
+	rounds := []string{"1", "1", "1", ""} // By the third, the sandbox guesses what is read.
+	for _, counts := range rounds {
 		var callers sync.WaitGroup
 		for range calls {
 			callers.Go(func() { hook.Post(fmt.Sprintf("?count=%s&tell=%s", counts, service.URL), "") })
 		}
 		callers.Wait()
 	}
-	if told.Load() != 2*calls {
+	if told.Load() != int64(len(rounds)*calls) {
 		t.Errorf("the service had %d requests", told.Load())
 	}
 }
