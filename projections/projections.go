@@ -21,8 +21,12 @@ import (
 	"github.com/hookwell/hookwell/projections/ratestate"
 )
 
-// linger lets a projection take many events in one batch. A reader does not wait for it: see CatchUp.
-const linger = 50 * time.Millisecond
+const (
+	// linger lets a projection take many events in one batch. A reader does not wait for it: see CatchUp.
+	linger = 50 * time.Millisecond
+	// historyLinger is longer, because history reads and writes rows for each webhook that a batch is about.
+	historyLinger = 4 * linger
+)
 
 // Views are the projections of one store.
 type Views struct {
@@ -83,7 +87,11 @@ func Start(ctx context.Context, store *eventstore.Store, logger *slog.Logger) (*
 		if err != nil {
 			return nil, err
 		}
-		s.subscribers[p.Name()] = s.route(p.Name(), position, func(events []*domain.Event) error {
+		wait := linger
+		if p == views.History {
+			wait = historyLinger
+		}
+		s.subscribers[p.Name()] = s.route(p.Name(), store.Log.Subscriber(position, wait), func(events []*domain.Event) error {
 			s.projecting.RLock()
 			defer s.projecting.RUnlock()
 			return store.Project(p, events)
@@ -115,8 +123,7 @@ func (s *Set) startWriterState() (err error) {
 	return errors.Join(s.state.loadCatalog(s.store, s.Views), s.store.Observe(s.state.apply), s.store.Identify(s.state.identify))
 }
 
-func (s *Set) route(name string, after uint64, handle func([]*domain.Event) error) *eventstore.Subscriber {
-	subscriber := s.store.Log.Subscriber(after, linger)
+func (s *Set) route(name string, subscriber *eventstore.Subscriber, handle func([]*domain.Event) error) *eventstore.Subscriber {
 	s.router.AddConsumerHandler(name, name, subscriber, func(m *message.Message) error {
 		if !s.open.TryRLock() {
 			return context.Canceled
@@ -133,7 +140,7 @@ func (s *Set) route(name string, after uint64, handle func([]*domain.Event) erro
 
 // Follow hands every event from now on to handle, until the Set is closed. The Subscriber can be made to catch up.
 func (s *Set) Follow(name string, handle func([]*domain.Event) error) (*eventstore.Subscriber, error) {
-	subscriber := s.route(name, s.store.Log.Durable(), handle)
+	subscriber := s.route(name, s.store.Log.Subscriber(s.store.Log.Durable(), linger), handle)
 	return subscriber, s.router.RunHandlers(context.Background())
 }
 

@@ -44,14 +44,17 @@ func (c countChanges) add(b block, outcome domain.Outcome, by int64) {
 	c[b][slices.Index(outcomes, outcome)] += by
 }
 
-func (h *History) storeCounts(batch kv.Batch, changes countChanges) error {
+// storeCounts is given the position of the batch's first event. A block that begins no earlier has no row yet.
+func (h *History) storeCounts(batch kv.Batch, changes countChanges, from uint64) error {
 	for b, counts := range changes {
-		_, err := h.store.Rows.View(b.key(), func(row []byte) error {
-			eachCount(row, func(i int, count int64) { counts[i] += count })
-			return nil
-		})
-		if err != nil {
-			return err
+		if b.first < from {
+			_, err := h.store.Rows.View(b.key(), func(row []byte) error {
+				eachCount(row, func(i int, count int64) { counts[i] += count })
+				return nil
+			})
+			if err != nil {
+				return err
+			}
 		}
 		var row []byte
 		for _, count := range counts {

@@ -110,7 +110,7 @@ func (h *History) Apply(batch kv.Batch, events []*domain.Event) error {
 	if err := h.storeHealth(batch, events); err != nil {
 		return err
 	}
-	return h.storeCounts(batch, counts)
+	return h.storeCounts(batch, counts, events[0].Position)
 }
 
 func (m move) index(batch kv.Batch, counts countChanges) {

@@ -111,7 +111,8 @@ func (s *Service) accept(in *reader, header Header) (err error) {
 		return err
 	}
 	j.guesser = guesser{guessing: &s.guessing, pkg: j.run.Package, send: j.sendGuesses, mayErr: j.run.MayGuess, retried: !j.run.MayGuess}
-	j.run.MayGuess = false                                     // A worker's Runner is a Client too, and only the server can start a run again.
+	// A worker's Runner is a Client too, and only the server can start a run again.
+	j.run.MayGuess = false
 	j.ctx, j.cancel = context.WithCancel(context.Background()) // A shared parent would be a contended lock.
 	s.mu.Lock()
 	s.jobs[j.id], s.modules[j.run.Program.Module], s.modules[j.run.Program.Script] = j, true, true
