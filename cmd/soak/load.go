@@ -137,7 +137,9 @@ func (l *load) deliver(ctx context.Context, s *sender, id, body string) (string,
 		case status == http.StatusAccepted && !s.sync, status == http.StatusOK && s.sync && s.role != hostile:
 			l.accepted.Add(1)
 			return answer, nil
-		case status == http.StatusBadGateway && s.role == hostile:
+		case s.role == hostile && (status == http.StatusBadGateway || strings.Contains(answer, "invocation_in_progress")):
+			// One that is in progress is stored. Each kill starts the spinning runs again, so they pile up
+			// and share the processors for minutes. That every one of them ends is checked with the history.
 			return answer, nil
 		case status == http.StatusServiceUnavailable:
 			l.unavailable.Add(1)
@@ -146,7 +148,7 @@ func (l *load) deliver(ctx context.Context, s *sender, id, body string) (string,
 			return "", fmt.Errorf("%.30s got %d %s", body, status, answer)
 		}
 		if time.Now().After(deadline) {
-			return "", fmt.Errorf("delivery %s still gets %d %s", id, status, answer)
+			return "", fmt.Errorf("delivery %s, %.30s, still gets %d %s", id, body, status, answer)
 		}
 	}
 	return "", ctx.Err()
