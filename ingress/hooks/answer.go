@@ -32,6 +32,7 @@ var (
 	notFound         = refusal(http.StatusNotFound, "not_found", "Not found.")
 	methodNotAllowed = methodsOnly(http.MethodPost)
 	badRequest       = refusal(http.StatusBadRequest, "bad_request", "The request could not be read.")
+	tooLate          = refusal(http.StatusRequestTimeout, "request_timeout", "The request did not arrive within 30 seconds. Send it again.")
 	headersTooLarge  = refusal(http.StatusRequestHeaderFieldsTooLarge, "headers_too_large", "The URL and headers are over 16 KiB.")
 	originNotAllowed = refusal(http.StatusForbidden, "origin_not_allowed", "This origin may not call the webhook.")
 	invalidChallenge = refusal(http.StatusBadRequest, "invalid_challenge", "The challenge is not as this webhook expects.")

@@ -165,6 +165,41 @@ func TestABodyThatIsCutShortIsNoDelivery(t *testing.T) {
 	wantHistory(t, hook)
 }
 
+func TestARequestThatIsLateIsAskedForAgain(t *testing.T) {
+	t.Parallel() // It waits out the time that a request may take.
+	hook := servertest.Start(t).NewHook("")
+	target, err := url.Parse(hook.URL)
+	testkit.OK(t, err)
+	post := "POST " + target.Path + " HTTP/1.1\r\nHost: x\r\n"
+	stalled := map[string]net.Conn{}
+	for where, sent := range map[string]string{
+		"before its first byte": "",
+		"in its headers":        post,
+		"in a small body":       post + "Content-Length: 100\r\n\r\nx",
+		"in a large body":       post + "Content-Length: 50000\r\n\r\n" + strings.Repeat("x", 20000),
+		"between chunks":        post + "Transfer-Encoding: chunked\r\n\r\n5\r\nhello\r\n",
+		"in a chunk":            post + "Transfer-Encoding: chunked\r\n\r\n5\r\nhe",
+		"at a chunk's end":      post + "Transfer-Encoding: chunked\r\n\r\n5\r\nhello",
+		"in a chunk's size":     post + "Transfer-Encoding: chunked\r\n\r\n5",
+		"in its trailers":       post + "Transfer-Encoding: chunked\r\n\r\n0\r\nX",
+	} {
+		conn, err := net.Dial("tcp", target.Host)
+		testkit.OK(t, err)
+		defer conn.Close()
+		_, err = io.WriteString(conn, sent)
+		testkit.OK(t, err)
+		stalled[where] = conn
+	}
+	for where, conn := range stalled {
+		response, err := http.ReadResponse(bufio.NewReader(conn), nil)
+		testkit.OK(t, err)
+		if response.StatusCode != http.StatusRequestTimeout || !response.Close {
+			t.Errorf("a request that stalled %s got %d, and Close is %t", where, response.StatusCode, response.Close)
+		}
+	}
+	wantHistory(t, hook)
+}
+
 func TestOversizeHeadersDoNotEchoTheURL(t *testing.T) {
 	s := servertest.Start(t)
 	hook := s.NewHook("")

@@ -1,8 +1,10 @@
 package hooks
 
 import (
+	"errors"
 	"io"
 	"net"
+	"os"
 	"sync/atomic"
 	"time"
 
@@ -40,6 +42,14 @@ func (l Listener) Accept() (net.Conn, error) {
 type lingeringConn struct {
 	*gate.Conn
 	unread atomic.Bool
+	// timedOut says that the last read did. Some of fasthttp's errors hide that.
+	timedOut atomic.Bool
+}
+
+func (c *lingeringConn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	c.timedOut.Store(errors.Is(err, os.ErrDeadlineExceeded))
+	return n, err
 }
 
 func (c *lingeringConn) Close() error {

@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/gofiber/fiber/v2"
 	"github.com/valyala/bytebufferpool"
 
 	"github.com/hookwell/hookwell/domain/manifest"
@@ -47,6 +49,18 @@ func (e *tooLargeError) Error() string {
 
 func (e *tooLargeError) answer() answer {
 	return refusal(http.StatusRequestEntityTooLarge, payloadTooLarge, "The body is "+e.Error()+".")
+}
+
+// unreadable answers a request that could not be read. Senders give up after a 400, so one that is only late must not
+// get that, and nor must a connection that a sender has opened ahead and may be about to use.
+func unreadable(c *fiber.Ctx, err error) answer {
+	switch conn := connOf(c); {
+	case conn != nil && conn.timedOut.Load():
+		return tooLate
+	case errors.Is(err, fiber.ErrRequestHeaderFieldsTooLarge):
+		return headersTooLarge
+	}
+	return badRequest
 }
 
 // readOnce reads the headers and the body, unless it has already.

@@ -146,7 +146,7 @@ func (r *request) deliver() (answer, error) {
 	if tooLarge, is := errors.AsType[*tooLargeError](r.bodyErr); is {
 		return r.reject(tooLarge.answer(), payloadTooLarge, "the body is "+tooLarge.Error())
 	} else if r.bodyErr != nil {
-		return badRequest, nil
+		return unreadable(r.c, r.bodyErr), nil
 	}
 	plain, unverified, err := r.verify()
 	if tooLarge, is := errors.AsType[*tooLargeError](err); is {

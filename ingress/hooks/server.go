@@ -162,12 +162,9 @@ func (s *Server) send(a answer, c *fiber.Ctx) {
 
 // answerUnreadable answers what fasthttp could not parse. Its errors quote the request, and so the URL's secret.
 func (s *Server) answerUnreadable(c *fiber.Ctx, err error) error {
-	unreadable := badRequest
-	if failure, is := errors.AsType[*fiber.Error](err); is && failure.Code == http.StatusRequestHeaderFieldsTooLarge {
-		unreadable = headersTooLarge
-	}
-	unreadable.send(c)
-	s.Answered(unreadable.status, unreadable.code, 0)
+	refused := unreadable(c, err)
+	refused.send(c)
+	s.Answered(refused.status, refused.code, 0)
 	closeGently(c)
 	return nil
 }
