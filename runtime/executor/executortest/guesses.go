@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/hookwell/hookwell/domain/testkit"
 	"github.com/hookwell/hookwell/runtime/executor"
@@ -129,5 +130,49 @@ func (s *suite) testABusyKeyIsGuessedRight(t *testing.T) {
 	all.Wait()
 	if count := s.do(t, errand{Increment: "n"}).Count; count != 321 || wrong.Load() > 0 {
 		t.Errorf("the count is %d, after %d wrong guesses", count, wrong.Load())
+	}
+}
+
+// callWatcher tells of each call before its Host makes it.
+type callWatcher struct {
+	executor.Host
+	called func()
+}
+
+func (w callWatcher) Call(ctx context.Context, call executor.Call) executor.Reply {
+	w.called()
+	return w.Host.Call(ctx, call)
+}
+
+// Two runs add to a total. The first is held up at another key, and the second has guessed what it leaves there.
+func (s *suite) testAGuessIsNotOvertaken(t *testing.T) {
+	for range enoughToTrust {
+		s.do(t, errand{Increment: "held", Then: "total"})
+	}
+	var all sync.WaitGroup
+	held, asked, release := make(chan struct{}), make(chan struct{}), make(chan struct{})
+	all.Go(func() {
+		s.with(func(ctx context.Context, _ *executor.Run, host executor.Host) (executor.Outcome, error) {
+			host.Call(ctx, executor.Call{Op: executor.OpStorageGet, Args: []byte(`{"key":"held"}`)})
+			close(held)
+			<-release
+			return executor.Outcome{Result: []byte("{}")}, nil
+		}).do(t, errand{})
+	})
+	<-held
+	counting, wrong := s.countingWrongGuesses()
+	ask := sync.OnceFunc(func() { close(asked) })
+	all.Go(func() {
+		s.with(func(ctx context.Context, run *executor.Run, host executor.Host) (executor.Outcome, error) {
+			return counting.Execute(ctx, run, callWatcher{host, ask})
+		}).do(t, errand{Increment: "held", Then: "total"})
+	})
+	<-asked
+	all.Go(func() { counting.do(t, errand{Increment: "total"}) })
+	time.Sleep(200 * time.Millisecond) // A run that waits, as it should, gives no sign.
+	close(release)
+	all.Wait()
+	if count := s.do(t, errand{Increment: "total"}).Count; count != enoughToTrust+3 || wrong.Load() > 0 {
+		t.Errorf("the total is %d, after %d wrong guesses", count, wrong.Load())
 	}
 }

@@ -58,6 +58,7 @@ func Run(t *testing.T, start func(modules executor.Modules) Subject) {
 	t.Run("WrongGuesses", s.testWrongGuesses)
 	t.Run("AWrongGuessDoesNotRunOn", s.testAWrongGuessDoesNotRunOn)
 	t.Run("GuessesInACrowd", s.testGuessesInACrowd)
+	t.Run("AGuessIsNotOvertaken", s.testAGuessIsNotOvertaken)
 	t.Run("ABusyKeyIsGuessedRight", s.testABusyKeyIsGuessedRight)
 	t.Run("Replay", s.testReplay)
 	t.Run("Cancel", s.testCancel)

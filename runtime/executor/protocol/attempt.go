@@ -40,6 +40,8 @@ type callGroup struct {
 	open   chan struct{}
 	active sync.WaitGroup
 	weight atomic.Int64
+	// mayHoldLocks says that a storage call has come. It is under the attempt's lock.
+	mayHoldLocks bool
 }
 
 // await waits for a channel, if there is one, for as long as the calls are wanted.
@@ -162,7 +164,7 @@ func (a *attempt) call(in *reader, request Header) error {
 	}
 	var guessesAhead <-chan struct{}
 	if call.IsStorage() {
-		guessesAhead = a.client.order.last(a.pkg)
+		guessesAhead, group.mayHoldLocks = a.client.order.last(a.pkg), true
 	}
 	open := group.open
 	group.active.Go(func() {

@@ -33,7 +33,7 @@ type Client struct {
 func NewClient(readModule ModuleReader, abort func(cause error)) *Client {
 	return &Client{
 		writer: newWriter(), abort: abort, readModule: readModule, loading: make(chan struct{}, maxModuleRequests),
-		order: order{unplaced: map[string]chan struct{}{}}, attempts: map[uint64]*attempt{}, modules: map[string]domain.Program{},
+		order: newOrder(), attempts: map[uint64]*attempt{}, modules: map[string]domain.Program{},
 	}
 }
 

@@ -1,8 +1,6 @@
 package protocol
 
 import (
-	"sync"
-
 	"github.com/hookwell/hookwell/runtime/executor"
 	"github.com/hookwell/hookwell/runtime/executor/wire"
 )
@@ -31,6 +29,11 @@ func (a *attempt) confirm(in *reader, frame Header) error {
 	if isClosed(earlier) { // Otherwise it may be waiting for a lock, and must not hold up the lock's holder.
 		placed = a.client.order.add(a.pkg)
 	}
+	before, done := a.client.order.follow(a.pkg, guesses, confirmed)
+	if group.mayHoldLocks {
+		before = nil // They could be waiting for one, and the host would not see that deadlock.
+	}
+	group.mayHoldLocks = true
 	tellWaiting := a.client.waitingSignaller(frame.Request)
 	ctx := executor.ObserveWaiting(group.ctx, func(waiting bool) {
 		if placed(); frame.Request != 0 {
@@ -38,10 +41,17 @@ func (a *attempt) confirm(in *reader, frame Header) error {
 		}
 	})
 	group.active.Go(func() {
-		defer close(confirmed)
+		defer done()
 		defer placed()
 		<-earlier
 		group.await(ahead)
+		for _, other := range before {
+			if !isClosed(other) {
+				executor.SetWaiting(ctx, true)
+				group.await(other)
+				executor.SetWaiting(ctx, false)
+			}
+		}
 		for _, guess := range guesses {
 			if reply := a.answer(ctx, guess.Call); !sameReply(reply, guess.Reply) && ctx.Err() == nil {
 				a.refute()
@@ -81,34 +91,4 @@ func isClosed(c <-chan struct{}) bool {
 	default:
 		return false
 	}
-}
-
-// order has each package's guesses ask for their locks in the order in which they came, since one run's may rest on
-// what the run before it wrote. Guesses are placed once they have been confirmed, or are waiting for a lock.
-type order struct {
-	mu       sync.Mutex
-	unplaced map[string]chan struct{} // each package's last, which is closed when it is placed
-}
-
-// last returns what to wait for before the package's next storage call, or nil.
-func (o *order) last(pkg string) <-chan struct{} {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.unplaced[pkg]
-}
-
-// add returns the function that places the new guesses. It may be called again.
-func (o *order) add(pkg string) (placed func()) {
-	own := make(chan struct{})
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.unplaced[pkg] = own
-	return sync.OnceFunc(func() {
-		close(own)
-		o.mu.Lock()
-		defer o.mu.Unlock()
-		if o.unplaced[pkg] == own {
-			delete(o.unplaced, pkg)
-		}
-	})
 }
