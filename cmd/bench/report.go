@@ -84,7 +84,10 @@ func (s *summary) print(connections int) {
 	}
 	fmt.Print("| Geometric mean | |")
 	for i, sum := range s.logSums {
-		fmt.Printf(" %.2f |", math.Exp(sum/s.counts[i]))
+		if s.counts[i] > 0 {
+			fmt.Printf(" %.2f", math.Exp(sum/s.counts[i]))
+		}
+		fmt.Print(" |")
 	}
 	fmt.Println()
 }
