@@ -24,12 +24,12 @@ const unenv = "node_modules/unenv/dist/runtime/node/"
 var builtins = map[string]string{
 	"assert": "node/assert.ts", "async_hooks": "node/async_hooks.ts", "buffer": "node/buffer.ts",
 	"crypto": "node/crypto.ts", "events": "node/events.ts", "http": "node/http.ts", "https": "node/https.ts",
-	"path": "node/path.ts", "stream": "node/stream.ts", "stream/consumers": "node/consumers.ts",
+	"path": "node/path.ts", "querystring": "node/querystring.ts", "stream": "node/stream.ts", "stream/consumers": "node/consumers.ts",
 	"stream/web": "node/web_streams.ts", "timers": "node/timers.ts", "util": "node/util.ts", "zlib": "node/zlib.ts",
 
 	"constants": unenv + "constants.mjs", "diagnostics_channel": unenv + "diagnostics_channel.mjs",
 	"module": unenv + "module.mjs", "os": unenv + "os.mjs", "punycode": unenv + "punycode.mjs",
-	"querystring": unenv + "querystring.mjs", "tty": unenv + "tty.mjs", "url": unenv + "url.mjs",
+	"tty": unenv + "tty.mjs", "url": unenv + "url.mjs",
 }
 
 // shortBuiltins has the modules that are one expression.

@@ -4,7 +4,7 @@ import { lacking, setGlobals } from './shared'
 
 const { Buffer } = library
 const slow = { from: Buffer.from, byteLength: Buffer.byteLength, isEncoding: Buffer.isEncoding }
-const { toString, write } = Buffer.prototype
+const { indexOf, toString, write } = Buffer.prototype
 
 const encoder = new TextEncoder()
 const decoder = new TextDecoder('utf-8', { ignoreBOM: true })
@@ -28,8 +28,14 @@ function fromBase64(text: string): Uint8Array {
 
 /** Node stops at the first pair that is not hex. */
 function fromHex(text: string): Uint8Array {
-  const end = text.search(/[^\da-f]|$/i)
+  const found = text.search(/[^\da-fA-F]/)
+  const end = found < 0 ? text.length : found
   return Uint8Array.fromHex(text.slice(0, end - (end % 2)))
+}
+
+/** Node keeps the lower byte of each character. */
+function fromLatin1(text: string): Uint8Array {
+  return Uint8Array.fromBase64(btoa(text.replace(/[^\0-\xff]/g, (wide) => String.fromCharCode(wide.charCodeAt(0) & 0xff))))
 }
 
 interface Codec {
@@ -38,9 +44,14 @@ interface Codec {
 }
 
 const utf8: Codec = { read: (text) => encoder.encode(text), show: (bytes) => decoder.decode(bytes) }
+const latin1: Codec = { read: fromLatin1, show: (bytes) => atob(bytes.toBase64()) }
+const withoutTopBit = (high: string) => String.fromCharCode(high.charCodeAt(0) & 0x7f)
 const codecs = new Map<string, Codec>([
   ['utf8', utf8],
   ['utf-8', utf8],
+  ['latin1', latin1],
+  ['binary', latin1],
+  ['ascii', { read: fromLatin1, show: (bytes) => latin1.show(bytes).replace(/[\x80-\xff]/g, withoutTopBit) }],
   ['hex', { read: fromHex, show: (bytes) => bytes.toHex() }],
   ['base64', { read: fromBase64, show: (bytes) => bytes.toBase64() }],
   ['base64url', { read: fromBase64, show: (bytes) => bytes.toBase64({ alphabet: 'base64url', omitPadding: true }) }],
@@ -71,6 +82,21 @@ Buffer.prototype.toString = Buffer.prototype.toLocaleString = function (encoding
 // The library's base64 takes the other alphabet too.
 Buffer.prototype.write = function (text: string, ...rest: unknown[]): number {
   return write.call(this, text, ...rest.map((argument) => (argument === 'base64url' ? 'base64' : argument)))
+}
+
+// The library compares at every position. Here the engine finds those that have the first byte. `includes` calls this.
+Buffer.prototype.indexOf = function (value: unknown, offset?: number | string, encoding?: string): number {
+  if (typeof offset === 'string') return this.indexOf(value, 0, offset)
+  const sought = typeof value === 'string' ? codecFor(encoding)?.read(value) : value
+  if (!(sought instanceof Uint8Array)) return indexOf.call(this, value, offset, encoding)
+  const from = this.length - this.subarray(offset).length
+  if (!sought.length) return from
+  for (let at = from; (at = Uint8Array.prototype.indexOf.call(this, sought[0], at)) >= 0; at++) {
+    let same = 1
+    while (same < sought.length && this[at + same] === sought[same]) same++
+    if (same === sought.length) return at
+  }
+  return -1
 }
 
 function isUtf8(bytes: Uint8Array): boolean {

@@ -2,11 +2,13 @@ export const tagOf = (value: unknown): string => Object.prototype.toString.call(
 
 /** Compares as Node's deepStrictEqual does or, if not strict, as its deepEqual. */
 export function isDeepEqual(a: any, b: any, strict: boolean, parents: [unknown, unknown][] = []): boolean {
-  const [isObjectA, isObjectB] = [a, b].map((value) => typeof value === 'object' && value !== null)
+  const isObjectA = typeof a === 'object' && a !== null
+  const isObjectB = typeof b === 'object' && b !== null
   if (!isObjectA || !isObjectB) return Object.is(a, b) || (!strict && isObjectA === isObjectB && a == b)
   if (a === b || parents.some((pair) => pair[0] === a && pair[1] === b)) return true
   if (tagOf(a) !== tagOf(b) || (strict && Object.getPrototypeOf(a) !== Object.getPrototypeOf(b))) return false
-  const same = (x: unknown, y: unknown) => isDeepEqual(x, y, strict, [...parents, [a, b]])
+  const path: typeof parents = [...parents, [a, b]]
+  const same = (x: unknown, y: unknown) => isDeepEqual(x, y, strict, path)
   if (a instanceof Map || a instanceof Set) {
     const unmatched = [...b]
     const matches = (item: unknown) => {

@@ -28,8 +28,13 @@ const cases = {
     encodings.map((encoding) => Buffer.from([0xef, 0xbb, 0xbf, 0xfb, 0xff, 0x3e, 0x61, 0]).toString(encoding)),
   bufferBytes: () =>
     encodings.map((encoding) =>
-      ['é\ud800', 'a1b2c', '-_8', 'w6k=\nw6k', ' Y Q '].map((text) => [...Buffer.from(text, encoding)]),
+      ['é\ud800', 'a1b2c', '-_8', 'w6k=\nw6k', ' Y Q ', 'ÿ€\0', 'A1B2', ''].map((text) => [...Buffer.from(text, encoding)]),
     ),
+  bufferSearch: () => {
+    const buffer = Buffer.from('--a-é--b--')
+    const sought = ['--', '--b', '-é', '--c', '', 45, Buffer.from('b--'), new Uint8Array([45, 45, 45])]
+    return sought.map((value) => [undefined, 1, -3, -99, 99, 1.5].map((from) => [buffer.indexOf(value, from), buffer.includes(value, from)]))
+  },
   buffer: () => {
     const buffer = Buffer.alloc(8, '-_8', 'base64url')
     buffer.writeUInt32BE(0xdeadbeef, 2)
@@ -111,8 +116,10 @@ const cases = {
     path.join('/a', '../b\\c', './d.ts'),
     path.parse('/a/b.tar.gz'),
     path.relative('/a/b', '/a/c'),
-    querystring.parse('a=1&a=%C3%A9+b&c'),
-    querystring.stringify({ a: [1, 'é'] }),
+    ['a=1&a=%C3%A9+b&c', '?a==1&&=&a=%zz%E9&__proto__=1', 'é=%2B+€', 'a&'.repeat(1001), '', 7].map((text) => querystring.parse(text)),
+    querystring.parse('a:1;b:2+3', ';', ':'),
+    querystring.stringify({ a: [1, 'é'], "!'()*~ +": [1e21, NaN, null, true, 2n, {}], none: [] }),
+    querystring.encode({ a: 1, b: ' ' }, ';', ':', { encodeURIComponent: (text) => `<${text}>` }),
     { ...url.parse('https://a:b@example.com:8/c?d=1#e', true) },
     url.resolve('https://example.com/a/b', '../c'),
     ['1.2.3.4', '1.2.3.256', '::1', 'a'].map(isIP),
