@@ -77,7 +77,7 @@ func skipString(text []byte, at int) int {
 	}
 }
 
-// skipValue needs something after the value, as there is in an object.
+// skipValue needs something after the value, as there is in an object or an array.
 func skipValue(text []byte, at int) int {
 	switch text[at] {
 	case '"':
@@ -85,7 +85,7 @@ func skipValue(text []byte, at int) int {
 	case '{', '[':
 		return skipNested(text, at)
 	}
-	for text[at] > ' ' && text[at] != ',' && text[at] != '}' {
+	for text[at] > ' ' && text[at] != ',' && text[at] != '}' && text[at] != ']' {
 		at++
 	}
 	return at

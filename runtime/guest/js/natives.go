@@ -32,7 +32,7 @@ const (
 
 func natives() map[string]native {
 	all := map[string]native{
-		"log": writeLog, "finish": finish, "fail": fail, "evaluate": evaluate, "call": startCall,
+		"log": writeLog, "inspectPlain": inspectPlain, "finish": finish, "fail": fail, "evaluate": evaluate, "call": startCall,
 		"seed": seed, "random": random, "part": partSource, "parseURL": parseURL, "editURL": editURL,
 		"encode": encode, "encodingName": encodingName, "decode": decode, "wholeCharacters": wholeCharacters,
 		"compress": compress, "decompress": decompress, "crc32": checksum,

@@ -31,6 +31,8 @@ type jsonWriter struct {
 	units []uint16
 	// plain has the prototypes of the last object and of the last array that were found to have no toJSON.
 	plain [classArray + 1]uint32
+	// exact has it refuse what JSON would leave out or change, such as undefined, NaN and an object's class.
+	exact bool
 }
 
 var jsonWriters = sync.Pool{New: func() any { return new(jsonWriter) }}
@@ -62,6 +64,8 @@ func (w *jsonWriter) value(v value, depth int) bool {
 		w.out = strconv.AppendInt(w.out, int64(v.int()), 10)
 	case tag == tagBool:
 		w.out = strconv.AppendBool(w.out, v.int() != 0)
+	case w.exact && isChangedByJSON(v):
+		return false
 	case v == null || v == undefined:
 		w.out = append(w.out, "null"...)
 	case !v.isFloat():
@@ -76,8 +80,13 @@ func (w *jsonWriter) value(v value, depth int) bool {
 	return len(w.out) <= maxWrittenBytes
 }
 
+func isChangedByJSON(v value) bool {
+	f := v.float()
+	return v == undefined || v.isFloat() && (math.IsNaN(f) || math.IsInf(f, 0) || f == 0 && math.Signbit(f))
+}
+
 func (w *jsonWriter) object(o object, depth int) bool {
-	if o.class != classObject && o.class != classArray || w.mayHaveToJSON(o) {
+	if o.class != classObject && o.class != classArray || w.mayHaveToJSON(o) || w.exact && o.prototype != w.prototypeOf(o.class) {
 		return false
 	}
 	if o.class == classArray {
@@ -85,7 +94,7 @@ func (w *jsonWriter) object(o object, depth int) bool {
 	}
 	w.out = append(w.out, '{')
 	for p := range w.properties(o) {
-		if !p.enumerable || p.kind == propertyPlain && p.value == undefined {
+		if !p.enumerable || p.kind == propertyPlain && p.value == undefined && !w.exact {
 			continue
 		}
 		// QuickJS puts the names that are numbers first.

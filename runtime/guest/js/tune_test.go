@@ -3,15 +3,31 @@ package js_test
 import (
 	"encoding/json"
 	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/domain/testkit"
 	"github.com/hookwell/hookwell/runtime/build/buildtest"
+	"github.com/hookwell/hookwell/runtime/build/bundle"
 	"github.com/hookwell/hookwell/runtime/build/jsengine"
 	"github.com/hookwell/hookwell/runtime/guest/js/tune"
 )
+
+func compileTestdata(t *testing.T, entry string) domain.Program {
+	t.Helper()
+	source := bundle.Memory{}
+	for _, name := range []string{entry, "random.js"} {
+		content, err := os.ReadFile(filepath.Join("testdata", name))
+		testkit.OK(t, err)
+		source[name] = content
+	}
+	return compileFrom(t, source, entry)
+}
 
 func TestTheTunedBuildIsTheOneThatHookwellGets(t *testing.T) {
 	if tune.Build != jsengine.SHA256 {
@@ -20,9 +36,7 @@ func TestTheTunedBuildIsTheOneThatHookwellGets(t *testing.T) {
 }
 
 func TestJSONIsReadAndWrittenAsQuickJSItselfDoes(t *testing.T) {
-	source, err := os.ReadFile("testdata/json.js")
-	testkit.OK(t, err)
-	program := compile(t, string(source))
+	program := compileTestdata(t, "json.js")
 	wantResult(t, execute(t, newRun(program, `{"rounds":1500,"list":[]}`), noHost), "[]")
 
 	// The members of these have not been built when they are written.
@@ -30,6 +44,22 @@ func TestJSONIsReadAndWrittenAsQuickJSItselfDoes(t *testing.T) {
 	testkit.OK(t, json.Unmarshal(execute(t, newRun(program, ""), noHost).Result, &bodies))
 	for _, body := range append(bodies, string(pushPayload(t))) {
 		wantResult(t, execute(t, newRun(program, body), noHost), "[]")
+	}
+}
+
+func TestPlainDataIsLoggedAsThePreludeItselfDoes(t *testing.T) {
+	program := compileTestdata(t, "inspect.js")
+	for body, values := range map[string]int{"": 204, string(pushPayload(t)): 1} {
+		outcome := execute(t, newRun(program, body), noHost)
+		lines := strings.Split(strings.TrimSuffix(string(outcome.Logs), "\n"), "\n")
+		if len(lines) != 2*values {
+			t.Fatalf("%d lines: %s", len(lines), describe(outcome))
+		}
+		for pair := range slices.Chunk(lines, 2) {
+			if pair[0] != pair[1] {
+				t.Errorf("got  %s\nwant %s", pair[0], pair[1])
+			}
+		}
 	}
 }
 
@@ -81,16 +111,16 @@ func TestCopiesAndFillsOfEveryShortLength(t *testing.T) {
 	wantResult(t, outcome, `"right"`)
 }
 
-func TestSearchingFindsWhatTryingEachPositionDoes(t *testing.T) {
-	source, err := os.ReadFile("testdata/regexps.js")
-	testkit.OK(t, err)
-	wantResult(t, runSource(t, string(source), ""), "[]")
+func TestRegularExpressionsFindAndReplaceAsInQuickJSItself(t *testing.T) {
+	wantResult(t, execute(t, newRun(compileTestdata(t, "regexps.js"), ""), noHost), "[]")
 }
 
-func TestFunctionsPropertiesAndFlagsAreAsOnAnUntunedBuild(t *testing.T) {
-	source, err := os.ReadFile("testdata/properties.js")
-	testkit.OK(t, err)
-	program := compile(t, string(source))
+func TestTextIsSearchedAndChangesCaseAsInQuickJSItself(t *testing.T) {
+	wantResult(t, execute(t, newRun(compileTestdata(t, "text.js"), ""), noHost), "[]")
+}
+
+func TestFunctionsPropertiesAndExpressionsAreAsOnAnUntunedBuild(t *testing.T) {
+	program := compileTestdata(t, "properties.js")
 	other := execute(t, newRun(onEngine(program, buildtest.OtherEngine(t)), ""), noHost)
 	if other.Failure != "" {
 		t.Fatal(describe(other))
@@ -115,7 +145,8 @@ func TestTheTunedEngineRecursesAsDeeply(t *testing.T) {
 		const o = { get a() { return (depth++, this.a) } }, p = new Proxy({}, { get: (_, key) => (depth++, p[key]) })
 		const plain = () => (depth++, plain()), mapped = () => (depth++, [0].map(mapped))
 		class Nested { constructor() { depth++, new Nested() } }
-		return [plain, mapped, () => o.a, () => p.a, () => new Nested()].map((recurse) => {
+		const replaced = () => (depth++, 'a'.replace(/a/, replaced))
+		return [plain, mapped, replaced, () => o.a, () => p.a, () => new Nested()].map((recurse) => {
 			try { depth = 0, recurse() } catch (error) { return error instanceof RangeError && depth }
 		})
 	}`)

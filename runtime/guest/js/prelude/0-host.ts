@@ -5,6 +5,7 @@
 /** The functions that Go provides; see natives.go. A number must be an int32 inside QuickJS, as `n | 0` is. */
 declare const host: {
   log(text: string): void
+  inspectPlain(value: object, maxDepth: number, maxItems: number): string | undefined
   finish(result: string): void
   fail(failure: string, detail: string): void
   body(): string

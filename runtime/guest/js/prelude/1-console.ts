@@ -11,7 +11,8 @@ function inspect(value: unknown, parents: object[] = []): string {
     case 'function':
       return `[Function: ${value.name || '(anonymous)'}]`
     case 'object':
-      return value === null ? 'null' : inspectObject(value, parents)
+      if (value === null) return 'null'
+      return (!parents.length && host.inspectPlain(value, inspectDepth, inspectItems)) || inspectObject(value, parents)
     default:
       return Object.is(value, -0) ? '-0' : String(value)
   }

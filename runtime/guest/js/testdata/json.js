@@ -1,7 +1,6 @@
 // Holds JSON.parse and JSON.stringify against themselves with a reviver or a replacer, which QuickJS's own code serves.
-let seed = 1
-const below = (n) => (seed = (seed * 48271) % 2147483647) % n
-const pick = (...choices) => choices[below(choices.length)]
+import { below, pick } from './random.js'
+
 const same = (_, value) => value
 const long = 'l'.repeat(600)
 

@@ -1,4 +1,4 @@
-// Shows what tune's fast paths for functions, new properties and a regular expression's flags could get wrong.
+// Shows what tune's fast paths for functions, new properties and regular expressions could get wrong.
 function attempt(work) {
   try {
     return work()
@@ -38,6 +38,26 @@ function properties() {
   return [targets.map(asResultOf), shown({ a: 1, ['a']: 2, get b() { return 1 }, ['b']: 3, 0: 4, __proto__: { set c(_) {} }, c: 5 })]
 }
 
+function replacing() {
+  const recompiled = /a/g
+  const results = [
+    attempt(() => 'aa'.replace(Object.freeze(/a/g), 'b')), 'aa'.replace(Object.freeze(/a/), 'b'),
+    attempt(() => 'aa'.replace(Object.assign(/a/, { lastIndex: Symbol() }), 'b')), attempt(() => 'aa'.replace(/a/g, Symbol)),
+    'aba'.replace(recompiled, (found) => (recompiled.compile('b', 'g'), found.toUpperCase())),
+    'ab'.replace(/(?<n>a)/, (...args) => args.at(-1).n + args.length), 'aa'.replace(/a/g), /1/g[Symbol.replace](121, 'x'),
+  ]
+  for (const name of ['exec', 'flags', 'global']) {
+    const first = Object.getOwnPropertyDescriptor(RegExp.prototype, name)
+    for (const other of [{ value: () => null }, { value: '' }, { get: () => () => null }, { get: undefined }, { value: RegExp.prototype.test }]) {
+      Object.defineProperty(RegExp.prototype, name, other)
+      // With some of these, a global search would never end.
+      results.push(attempt(() => (name === 'exec' ? /a/ : /a/g)[Symbol.replace]('aa', 'b')))
+    }
+    Object.defineProperty(RegExp.prototype, name, first)
+  }
+  return results
+}
+
 function flags() {
   const results = ['', ...'dgimsuvy', 'ysimgdu', 'vgd'].map((letters) => new RegExp('(?<n>a)', letters).flags)
   const proto = RegExp.prototype
@@ -56,4 +76,4 @@ function flags() {
   return [...results, /a/gi.flags]
 }
 
-export default () => [functions(), properties(), flags()]
+export default () => [functions(), properties(), replacing(), flags()]

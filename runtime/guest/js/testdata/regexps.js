@@ -1,8 +1,6 @@
-// Holds searching and splitting against a sticky expression that is tried at each position, which QuickJS's own code serves.
-let seed = 1
-const below = (n) => (seed = (seed * 48271) % 2147483647) % n
-const pick = (...choices) => choices[below(choices.length)]
-const several = (most, make) => Array.from({ length: below(most) + 1 }, make)
+// Holds searching, splitting and replacing against what QuickJS's own code serves: a sticky expression that is tried at
+// each position, a limit, and an expression with a property of its own.
+import { below, pick, several } from './random.js'
 
 const atoms = ['a', 'B', 'k', 's', '_', '@', '\\?', '`', 'é', 'ſ', '€', '😀', '.', '\\d', '\\w', '\\W', '\\s', '\\S', '[a-c]',
   '[^a]', '[?-A]', '[]', '[^]', '\\x7f', '\\0', '\\n', '[😀a]']
@@ -25,16 +23,27 @@ function atEachPosition(sticky, text) {
   return null
 }
 
+function replaced(expression, text) {
+  const calls = []
+  const replacer = (...args) => (calls.push([args, expression.lastIndex, expression.test(text)]), ['é', 7, '', ['$&']][calls.length % 4])
+  expression.lastIndex = 1
+  return JSON.stringify([['', '€-', '<$&>', replacer].map((by) => [text.replace(expression, by), expression.lastIndex]), calls])
+}
+
 export default function () {
   const differences = []
   const shown = (match) => JSON.stringify([match, match?.index])
   for (let i = 0; i < 3000; i++) {
     const [source, flags] = [pattern(below(3)), pick('', '', 'i', 'm', 'u', 'iu', 's')]
     const [searching, sticky] = [new RegExp(source, flags), new RegExp(source, `${flags}y`)]
+    const replacing = new RegExp(source, flags + pick('', 'g', 'g', 'gd', 'gy'))
+    const marked = Object.assign(new RegExp(replacing), { mark: true })
     for (const subject of several(5, text)) {
       const findsTheSame = shown(searching.exec(subject)) === shown(atEachPosition(sticky, subject))
       const splitsTheSame = shown(subject.split(searching)) === shown(subject.split(searching, 1000))
-      if (!findsTheSame || !splitsTheSame) differences.push([`${searching}`, subject.toWellFormed(), findsTheSame])
+      const replacesTheSame = replaced(replacing, subject) === replaced(marked, subject)
+      if (!findsTheSame || !splitsTheSame || !replacesTheSame)
+        differences.push([`${replacing}`, subject.toWellFormed(), findsTheSame, splitsTheSame])
     }
   }
   return differences.slice(0, 10)

@@ -37,8 +37,7 @@
   (local.set $high (i64.load FIRST_HIGH))
   (loop $next
     (if (i32.ge_u $index $length) (then (return $index)))
-    (local.set $character
-      (i32.and (i32.load16_u (i32.add $text (i32.shl $index $wide))) (select 0xffff 0xff $wide)))
+    (local.set $character (call $character_at $text $index $wide))
     (if (i32.eqz (i32.or (i32.shr_u $character 7)
           (call $has_bit (select $high $low (i32.and $character 64)) $character)))
       (then
