@@ -41,6 +41,7 @@ func TestWhatIsNotSupportedNamesItself(t *testing.T) {
 		{`new Intl.DateTimeFormat().formatRange(1, 2)`, "formatRange"},
 		{`fs.readFileSync('a')`, "fs.readFileSync"},
 		{`fs.promises.writeFile('a', '')`, "fs.promises.writeFile"},
+		{`new WebSocket('ws://localhost')`, "WebSocket is not supported"},
 		{`new Socket()`, "net.Socket"},
 		{`spawn('ls')`, "child_process.spawn"},
 		{`https.get({ host: 'localhost', cert: 'a' })`, `"cert"`},

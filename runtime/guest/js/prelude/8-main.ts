@@ -1,3 +1,10 @@
+/** Supabase's client will not start without this name, though it seldom opens one. */
+class WebSocket {
+  constructor() {
+    throw unsupported('WebSocket')
+  }
+}
+
 const globals = {
   ...named({
     AbortController,
@@ -10,6 +17,7 @@ const globals = {
     TextEncoder,
     URL,
     URLSearchParams,
+    WebSocket,
   }),
   console,
   crypto,
