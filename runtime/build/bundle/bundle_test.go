@@ -46,9 +46,14 @@ func TestResolves(t *testing.T) {
 		"browser field":   {"a", map[string]string{a + "package.json": `{"browser":{"./index.js":"./web.js","fs":false}}`, a + "index.js": wrong, a + "web.js": `import "fs";` + right}},
 		"only for Node":   {"a", map[string]string{a + "package.json": `{"exports":{"deno":"./d.js","node":"./n.js"}}`, a + "n.js": right}},
 		"browser refuses": {"a", map[string]string{a + "package.json": `{"exports":{"browser":"./b.js","import":"./n.js"}}`, a + "b.js": `throw new Error("WRONG")`, a + "n.js": right}},
-		"not built-in":    {"punycode/", map[string]string{"node_modules/punycode/index.js": right}},
-		"optional":        {"a", map[string]string{a + "index.js": `try { require("b") } catch {}; module.exports = "RIGHT"`}},
-		"side effects":    {"a", map[string]string{a + "package.json": `{"sideEffects":false}`, a + "index.js": `export * from "./u"; export {default} from "./m"`, a + "m.js": right, a + "u.js": `export const u = console.log("WRONG")`}},
+		"AWS's checksums": {"@smithy/core/checksum", map[string]string{
+			"node_modules/@smithy/core/package.json": `{"name":"@smithy/core","browser":{"./checksum/index.js":"./checksum/index.browser.js"},
+				"exports":{"./checksum":{"browser":"./checksum/index.browser.js"}}}`,
+			"node_modules/@smithy/core/checksum/index.js": right, "node_modules/@smithy/core/checksum/index.browser.js": wrong,
+		}},
+		"not built-in": {"punycode/", map[string]string{"node_modules/punycode/index.js": right}},
+		"optional":     {"a", map[string]string{a + "index.js": `try { require("b") } catch {}; module.exports = "RIGHT"`}},
+		"side effects": {"a", map[string]string{a + "package.json": `{"sideEffects":false}`, a + "index.js": `export * from "./u"; export {default} from "./m"`, a + "m.js": right, a + "u.js": `export const u = console.log("WRONG")`}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			test.files["src/hook.ts"] = importing(test.spec)

@@ -31,6 +31,15 @@ func forNode(pkg fields) fields {
 	return pkg
 }
 
+// withNodeChecksums rewrites the package.json of the AWS clients' core. Its build for browsers is the right one here, but for
+// working out each body's CRC-32 and MD5 in JavaScript.
+func withNodeChecksums(pkg fields) fields {
+	for _, table := range []string{"exports", "browser"} {
+		pkg[table] = gjson.Parse(strings.ReplaceAll(pkg[table].Raw, "/checksum/index.browser.js", "/checksum/index.js"))
+	}
+	return pkg
+}
+
 var onlyThrows = regexp.MustCompile(`^\s*(["']use strict["'];?\s*)?throw `)
 
 // needsNodeBuild reports whether the package in a folder is listed above, or has a browser build that only refuses.

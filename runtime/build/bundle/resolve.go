@@ -40,6 +40,8 @@ func (r *resolver) config(name string) fields {
 	}
 	if r.needsNodeBuild(path.Dir(name), members) {
 		members = forNode(members)
+	} else if members["name"].Str == "@smithy/core" {
+		members = withNodeChecksums(members)
 	}
 	r.configs.Store(name, members)
 	return members

@@ -49,7 +49,7 @@ func (m *scriptedMock) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	default:
 		answer := m.answers[min(len(m.seen), len(m.answers)-1)]
 		credentials := changing.ReplaceAllString(r.Header.Get("Authorization"), "…")
-		m.seen = append(m.seen, fmt.Sprintln(r.Method, r.RequestURI, credentials, describeBody(r)))
+		m.seen = append(m.seen, fmt.Sprintln(r.Method, r.RequestURI, credentials, r.Header.Get("X-Amz-Checksum-Crc32"), describeBody(r)))
 		for name, value := range answer.Headers {
 			w.Header().Set(name, value)
 		}
