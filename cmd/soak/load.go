@@ -19,7 +19,8 @@ import (
 )
 
 const (
-	signingSecret = "the soak's signing secret"
+	signingSecret  = "the soak's signing secret"
+	hostilePackage = "hostile"
 	// countersEach is how many webhooks of a package add to its counter. Every other one is sync.
 	countersEach = 8
 	// The pauses keep each webhook under its rate limit, and leave the honest guests some processor.
@@ -34,6 +35,8 @@ type load struct {
 	client  *http.Client
 	senders []*sender
 
+	// hostility is read-locked while a hostile delivery is sent, so whoever locks it holds them back.
+	hostility             sync.RWMutex
 	finishing             atomic.Bool
 	running               sync.WaitGroup
 	accepted, unavailable atomic.Int64
@@ -99,6 +102,10 @@ func (l *load) nextBody(s *sender) string {
 }
 
 func (l *load) sendNext(ctx context.Context, s *sender) error {
+	if s.role == hostile {
+		l.hostility.RLock()
+		defer l.hostility.RUnlock()
+	}
 	id, body := strconv.Itoa(s.acknowledged), l.nextBody(s)
 	result, err := l.deliver(ctx, s, id, body)
 	if err != nil {
@@ -138,8 +145,7 @@ func (l *load) deliver(ctx context.Context, s *sender, id, body string) (string,
 			l.accepted.Add(1)
 			return answer, nil
 		case s.role == hostile && (status == http.StatusBadGateway || strings.Contains(answer, "invocation_in_progress")):
-			// One that is in progress is stored. Each kill starts the spinning runs again, so they pile up
-			// and share the processors for minutes. That every one of them ends is checked with the history.
+			// One that is in progress is stored, and may take minutes: see catchUp. That it ends is checked with the history.
 			return answer, nil
 		case status == http.StatusServiceUnavailable:
 			l.unavailable.Add(1)

@@ -18,6 +18,9 @@ import (
 	"time"
 
 	"github.com/hookwell/hookwell/cmd/internal/launch"
+	"github.com/hookwell/hookwell/domain"
+	"github.com/hookwell/hookwell/ingress/api"
+	"github.com/hookwell/hookwell/ingress/control"
 )
 
 // soak is one run of this program.
@@ -79,7 +82,11 @@ func run(ctx context.Context, work, binary string, duration time.Duration, seed 
 	endOutages := downstream.comeAndGo(ctx, rand.New(rand.NewPCG(seed, 1)))
 	defer func() { err = cmp.Or(err, endOutages()) }()
 	// Memory can be judged only over one life of the server, so the last part spares it.
-	if err := s.storm(ctx, duration*6/10); err != nil {
+	stormLength := duration * 6 / 10
+	if err := s.storm(ctx, stormLength); err != nil {
+		return err
+	}
+	if err := s.catchUp(ctx, stormLength+patience); err != nil {
 		return err
 	}
 	samples, err := s.watch(ctx, duration*4/10)
@@ -121,6 +128,21 @@ func (s *soak) storm(ctx context.Context, length time.Duration) (err error) {
 	return nil
 }
 
+// catchUp holds the hostile senders back until their runs have ended. Each kill starts the spinning ones again, so a
+// storm leaves a pile of them. Its memory would look like a leak as they go on, and would hide one as they end.
+func (s *soak) catchUp(ctx context.Context, limit time.Duration) error {
+	s.load.hostility.Lock()
+	defer s.load.hostility.Unlock()
+	began := time.Now()
+	filter := control.DeliveryFilter{Package: hostilePackage, Outcomes: []domain.Outcome{domain.Queued}, Limit: 1}
+	err := within(ctx, limit, "the hostile runs have ended", func() bool {
+		queued, err := api.ListDeliveries.Call(ctx, s.server.Client, filter)
+		return err == nil && len(queued.Deliveries) == 0
+	})
+	log.Printf("waited %.0f s for the hostile runs that had piled up", time.Since(began).Seconds())
+	return err
+}
+
 // fillDisk checks that a full disk refuses deliveries, that the server starts on it, and that service resumes.
 func (s *soak) fillDisk(ctx context.Context) error {
 	if err := s.disk.fill(); err != nil {
@@ -150,7 +172,11 @@ func (s *soak) fillDisk(ctx context.Context) error {
 const patience = 2 * time.Minute
 
 func eventually(ctx context.Context, what string, done func() bool) error {
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(50 * time.Millisecond) {
+	return within(ctx, patience, what, done)
+}
+
+func within(ctx context.Context, limit time.Duration, what string, done func() bool) error {
+	for deadline := time.Now().Add(limit); !done(); time.Sleep(50 * time.Millisecond) {
 		if ctx.Err() != nil || time.Now().After(deadline) {
 			return fmt.Errorf("gave up waiting until %s", what)
 		}

@@ -21,7 +21,7 @@ func publishLoad(ctx context.Context, s *server, downstream *service) (*load, er
 	return l, errors.Join(err,
 		l.add(ctx, "counter-go", "testdata/guests/probe", countersEach, counter),
 		l.add(ctx, "counter-ts", "testdata/soak/counter-ts", countersEach, counter),
-		l.add(ctx, "hostile", "testdata/zoo/go", 2, hostile),
+		l.add(ctx, hostilePackage, "testdata/zoo/go", 2, hostile),
 		l.publishRelay(ctx, steadyRelay, relayDir),
 		l.publishRelay(ctx, mendedRelay, brokenDir))
 }
