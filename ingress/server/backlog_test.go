@@ -129,7 +129,7 @@ func TestAQueuedDeliveryRunsTheVersionThatAcceptedIt(t *testing.T) {
 	servertest.Do(s, api.RemovePackage, control.PackageRemoval{Package: removed.Package, Force: true})
 	s.Restart()
 	close(held.open)
-	testkit.Eventually(t, "the backlog is empty", func() bool { return s.Deliveries.Backlog() == 0 })
+	s.Settle()
 
 	var got []string
 	for _, row := range servertest.Do(s, api.ListDeliveries, control.DeliveryFilter{}).Deliveries {

@@ -15,7 +15,6 @@ import (
 
 	"github.com/hookwell/hookwell/domain"
 	"github.com/hookwell/hookwell/domain/testkit"
-	"github.com/hookwell/hookwell/eventstore"
 	"github.com/hookwell/hookwell/ingress/server"
 	"github.com/hookwell/hookwell/ingress/server/servertest"
 	"github.com/hookwell/hookwell/projections/history"
@@ -114,10 +113,9 @@ func (c *cutter) loadUntilCut(s *servertest.Server, hooks []servertest.Hook, len
 
 func checkRecovered(t *testing.T, s *servertest.Server, acknowledged []int) {
 	t.Helper()
-	testkit.Eventually(t, "the backlog is empty", func() bool { return s.Deliveries.Backlog() == 0 })
-	submitted := s.Store.Submit(func(*eventstore.Tx) error { return nil }) // the last outcome is durable after this
+	s.Settle()
 	events, err := s.Store.Log.Events(1, int(s.Store.Log.Durable()))
-	testkit.OK(t, errors.Join(submitted, err, s.Projections.CatchUp(t.Context())))
+	testkit.OK(t, errors.Join(err, s.Projections.CatchUp(t.Context())))
 	deliveryOf, outcomes := map[int]uint64{}, map[uint64]int{}
 	for _, e := range events {
 		switch data := e.Data.(type) {

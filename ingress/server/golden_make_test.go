@@ -197,7 +197,7 @@ func (g *golden) deliver(s *servertest.Server) {
 	postGolden(s, g.Paths["sync"], "second", `"mismatch"`)
 	postGolden(s, g.Paths["sync"], "", "") // fails
 	servertest.Do(s, api.RetryDelivery, control.DeliveryRef{ID: newest(s).ID})
-	testkit.Eventually(s.T, "the retry has run", func() bool { return s.Deliveries.Backlog() == 0 })
+	s.Settle()
 	postGolden(s, g.Paths["sync"], "", "")
 	servertest.Do(s, api.DismissDelivery, control.DeliveryRef{ID: newest(s).ID})
 	servertest.Do(s, api.Send, control.Sample{WebhookRef: control.WebhookRef{Package: "swap", Webhook: "slack"}, Body: []byte(`{"type": "url_verification", "challenge": "c"}`)})

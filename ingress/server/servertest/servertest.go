@@ -79,6 +79,14 @@ func (s *Server) Restart() {
 	s.Resume()
 }
 
+// Settle waits until every delivery has a durable outcome.
+func (s *Server) Settle() {
+	s.T.Helper()
+	testkit.Eventually(s.T, "the backlog is empty", func() bool { return s.Deliveries.Backlog() == 0 })
+	// The backlog falls when an outcome is staged. A write that comes after it returns only once both are synced.
+	testkit.OK(s.T, s.Store.Submit(func(*eventstore.Tx) error { return nil }))
+}
+
 // Log returns all that the server has logged.
 func (s *Server) Log() string { return s.log.String() }
 

@@ -204,7 +204,7 @@ func TestAChainThatRunsAwayIsStopped(t *testing.T) {
 	t.Parallel()
 	s := start(t, func(c *server.Config) { c.FollowUpLimits = domain.FollowUpLimits{Chain: 30, Waiting: 3} })
 	s.call(`Promise.all([1, 2].map(() => workflows.create({exportName: 'next', params})))`)
-	testkit.Eventually(t, "the chain has ended", func() bool { return s.Deliveries.Backlog() == 0 })
+	s.Settle()
 	expect(t, "the runs of the chain", len(s.list(next)), 30)
 	expectFailure(t, s.show(s.list(next, domain.Failed)[0].ID).Runs[0], "without a pause")
 
