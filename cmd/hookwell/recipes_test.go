@@ -169,15 +169,15 @@ var recipeChecks = map[string]func(k *kitchen, follow func(heading ...string)){
 		k.Advance(time.Until(time.Now().Truncate(5 * time.Minute).Add(5 * time.Minute)))
 		follow()
 		k.send("digest", "events", `{"title": "one"}`)
-		k.Settle()
+		k.AwaitBacklog(0)
 		k.send("digest", "events", `{"title": "two"}`)
-		k.Settle()
+		k.AwaitBacklog(0)
 		k.expect("hooks.slack.com")
 		k.Advance(5 * time.Minute)
 		const first = `/services/T0/B0/made-up  {"text":"one\ntwo"}`
 		k.expect("hooks.slack.com", first)
 		k.send("digest", "events", `{"title": "three"}`)
-		k.Settle()
+		k.AwaitBacklog(0)
 		k.Advance(5 * time.Minute)
 		k.expect("hooks.slack.com", first, `/services/T0/B0/made-up  {"text":"three"}`)
 	},
@@ -185,7 +185,7 @@ var recipeChecks = map[string]func(k *kitchen, follow func(heading ...string)){
 		follow()
 		k.send("welcome", "signup", `{"email": "ada@example.com"}`)
 		k.send("welcome", "signup", `{"email": "ada@example.com"}`)
-		k.Settle()
+		k.AwaitBacklog(0)
 		k.Advance(50 * time.Minute)
 		if waiting := k.run("hookwell waiting"); strings.Count(waiting, "workflow:email") != 1 {
 			k.T.Errorf("what waits is:\n%s", waiting)
@@ -204,7 +204,7 @@ var recipeChecks = map[string]func(k *kitchen, follow func(heading ...string)){
 		k.services["archive.example.com"].down.Store(false)
 		k.Advance(time.Minute)
 		k.expect("archive.example.com", `/github  {"n": 1}`, `/github  {"n": 2}`)
-		k.Settle()
+		k.AwaitBacklog(0)
 		k.expect("ci.example.com", `/hook  {"n": 2}`)
 	},
 	"Receive real deliveries on your laptop": func(k *kitchen, follow func(...string)) {
@@ -222,7 +222,7 @@ var recipeChecks = map[string]func(k *kitchen, follow func(heading ...string)){
 		follow()
 		k.send("deploy", "github", `{"ref": "refs/heads/draft"}`, "x-github-event", "push")
 		k.send("deploy", "github", `{"ref": "refs/heads/main"}`, "x-github-event", "push")
-		k.Settle()
+		k.AwaitBacklog(0)
 		if restarts := k.run("cat restarts"); restarts != "restarted\n" {
 			k.T.Errorf("got %q", restarts)
 		}

@@ -129,7 +129,7 @@ func TestAQueuedDeliveryRunsTheVersionThatAcceptedIt(t *testing.T) {
 	servertest.Do(s, api.RemovePackage, control.PackageRemoval{Package: removed.Package, Force: true})
 	s.Restart()
 	close(held.open)
-	s.Settle()
+	s.AwaitBacklog(0)
 
 	var got []string
 	for _, row := range servertest.Do(s, api.ListDeliveries, control.DeliveryFilter{}).Deliveries {
@@ -158,7 +158,7 @@ func TestADrainAnswersItsCallersAndNewOnes(t *testing.T) {
 		go func() { answers <- hook.Post("?do=return&with=1", "") }()
 	}
 	late := s.NewHook(`"responseMode": "sync", "rateLimitPerMinute": 600`)
-	testkit.Eventually(t, "both are accepted", func() bool { return s.Deliveries.Backlog() == 2 })
+	s.AwaitBacklog(2)
 	closed := make(chan error)
 	go func() { closed <- s.Close(context.Background()) }()
 	testkit.Eventually(t, "the drain has begun", s.Deliveries.Draining)

@@ -113,7 +113,7 @@ func (c *cutter) loadUntilCut(s *servertest.Server, hooks []servertest.Hook, len
 
 func checkRecovered(t *testing.T, s *servertest.Server, acknowledged []int) {
 	t.Helper()
-	s.Settle()
+	s.AwaitBacklog(0)
 	events, err := s.Store.Log.Events(1, int(s.Store.Log.Durable()))
 	testkit.OK(t, errors.Join(err, s.Projections.CatchUp(t.Context())))
 	deliveryOf, outcomes := map[int]uint64{}, map[uint64]int{}

@@ -61,7 +61,7 @@ func TestAFillingDiskStopsDeliveriesThenRunsAndBothResume(t *testing.T) {
 	}
 
 	leave(999)
-	testkit.Eventually(t, "the backlog has run", func() bool { return s.Deliveries.Backlog() == 0 })
+	s.AwaitBacklog(0)
 	if got := hook.Post("", "{}", "Idempotency-Key", "k"); got.Status != http.StatusServiceUnavailable {
 		t.Fatalf("a low disk answered %d", got.Status)
 	}

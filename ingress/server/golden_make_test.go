@@ -197,7 +197,7 @@ func (g *golden) deliver(s *servertest.Server) {
 	postGolden(s, g.Paths["sync"], "second", `"mismatch"`)
 	postGolden(s, g.Paths["sync"], "", "") // fails
 	servertest.Do(s, api.RetryDelivery, control.DeliveryRef{ID: newest(s).ID})
-	s.Settle()
+	s.AwaitBacklog(0)
 	postGolden(s, g.Paths["sync"], "", "")
 	servertest.Do(s, api.DismissDelivery, control.DeliveryRef{ID: newest(s).ID})
 	servertest.Do(s, api.Send, control.Sample{WebhookRef: control.WebhookRef{Package: "swap", Webhook: "slack"}, Body: []byte(`{"type": "url_verification", "challenge": "c"}`)})

@@ -30,7 +30,7 @@ func TestACallerWhoHasHungUpHoldsNoConnection(t *testing.T) {
 					}
 				})
 			}
-			testkit.Eventually(t, "all are waiting", func() bool { return s.Deliveries.Backlog() == callers })
+			s.AwaitBacklog(callers)
 			hangUp()
 			calls.Wait()
 			// No run can end, and the server's own patience is longer than this wait.

@@ -300,7 +300,8 @@ func TestDismissCancelsARunAndWhatIsQueued(t *testing.T) {
 	for _, key := range []string{"a", "b"} {
 		go func() { answers <- hook.Post("?do=sleep&with=3600000", "", "Idempotency-Key", key) }()
 	}
-	testkit.Eventually(t, "one runs and one waits", func() bool { return s.Deliveries.Running() == 1 && s.Deliveries.Backlog() == 2 })
+	s.AwaitBacklog(2)
+	testkit.Eventually(t, "one of them runs", func() bool { return s.Deliveries.Running() == 1 })
 	if got := servertest.Do(s, api.DismissDeliveries, control.DeliveryFilter{}); got.Dismissed != 0 {
 		t.Errorf("with no outcome named: %+v", got)
 	}

@@ -45,7 +45,7 @@ func TestASenderThatDoesNotRetryIsQueuedOverItsLimit(t *testing.T) {
 		})
 	}
 	sending.Wait()
-	testkit.Eventually(t, "those within the limit have run", func() bool { return s.Deliveries.Backlog() == domain.MaxOverLimit })
+	s.AwaitBacklog(domain.MaxOverLimit)
 	if got := hook.Post("", "{}").Status; refused.Load() != 10 || got != http.StatusUnauthorized {
 		t.Fatalf("%d were refused, and a forgery got %d", refused.Load(), got)
 	}

@@ -231,6 +231,6 @@ func TestRemovingAPackageEndsItsForwards(t *testing.T) {
 	r := newRelay(t, forward(`{"name": "box", "pull": true}`, `{"name": "other", "pull": true}`))
 	r.send("1", "2")
 	servertest.Do(r.Server, api.RemovePackage, control.PackageRemoval{Package: "relay", Force: true})
-	r.Settle()
+	r.AwaitBacklog(0)
 	r.CheckReplay()
 }

@@ -79,11 +79,11 @@ func (s *Server) Restart() {
 	s.Resume()
 }
 
-// Settle waits until every delivery has a durable outcome.
-func (s *Server) Settle() {
+// AwaitBacklog waits until just so many deliveries have no outcome, and the log has all that led there.
+func (s *Server) AwaitBacklog(count int) {
 	s.T.Helper()
-	testkit.Eventually(s.T, "the backlog is empty", func() bool { return s.Deliveries.Backlog() == 0 })
-	// The backlog falls when an outcome is staged. A write that comes after it returns only once both are synced.
+	testkit.Eventually(s.T, fmt.Sprint("the backlog is ", count), func() bool { return s.Deliveries.Backlog() == count })
+	// The count changes when an event is staged. A write that comes after it returns only once both are synced.
 	testkit.OK(s.T, s.Store.Submit(func(*eventstore.Tx) error { return nil }))
 }
 

@@ -181,7 +181,7 @@ func TestRunsOverThePaceWait(t *testing.T) {
 	expect(t, "those that wait", s.waiting().Total, 1000)
 	expect(t, "those queued", s.Deliveries.Backlog(), domain.FollowUpRate)
 	minutes.Add(1)
-	testkit.Eventually(t, "the others are queued", func() bool { return s.Deliveries.Backlog() == domain.FollowUpRate+1000 })
+	s.AwaitBacklog(domain.FollowUpRate + 1000)
 	s.CheckReplay()
 }
 
@@ -204,7 +204,7 @@ func TestAChainThatRunsAwayIsStopped(t *testing.T) {
 	t.Parallel()
 	s := start(t, func(c *server.Config) { c.FollowUpLimits = domain.FollowUpLimits{Chain: 30, Waiting: 3} })
 	s.call(`Promise.all([1, 2].map(() => workflows.create({exportName: 'next', params})))`)
-	s.Settle()
+	s.AwaitBacklog(0)
 	expect(t, "the runs of the chain", len(s.list(next)), 30)
 	expectFailure(t, s.show(s.list(next, domain.Failed)[0].ID).Runs[0], "without a pause")
 
