@@ -103,6 +103,11 @@ func (s *Store) Submit(decide func(*Tx) error) error {
 	return err
 }
 
+// Sync returns once all that has been staged is durable.
+func (s *Store) Sync() error {
+	return s.Submit(func(*Tx) error { return nil })
+}
+
 // Stage is Submit without the wait for the disk. Nothing that decide saw or wrote may leave the process until the
 // Pending has been waited for, or a later Submit has returned.
 func (s *Store) Stage(decide func(*Tx) error) (*Pending, error) {

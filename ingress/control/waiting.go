@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/hookwell/hookwell/domain"
-	"github.com/hookwell/hookwell/eventstore"
 	"github.com/hookwell/hookwell/projections/history"
 )
 
@@ -58,7 +57,7 @@ func (c *DeliveryService) ListWaiting(ctx context.Context, caller Caller, in Wai
 	page, err := c.config.Deliveries.WaitingRuns(wanted, afterTime, after, cmp.Or(in.Limit, DefaultPageSize))
 	if err == nil {
 		// An entry can be read a moment before its event is durable.
-		err = cmp.Or(c.config.Store.Submit(func(*eventstore.Tx) error { return nil }), c.freshHistory(ctx))
+		err = cmp.Or(c.config.Store.Sync(), c.freshHistory(ctx))
 	}
 	if err != nil {
 		return out, err

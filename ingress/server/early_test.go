@@ -115,3 +115,33 @@ func TestNothingLeavesARunBeforeItsDeliveryAndWhatItReadAreDurable(t *testing.T)
 		t.Errorf("the service had %d requests", told.Load())
 	}
 }
+
+func TestTheWaitingRunsThatAreCountedAreListedWhileTheDiskIsBusy(t *testing.T) {
+	buildtest.NeedEngine(t)
+	var disk sync.RWMutex
+	var syncs atomic.Int64
+	s := startWithSyncs(t, func() { syncs.Add(1); disk.RLock(); defer disk.RUnlock() })
+	s.PublishDir(buildtest.Write(t, map[string]string{
+		"plan.js": `import { workflows } from 'kody:runtime'
+			export default async () => { await workflows.create({ exportName: './plan', runAt: Date.now() + 864e5 }) }`,
+		"package.json": `{"name": "p", "exports": {"./plan": "./plan.js"},
+			"kody": {"webhooks": [{"name": "plan", "export": "./plan", "responseMode": "sync"}]}}`,
+	}))
+	planner, other := s.Mint("p", "plan"), s.NewHook("")
+	var callers sync.WaitGroup
+	defer callers.Wait()
+	disk.Lock()
+	defer disk.Unlock()
+	// Behind a batch that is being synced, the follow-up run is staged and cannot yet be read.
+	before := syncs.Load()
+	callers.Go(func() { other.Post("", "") })
+	testkit.Eventually(t, "a sync has begun", func() bool { return syncs.Load() > before })
+	callers.Go(func() { planner.Post("", "") })
+	testkit.Eventually(t, "the follow-up run is counted", func() bool { return s.Deliveries.WaitingRunCount() == 1 })
+	callers.Go(func() {
+		if got, err := api.ListWaiting.Call(t.Context(), s.Local, control.WaitingQuery{}); err != nil || got.Total != 1 || len(got.Runs) != 1 {
+			t.Errorf("got %+v, %v", got, err)
+		}
+	})
+	time.Sleep(100 * time.Millisecond) // for the request to arrive
+}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/hookwell/hookwell/eventstore"
 	"github.com/hookwell/hookwell/runtime/executor"
 )
 
@@ -42,7 +41,7 @@ func (s *Service) Drain(ctx context.Context) {
 func (s *Service) awaitIdle() {
 	s.closed.Store(true)
 	// Once this has passed through the writer, every caller who was admitted is known to the scheduler.
-	_ = s.Store.Submit(func(*eventstore.Tx) error { return nil })
+	_ = s.Store.Sync()
 	select {
 	case <-s.scheduler.Idle():
 	case <-s.alive.Done():

@@ -132,8 +132,13 @@ type WaitingPage struct {
 
 // WaitingRuns returns up to limit runs of the packages that want picks. They come after a time and a delivery, if given.
 func (s *Service) WaitingRuns(want func(pkg string) bool, after time.Time, delivery uint64, limit int) (page WaitingPage, err error) {
+	lists := s.waiting.Lists(func(l eventstore.WaitingList, _ time.Time) bool { return want(l.Target.Package) })
+	// A run is counted when it is staged, which is before its entry can be read.
+	if err := s.Store.Sync(); err != nil {
+		return page, err
+	}
 	var soonest []*eventstore.Entry
-	for _, list := range s.waiting.Lists(func(l eventstore.WaitingList, _ time.Time) bool { return want(l.Target.Package) }) {
+	for _, list := range lists {
 		front, err := s.waiting.After(list.Target, after, delivery, limit+1)
 		if err != nil {
 			return page, err

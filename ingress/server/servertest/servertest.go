@@ -83,8 +83,7 @@ func (s *Server) Restart() {
 func (s *Server) AwaitBacklog(count int) {
 	s.T.Helper()
 	testkit.Eventually(s.T, fmt.Sprint("the backlog is ", count), func() bool { return s.Deliveries.Backlog() == count })
-	// The count changes when an event is staged. A write that comes after it returns only once both are synced.
-	testkit.OK(s.T, s.Store.Submit(func(*eventstore.Tx) error { return nil }))
+	testkit.OK(s.T, s.Store.Sync()) // the count changes when an event is staged
 }
 
 // Log returns all that the server has logged.
