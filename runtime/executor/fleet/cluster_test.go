@@ -81,8 +81,11 @@ func (c *busyCluster) awaitReplicas() {
 			return false
 		}
 		consumer, err := js.Consumer(ctx, stream.Config.Name, "workers")
+		if err != nil || consumer.CachedInfo().Cluster == nil {
+			return false
+		}
 		// In NATS 2.9 a restarted server may never catch up with the consumer, and runs must go on even so.
-		return err == nil && len(consumer.CachedInfo().Cluster.Replicas) == 2
+		return len(consumer.CachedInfo().Cluster.Replicas) == 2
 	})
 }
 
