@@ -77,6 +77,8 @@ type Service struct {
 	alive context.Context
 	stop  context.CancelFunc
 	tasks sync.WaitGroup
+	// follower feeds followPackages.
+	follower *eventstore.Subscriber
 }
 
 // Start resumes the backlog. Nothing may be appended to the log until it returns.
@@ -129,7 +131,7 @@ func (s *Service) resume() (err error) {
 		s.backlog.addFailed(f.Package, 1)
 		return true
 	})
-	_, err = s.Projections.Follow("deliveries", s.followPackages)
+	s.follower, err = s.Projections.Follow("deliveries", s.followPackages)
 	return errors.Join(queuedErr, failedErr, err)
 }
 

@@ -1,6 +1,7 @@
 package delivery
 
 import (
+	"context"
 	"time"
 
 	"github.com/hookwell/hookwell/domain"
@@ -44,6 +45,9 @@ func (s *Service) followPackages(events []*domain.Event) error {
 	}
 	return nil
 }
+
+// CatchUp returns once the publishes and grants so far have ended the waits that they end.
+func (s *Service) CatchUp(ctx context.Context) error { return s.follower.CatchUp(ctx) }
 
 func signal(wake chan<- struct{}) {
 	select {

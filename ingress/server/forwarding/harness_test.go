@@ -127,6 +127,7 @@ func (r relay) allow(services ...*service) {
 	for _, s := range services {
 		servertest.Do(r.Server, api.AllowHost, control.PackageHost{Package: "relay", Host: s.host()})
 	}
+	testkit.OK(r.T, r.Deliveries.CatchUp(r.T.Context())) // a grant brings a probe, which must not meet the test's own outage
 }
 
 func forward(destinations ...string) string {

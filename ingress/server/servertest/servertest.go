@@ -121,6 +121,7 @@ func (s *Server) Publish(built control.Built) control.Published {
 	testkit.OK(s.T, err)
 	published, err := s.Control.Packages.Publish(context.Background(), caller, built)
 	testkit.OK(s.T, err)
+	testkit.OK(s.T, s.Deliveries.CatchUp(context.Background())) // or it could end a backoff that the test goes on to cause
 	return published
 }
 
