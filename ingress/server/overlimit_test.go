@@ -16,7 +16,6 @@ import (
 	"github.com/hookwell/hookwell/ingress/api"
 	"github.com/hookwell/hookwell/ingress/control"
 	"github.com/hookwell/hookwell/ingress/server/servertest"
-	"github.com/hookwell/hookwell/projections/history"
 )
 
 func githubHook(s *servertest.Server, members string) (hook servertest.Hook, post func(id int) int) {
@@ -53,12 +52,11 @@ func TestASenderThatDoesNotRetryIsQueuedOverItsLimit(t *testing.T) {
 	for s.Advance(50 * time.Second); s.Deliveries.Backlog() > domain.MaxOverLimit-3; time.Sleep(20 * time.Millisecond) {
 		s.Advance(time.Second)
 	}
-	// The backlog falls a moment before the outcome is committed.
-	var delivered []*history.Delivery
-	testkit.Eventually(t, "the history has them", func() bool {
-		delivered = servertest.Do(s, api.ListDeliveries, control.DeliveryFilter{Outcomes: []domain.Outcome{domain.Delivered}}).Deliveries
-		return len(delivered) >= 6+3
-	})
+	testkit.OK(t, s.Store.Sync()) // the backlog falls when an outcome is staged
+	delivered := servertest.Do(s, api.ListDeliveries, control.DeliveryFilter{Outcomes: []domain.Outcome{domain.Delivered}}).Deliveries
+	if len(delivered) < 6+3 {
+		t.Fatalf("%d were delivered", len(delivered))
+	}
 	if span := runsOf(s, delivered[0].ID)[0].FinishedAt.Sub(delivered[len(delivered)-1].ReceivedAt); span < 79*time.Second || !delivered[0].OverLimit {
 		t.Errorf("%d ran in %v", len(delivered), span)
 	}
